@@ -107,3 +107,23 @@ impl fmt::Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+/// Every fault that was found, so that one run shows them all.
+#[derive(Debug)]
+pub struct Faults(pub Vec<Diagnostic>);
+
+impl From<Diagnostic> for Faults {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl Faults {
+    pub fn if_any(diagnostics: Vec<Diagnostic>) -> std::result::Result<(), Self> {
+        if diagnostics.is_empty() {
+            Ok(())
+        } else {
+            Err(Self(diagnostics))
+        }
+    }
+}

@@ -41,26 +41,25 @@ pub fn now_beside(path: &Path) -> Result<(std::time::SystemTime, Stamp)> {
     read().map_err(Diagnostic::io("write in", folder))
 }
 
-/// A short blake3 digest, in hexadecimal.
-pub fn digest(bytes: &[u8]) -> String {
-    blake3::hash(bytes).to_hex()[..32].to_owned()
-}
-
-pub fn digest_of(value: &impl Serialize) -> String {
-    digest(&to_json(value))
-}
-
-fn to_json(value: &impl Serialize) -> Vec<u8> {
-    // Only a path that is not UTF-8 fails here. The empty text reads back as "nothing stored".
-    serde_json::to_vec(value).unwrap_or_default()
-}
-
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(Diagnostic::io("read", path))
 }
 
 pub fn create_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(Diagnostic::io("create", folder))
+}
+
+/// A folder that is removed when the result is dropped. Like the compilers, this goes on to the
+/// usual places where TMPDIR names a folder that is gone, as it does after a batch job.
+pub fn scratch_folder() -> Result<tempfile::TempDir> {
+    tempfile::tempdir()
+        .or_else(|cause| {
+            let mut usual = ["/tmp", "/var/tmp", "."].iter();
+            usual
+                .find_map(|folder| tempfile::tempdir_in(folder).ok())
+                .ok_or(cause)
+        })
+        .map_err(Diagnostic::io("create a folder in", &std::env::temp_dir()))
 }
 
 /// Removes a file, if it is there.
@@ -108,7 +107,11 @@ struct Versioned<T> {
 
 /// Stores a structure as JSON, with the version of its format.
 pub fn save_state(path: &Path, version: u32, contents: &impl Serialize) -> Result<()> {
-    write_atomically(path, &to_json(&Versioned { version, contents }))
+    let json = serde_json::to_vec(&Versioned { version, contents });
+    write_atomically(
+        path,
+        &json.map_err(|cause| Diagnostic::io("write", path)(cause.into()))?,
+    )
 }
 
 /// None when the file is missing, damaged or of another version.

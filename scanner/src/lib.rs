@@ -1,34 +1,24 @@
-//! Scans Fortran sources and predicts their module files, for every target.
+//! What Fortran sources mean, and which module files they read and write on every target.
 //!
 //! Facts about the compiler arrive as data: nothing here starts a process.
 //! This crate is a part of `fortmod`, and its items are not an interface for other programs.
 #![doc(hidden)]
 
-pub mod args;
-pub mod bundle;
+pub mod depfile;
 pub mod diagnostic;
-pub mod family;
+pub mod digest;
+pub mod environment;
 pub mod files;
-pub mod graph;
-pub mod imports;
-pub mod layout;
-pub mod lookup;
-pub mod modfile;
+pub mod modules;
 pub mod name;
-pub mod options;
-pub mod outline;
 pub mod paths;
-mod roles;
-pub mod scan;
-pub mod sexpr;
-pub mod target;
+pub mod source;
 pub mod toolchain;
+pub mod words;
 
-pub use args::CompilerArgs;
-pub use diagnostic::{Diagnostic, Location, Result};
-pub use family::Family;
-pub use layout::Layout;
+pub use diagnostic::{Diagnostic, Faults, Location, Result};
+pub use digest::Digest;
+pub use index_vec::IndexVec;
+pub use modules::{layout::Layout, options::Options};
 pub use name::ModuleName;
-pub use options::Options;
-pub use target::Target;
-pub use toolchain::{TargetFacts, Toolchain};
+pub use toolchain::{TargetFacts, Toolchain, args::CompilerArgs, family::Family, target::Target};

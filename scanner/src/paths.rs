@@ -1,6 +1,11 @@
 //! Path arithmetic that agrees with what the operating system opens.
 
-use std::path::{Component, Path, PathBuf};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use std::{
+    ffi::OsString,
+    os::unix::ffi::OsStringExt,
+    path::{Component, Path, PathBuf},
+};
 
 /// `path` as seen from the absolute folder `base`, without `.` and `..`.
 ///
@@ -53,4 +58,76 @@ pub fn relative(base: &Path, path: &Path) -> PathBuf {
 /// Whether both paths name one existing file or folder.
 pub fn same_file(a: &Path, b: &Path) -> bool {
     a == b || matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
+}
+
+/// A path for a message, or for a file format that holds only text. Never for a digest.
+pub fn text(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_string_lossy().into_owned()
+}
+
+/// The path whose name is that of `path` and then `ending`.
+pub fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
+}
+
+/// A path in a stored JSON file: a string, or its bytes where those are not UTF-8.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredPath {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl From<&Path> for StoredPath {
+    fn from(path: &Path) -> Self {
+        match path.to_str() {
+            Some(text) => Self::Text(text.into()),
+            None => Self::Bytes(path.as_os_str().as_encoded_bytes().into()),
+        }
+    }
+}
+
+impl From<StoredPath> for PathBuf {
+    fn from(stored: StoredPath) -> Self {
+        match stored {
+            StoredPath::Text(text) => text.into(),
+            StoredPath::Bytes(bytes) => OsString::from_vec(bytes).into(),
+        }
+    }
+}
+
+/// For `#[serde(with)]` on a path. serde by itself refuses one that is not UTF-8.
+pub mod stored {
+    use super::*;
+
+    pub fn serialize<S: Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
+        StoredPath::from(path).serialize(to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<PathBuf, D::Error> {
+        StoredPath::deserialize(from).map(PathBuf::from)
+    }
+}
+
+/// As `stored`, for a collection of paths.
+pub mod stored_list {
+    use super::*;
+
+    pub fn serialize<'a, S: Serializer>(
+        paths: impl IntoIterator<Item = &'a PathBuf>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_seq(paths.into_iter().map(|path| StoredPath::from(&**path)))
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>, C: FromIterator<PathBuf>>(
+        from: D,
+    ) -> Result<C, D::Error> {
+        Ok(Vec::<StoredPath>::deserialize(from)?
+            .into_iter()
+            .map(PathBuf::from)
+            .collect())
+    }
 }

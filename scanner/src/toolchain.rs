@@ -1,10 +1,17 @@
-//! What a compiler said about itself under one set of flags.
+//! Compilers as data: their families, command lines and targets, and what one said about itself.
+
+pub mod args;
+pub mod dialect;
+pub mod family;
+pub mod naming;
+mod roles;
+pub mod target;
 
 use crate::{Family, Target};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Toolchain {
     pub family: Family,
     /// The line in which the compiler gives its version.
@@ -20,13 +27,13 @@ pub struct Toolchain {
 }
 
 /// What the front end knows when it runs for one target.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TargetFacts {
     pub target: Target,
     /// Predefined macros, each as the text after `#define `. The user's `-D` and `-U` come later.
     pub macros: Vec<String>,
     /// Flags that follow the user's: those that a wrapper such as mpif90 adds, then device flags.
-    pub flags: Vec<String>,
+    pub flags: Vec<OsString>,
     /// Where the compiler keeps its own modules, and includes such as `omp_lib.h`.
     /// Folders that the user names with `-fintrinsic-modules-path` may be missing here.
     pub intrinsic_folders: Vec<PathBuf>,
@@ -35,6 +42,10 @@ pub struct TargetFacts {
 }
 
 impl Toolchain {
+    pub fn naming(&self) -> naming::Naming {
+        naming::Naming::of(self.family)
+    }
+
     pub fn has_devices(&self) -> bool {
         self.targets.len() > 1
     }

@@ -2,7 +2,7 @@
 
 mod common;
 
-use fortmod_scanner::{Diagnostic, Family, scan::SourceScan};
+use fortmod_scanner::{Diagnostic, Family, source::SourceScan};
 use std::{fs, os::unix::fs::symlink, path::Path, process::Command, sync::Arc};
 
 fn scan_in(family: Family, folder: &Path) -> Result<Arc<SourceScan>, Diagnostic> {

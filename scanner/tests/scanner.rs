@@ -6,7 +6,8 @@ use common::{documented_facts, scanner_for};
 use fortmod_scanner::{
     Family::{self, *},
     ModuleName,
-    scan::{Nature, SourceScan, is_fortran_source},
+    source::{Nature, SourceScan},
+    toolchain::{family::is_fortran_source, naming::Naming},
 };
 use std::{fs, path::Path, sync::Arc};
 
@@ -117,7 +118,7 @@ fn targets_share_a_scan_unless_their_macros_or_folders_change_it() {
     let with = |flags: &[&str]| {
         let mut facts = documented_facts(Flang);
         facts.macros = vec!["ARCH cpu".into()];
-        facts.flags = flags.iter().map(|flag| flag.to_string()).collect();
+        facts.flags = flags.iter().map(|flag| flag.into()).collect();
         facts
     };
     let targets = vec![
@@ -211,7 +212,7 @@ fn the_documented_families_read_their_own_flags() {
     assert_eq!(required(&scan(Nvfortran, "m.CUF", &[], cuda)), ["a", "b"]);
     let submodule = ModuleName::submodule("a", "b");
     assert_eq!(
-        [Nvfortran, Ifx, Cray].map(|f| f.module_file(&submodule)),
+        [Nvfortran, Ifx, Cray].map(|f| Naming::of(f).module_file(&submodule)),
         ["a-b.mod", "a@b.smod", "b.mod"]
     );
 }

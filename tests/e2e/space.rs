@@ -24,7 +24,6 @@ pub const TOOLCHAINS: [&str; 3] = [
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../..")
         .canonicalize()
         .unwrap()
 }

@@ -4,12 +4,14 @@ use crate::{
     cargo::{Cargo, given},
     exports::{self, Exports},
 };
-use fortmod_driver::{Compiler, probe};
-use fortmod_integrations::{
+use fortmod_compile::Shortcuts;
+use fortmod_probe::{Compiler, Invocation};
+use fortmod_project::{
     config::{Config, Table},
     settings::Settings,
 };
-use fortmod_scanner::{Diagnostic, Family, Options, Result, files, paths};
+use fortmod_scanner::words::to_text;
+use fortmod_scanner::{Diagnostic, Options, Result, files, paths};
 use std::path::Path;
 
 pub struct Description {
@@ -23,7 +25,9 @@ impl Description {
     pub fn read(cargo: &Cargo) -> Result<Self> {
         let mut config = read_manifest(cargo)?;
         let (compiler, flags) = compiler_and_flags(cargo, &config)?;
-        let family = probe(&compiler, &[], &Options::default(), &cargo.root)?.family;
+        let family = Invocation::new(&compiler, &flags, &cargo.root, None)?
+            .args
+            .family;
         let dependencies = exports::of_dependencies(family)?;
         let top = &mut config.top;
         if top.library.is_empty() && top.program.is_empty() {
@@ -35,8 +39,15 @@ impl Description {
             top.library.insert(given("CARGO_PKG_NAME")?, library);
         }
         // In front, so that the crate's own flags and the user's overrule them.
-        top.flags.splice(..0, profile_flags(family)?);
-        top.c_flags.splice(..0, profile_flags(Family::Gfortran)?);
+        top.flags.splice(
+            ..0,
+            profile_flags(
+                family.conventions().position_independent_flag,
+                family.conventions().small_code_flag,
+            )?,
+        );
+        top.c_flags
+            .splice(..0, profile_flags("-fPIC", Some("-Os"))?);
         top.module_folders.extend(
             dependencies
                 .iter()
@@ -55,12 +66,12 @@ impl Description {
             })
         });
         let target_folder = cargo.target_folder_in(&cargo.root);
-        let untracked = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+
         let settings = Settings {
             root: cargo.root.clone(),
             build: build.join("fortmod"),
             flags_folder: cargo.root.clone(),
-            compiler: compiler.words().into(),
+            compiler: to_text(compiler.words())?,
             options: Options {
                 device_flags: cargo.words("FORTMOD_DEVICE_FLAGS")?,
                 ..Options::default()
@@ -81,8 +92,7 @@ impl Description {
                 target_folder
                     .map(|folder| format!("./{}", paths::relative(&cargo.root, &folder).display())),
             ),
-            cache_folder: untracked("FORTMOD_CACHE_DIR")
-                .map(|folder| paths::absolute(&cargo.root, folder)),
+            shortcuts: Shortcuts::default().overruled_by_environment(&cargo.root),
             ..Settings::default()
         };
         Ok(Self {
@@ -135,15 +145,13 @@ fn read_manifest(cargo: &Cargo) -> Result<Config> {
 
 /// The flags are those in FC, then FFLAGS.
 fn compiler_and_flags(cargo: &Cargo, config: &Config) -> Result<(Compiler, Vec<String>)> {
-    let mut words = cargo.words("FC")?;
-    let name_length = words
-        .iter()
-        .take_while(|word| !word.starts_with('-'))
-        .count();
-    let flags = [words.split_off(name_length), cargo.words("FFLAGS")?].concat();
+    let (words, mut flags) = (cargo.words("FC")?, cargo.words("FFLAGS")?);
     let name_one = format!("name a compiler in FC or {}", cargo.for_target("FC"));
     let compiler = if !words.is_empty() {
-        Compiler::locate(&words, &cargo.root)
+        Compiler::split(&words, &cargo.root).map(|(compiler, in_name)| {
+            flags.splice(..0, in_name.iter().cloned());
+            compiler
+        })
     } else if cargo.target != given("HOST")? {
         Err(Diagnostic::unable(format!(
             "no Fortran compiler is chosen for the target {}",
@@ -160,17 +168,15 @@ fn compiler_and_flags(cargo: &Cargo, config: &Config) -> Result<(Compiler, Vec<S
     Ok((compiler.map_err(|fault| fault.help(name_one))?, flags))
 }
 
-fn profile_flags(family: Family) -> Result<Vec<String>> {
+/// `small_code` is None for a compiler without optimisation levels.
+fn profile_flags(position_independent: &str, small_code: Option<&str>) -> Result<Vec<String>> {
     let level = match &*given("OPT_LEVEL")? {
-        "s" | "z" if family == Family::Gfortran => "-Os".into(),
-        "s" | "z" => "-O2".into(),
-        level => format!("-O{level}"),
+        "s" | "z" => small_code.map(String::from),
+        level => small_code.map(|_| format!("-O{level}")),
     };
     let debug = !["false", "0", "none"].contains(&&*given("DEBUG")?);
-    let position_independent = family.conventions().position_independent_flag.into();
-    let mut flags = vec![position_independent];
-    // LFortran has no levels.
-    flags.extend((family != Family::Lfortran).then_some(level));
+    let mut flags = vec![position_independent.into()];
+    flags.extend(level);
     flags.extend(debug.then(|| "-g".into()));
     Ok(flags)
 }

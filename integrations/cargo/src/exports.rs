@@ -2,10 +2,11 @@
 //! only for a crate with a `links` key, so each crate repeats what it was given.
 
 use crate::cargo::Cargo;
-use fortmod_integrations::{
+use fortmod_project::{
     project::{ProductKind, Project},
     steps::Steps,
 };
+use fortmod_scanner::modules::graph::ScopeId;
 use fortmod_scanner::{Diagnostic, Family, Result};
 use serde::{Deserialize, Serialize};
 use std::{collections::HashSet, path::PathBuf};
@@ -86,8 +87,8 @@ fn in_link_order(libraries: impl DoubleEndedIterator<Item = String>) -> Vec<Stri
 
 pub fn publish(cargo: &Cargo, project: &Project, steps: &Steps, dependencies: &[Exports]) {
     let text = |path: &PathBuf| path.to_string_lossy().into_owned();
-    let is_library = |id: &usize| project.products[*id].kind != ProductKind::Program;
-    let ids = || (0..project.products.len()).filter(is_library);
+    let is_library = |id: &ScopeId| project.products[*id].kind != ProductKind::Program;
+    let ids = || project.products.indices().filter(is_library);
     let own = ids().map(|id| text(&project.graph.scopes[id].module_folder));
     let flags = ids().flat_map(|id| &project.products[id].flags);
     let searched =

@@ -34,13 +34,12 @@ mod task;
 
 use cargo::Cargo;
 use describe::Description;
-use fortmod_driver::probe;
-use fortmod_integrations::{
-    Faults,
+
+use fortmod_project::{
     project::{Project, Services, generate::Generation},
     steps::Steps,
 };
-use fortmod_scanner::{Diagnostic, files};
+use fortmod_scanner::{Diagnostic, Faults, files};
 use task::Task;
 
 /// Builds the Fortran that Cargo.toml describes, and tells Cargo how to link it.
@@ -92,7 +91,7 @@ fn run(cargo: &Cargo) -> Result<(), Faults> {
         schedule::run(cargo, &tasks.collect::<Vec<_>>())
     };
     let services = Services {
-        probe: &|flags, options| probe(compiler, flags, options, &settings.root),
+        observe: &|_| (),
         generate: &generate,
         scan_memory: Some(scan_memory),
     };
@@ -106,7 +105,7 @@ fn run(cargo: &Cargo) -> Result<(), Faults> {
     let mut steps = Steps::new(&project)?;
     exports::add_to_links(&project, &mut steps, &description.dependencies);
     stale::remove_outputs(&project, &steps)?;
-    let tasks = Task::all(&project, &steps, compiler);
+    let tasks = Task::all(&project, &steps)?;
     schedule::run(cargo, &tasks)?;
     link::instruct(cargo, &project, &steps, compiler)?;
     exports::publish(cargo, &project, &steps, &description.dependencies);

@@ -1,11 +1,11 @@
 //! Tells rustc what to link, and refuses objects that its linker would get wrong.
 
 use crate::cargo::Cargo;
-use fortmod_driver::{
+use fortmod_probe::{
     Compiler,
     runtime::{self, Library},
 };
-use fortmod_integrations::{
+use fortmod_project::{
     project::{ProductKind, Project},
     steps::{LinkStep, Steps},
 };
@@ -63,9 +63,9 @@ pub fn instruct(
         libraries.retain(|library| !runtime.libraries.contains(library));
         libraries.extend(runtime.libraries);
         run_paths.extend(runtime.run_paths);
-        let for_linker = args.words_where(|argument| {
+        let for_linker = fortmod_scanner::words::to_text(args.words_where(|argument| {
             argument.option.starts_with("-Wl,") || argument.option == "-Xlinker"
-        });
+        }))?;
         if !arguments.contains(&for_linker) {
             arguments.push(for_linker);
         }

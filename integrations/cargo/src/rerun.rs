@@ -1,7 +1,7 @@
 //! Tells Cargo which files call for running the build script again.
 
 use crate::{cargo::Cargo, task::Task};
-use fortmod_integrations::{
+use fortmod_project::{
     config::{Config, Table},
     project::{Project, scans::scan_inputs},
 };

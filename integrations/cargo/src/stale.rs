@@ -1,6 +1,6 @@
 //! Removes what an earlier build made and this one does not. The build folder holds nothing else.
 
-use fortmod_integrations::{
+use fortmod_project::{
     project::{Project, generate::Generation},
     settings::Settings,
     steps::Steps,

@@ -1,19 +1,20 @@
 //! One command of the build, which runs only if what it reads or wrote has changed.
 
-use fortmod_driver::{
-    Compiler,
-    step::{self, Outcome, Phase, Request},
-};
-use fortmod_integrations::{
+use fortmod_compile::Caller;
+use fortmod_compile::{self, Outcome, Request};
+use fortmod_probe::Invocation;
+use fortmod_project::{
     project::{Project, generate::Generation},
     settings::Settings,
     steps::{CStep, FortranStep, LinkStep, Steps},
 };
+use fortmod_scanner::CompilerArgs;
+use fortmod_scanner::Digest;
 use fortmod_scanner::{
     Diagnostic, Location, Result,
     files::{self, Stamp},
-    options::shell_words,
     paths,
+    words::shell_words,
 };
 use serde::{Deserialize, Serialize};
 use std::{
@@ -43,23 +44,24 @@ pub struct Task<'a> {
 /// What a task left when it last succeeded.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Done {
-    inputs: String,
-    headers: String,
+    inputs: Digest,
+    headers: Digest,
     outputs: Vec<Option<Stamp>>,
 }
 
 impl<'a> Task<'a> {
     /// Each comes after those whose outputs it reads.
-    pub fn all(project: &'a Project, steps: &Steps, compiler: &Compiler) -> Vec<Self> {
+    pub fn all(project: &'a Project, steps: &Steps) -> Result<Vec<Self>> {
         let settings = &project.settings;
         let fortran = project
             .graph
             .order
             .iter()
-            .map(|unit| Self::fortran(project, &steps.fortran[*unit], compiler));
+            .map(|unit| Self::fortran(project, &steps.fortran[*unit]))
+            .collect::<Result<Vec<_>>>()?;
         let c = steps.c.iter().map(|step| Self::c(settings, step));
         let links = steps.links.iter().map(|step| Self::link(settings, step));
-        fortran.chain(c).chain(links).collect()
+        Ok(fortran.into_iter().chain(c).chain(links).collect())
     }
 
     fn new(settings: &'a Settings, subject: &Path, command: Vec<String>, output: &Path) -> Self {
@@ -89,7 +91,7 @@ impl<'a> Task<'a> {
         }
     }
 
-    fn fortran(project: &'a Project, step: &FortranStep, compiler: &Compiler) -> Self {
+    fn fortran(project: &'a Project, step: &FortranStep) -> Result<Self> {
         let (settings, unit) = (&project.settings, &project.graph.units[step.unit]);
         // By its absolute path, as messages are read far from the folder in which the compiler runs.
         let mut arguments = step.flags.clone();
@@ -99,27 +101,23 @@ impl<'a> Task<'a> {
             "-o".into(),
             settings.name_of(&step.object),
         ]);
-        let command = [compiler.words(), &arguments].concat();
+        let command = [&settings.compiler[..], &arguments].concat();
         let mut task = Self::new(settings, &unit.source, command, &step.object);
         task.inputs.push(unit.source.clone());
         task.inputs
             .extend(step.includes.iter().chain(&step.modules_read).cloned());
         task.outputs.extend(step.modules_written.iter().cloned());
         task.tools = unit.context.toolchain.programs.clone();
+        let options = unit.context.options.clone();
+        let invocation = Invocation {
+            compiler: project.compiler.clone(),
+            args: CompilerArgs::parse(project.family, &arguments, &settings.build)?,
+        };
         task.compile_step = Some(Request {
-            compiler: compiler.clone(),
-            launcher: Vec::new(),
-            arguments,
-            folder: settings.build.clone(),
-            options: unit.context.options.clone(),
-            phase: Phase::Whole,
-            owns_module_folders: true,
-            explain: false,
-            colour: false,
-            prune: settings.prune,
-            cache_folder: settings.cache_folder.clone(),
+            shortcuts: settings.shortcuts.clone(),
+            ..Request::new(invocation, options, Caller::OwnRules)
         });
-        task
+        Ok(task)
     }
 
     fn c(settings: &'a Settings, step: &CStep) -> Self {
@@ -153,7 +151,7 @@ impl<'a> Task<'a> {
         let record = self
             .settings
             .state_file("done")
-            .join(files::digest_of(&self.outputs[0]));
+            .join(Digest::of_value(&self.outputs[0]).to_string());
         let before = self.state();
         if files::load_state::<Done>(&record, VERSION).is_some_and(|done| done == before) {
             return Ok(String::new());
@@ -168,6 +166,7 @@ impl<'a> Task<'a> {
             status,
             stdout,
             stderr,
+            ..
         } = self.execute()?;
         let said = String::from_utf8_lossy(&[stdout, stderr].concat())
             .trim_end()
@@ -199,7 +198,7 @@ impl<'a> Task<'a> {
         if let Some(outcome) = self
             .compile_step
             .as_ref()
-            .map(step::compile)
+            .map(fortmod_compile::compile)
             .transpose()?
             .flatten()
         {
@@ -215,6 +214,7 @@ impl<'a> Task<'a> {
             status: output.status.code().unwrap_or(1),
             stdout: output.stdout,
             stderr: output.stderr,
+            footprint: None,
         })
     }
 
@@ -223,16 +223,16 @@ impl<'a> Task<'a> {
             let digest = |path| {
                 (
                     path,
-                    std::fs::read(path).ok().map(|bytes| files::digest(&bytes)),
+                    std::fs::read(path).ok().map(|bytes| Digest::of(&bytes)),
                 )
             };
-            files::digest_of(&paths.iter().map(digest).collect::<Vec<_>>())
+            Digest::of_value(&paths.iter().map(digest).collect::<Vec<_>>())
         };
         let stamps =
             |paths: &[PathBuf]| paths.iter().map(|path| Stamp::of(path)).collect::<Vec<_>>();
         let options = self.compile_step.as_ref().map(|request| &request.options);
         Done {
-            inputs: files::digest_of(&(
+            inputs: Digest::of_value(&(
                 &self.command,
                 options,
                 stamps(&self.tools),
@@ -248,36 +248,11 @@ impl<'a> Task<'a> {
             .depfile
             .as_ref()
             .and_then(|path| std::fs::read_to_string(path).ok());
-        let names = prerequisites(&text.unwrap_or_default());
-        names
+        let rules = fortmod_scanner::depfile::rules(&text.unwrap_or_default());
+        rules
             .iter()
+            .flat_map(|(_, prerequisites)| prerequisites)
             .map(|name| paths::absolute(self.folder, name))
             .collect()
-    }
-}
-
-/// Of the one rule that `cc -MD` writes.
-fn prerequisites(rule: &str) -> Vec<String> {
-    let rule = rule.replace("\\\n", " ").replace("\\ ", "\0");
-    let names = rule
-        .split_once(": ")
-        .unwrap_or_default()
-        .1
-        .split_ascii_whitespace();
-    names
-        .map(|name| {
-            name.replace('\0', " ")
-                .replace("\\#", "#")
-                .replace("$$", "$")
-        })
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_depfile_gives_back_the_names_as_they_are_on_disk() {
-        let rule = "a\\ b.c.o: a\\ b.c \\\n /x/it's$$\\#.h\n";
-        assert_eq!(super::prerequisites(rule), ["a b.c", "/x/it's$#.h"]);
     }
 }

@@ -2,8 +2,7 @@
 #![no_main]
 
 use fortmod_scanner::{
-    CompilerArgs, Family, Target, TargetFacts, Toolchain,
-    scan::{Scanner, smod::Carriers},
+    CompilerArgs, Family, Target, TargetFacts, Toolchain, modules::smod::Carriers, source::Scanner,
 };
 use std::{path::Path, sync::LazyLock};
 

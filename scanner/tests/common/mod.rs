@@ -5,7 +5,8 @@ pub mod oracle;
 
 use fortmod_scanner::{
     CompilerArgs, Family, ModuleName, Target, TargetFacts, Toolchain,
-    scan::{Scanner, SourceScan, smod::Carriers},
+    modules::smod::Carriers,
+    source::{Scanner, SourceScan},
 };
 use std::{
     collections::{BTreeSet, HashMap},
@@ -125,11 +126,17 @@ pub type KnownCarriers = HashMap<ModuleName, Arc<Carriers>>;
 pub fn artifacts(family: Family, scan: &SourceScan, known: &mut KnownCarriers) -> BTreeSet<String> {
     let mut files = BTreeSet::new();
     for module in &scan.provides {
-        files.insert(family.module_file(&module.name));
-        files.extend(family.placeholder_file(&module.name));
+        files.insert(
+            fortmod_scanner::toolchain::naming::Naming::of(family).module_file(&module.name),
+        );
+        files.extend(
+            fortmod_scanner::toolchain::naming::Naming::of(family).placeholder_file(&module.name),
+        );
         let carriers = Carriers::of_module(module, &mut |name| known.get(name).cloned());
         if carriers.writes_smod() {
-            files.insert(family.parent_file(&module.name));
+            files.insert(
+                fortmod_scanner::toolchain::naming::Naming::of(family).parent_file(&module.name),
+            );
         }
         known.insert(module.name.clone(), Arc::new(carriers));
     }

@@ -1,7 +1,7 @@
 //! Compiles a source, notes what the compiler opened and wrote, and compares that with the scan.
 
 use super::{KnownCarriers, artifacts, run, scanner};
-use fortmod_scanner::{Family, scan::smod::Carriers};
+use fortmod_scanner::{Family, modules::smod::Carriers};
 use inotify::{EventMask, Inotify, WatchMask};
 use std::{
     collections::{BTreeSet, HashMap},
@@ -181,8 +181,14 @@ fn predict(family: Family, root: &Path, source: &str, flags: &[&str]) -> Result<
         .filter(|r| !scanner.is_intrinsic(&r.name, 0))
     {
         read.insert(match required.as_parent {
-            true => format!("modules/{}", family.parent_file(&required.name)),
-            false => format!("modules/{}", family.module_file(&required.name)),
+            true => format!(
+                "modules/{}",
+                fortmod_scanner::toolchain::naming::Naming::of(family).parent_file(&required.name)
+            ),
+            false => format!(
+                "modules/{}",
+                fortmod_scanner::toolchain::naming::Naming::of(family).module_file(&required.name)
+            ),
         });
     }
     let written = artifacts(family, scan, &mut known.clone());

@@ -1,0 +1,320 @@
+//! Holds the module files that the compiles write and read against those that Ninja is told of.
+
+use crate::build::Build;
+use fortmod_ninja::reader::{EdgeId, Manifest};
+use fortmod_project::check::finding::{Finding, Kind};
+use fortmod_scanner::{
+    Diagnostic, Layout, ModuleName,
+    diagnostic::Severity,
+    files::Stamp,
+    modules::graph::{Origin, UnitId, artifacts::Artifacts, faults::definition},
+    source::Required,
+};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    path::{Path, PathBuf},
+};
+
+/// One compile's need for another's module.
+struct Read<'a> {
+    user: UnitId,
+    provider: UnitId,
+    required: &'a Required,
+    /// The host's file, then the variant that the target really reads, if that is another.
+    files: Vec<PathBuf>,
+}
+
+/// `unknown` are the edges whose dyndep file is lacking.
+pub fn findings(build: &Build, unknown: &HashSet<EdgeId>) -> Vec<Finding> {
+    let artifacts = Artifacts::predict(&build.graph);
+    let mut writers = BTreeMap::<PathBuf, (ModuleName, BTreeSet<UnitId>)>::new();
+    for id in build.steps.indices() {
+        for (path, module) in written(build, &artifacts, id) {
+            writers
+                .entry(path)
+                .or_insert((module, BTreeSet::new()))
+                .1
+                .insert(id);
+        }
+    }
+    let reads = reads(build, &artifacts);
+    let mut readers = BTreeMap::new();
+    for read in &reads {
+        readers.entry(&read.files[0]).or_insert(read);
+    }
+    let is_judged = |id: UnitId| {
+        !unknown.contains(&build.steps[id].compile.edge) && !awaits_regeneration(build, id)
+    };
+    let mut findings = Vec::new();
+    for (path, (module, units)) in &writers {
+        let steps: BTreeSet<_> = units
+            .iter()
+            .map(|id| build.steps[*id].compile.edge)
+            .collect();
+        let sources: BTreeSet<_> = units
+            .iter()
+            .map(|id| &build.graph.units[*id].source)
+            .collect();
+        let finding = match units.first() {
+            // The hook lets targets share a module that comes from one source.
+            Some(&id)
+                if steps.len() > 1 && sources.len() == 1 && build.steps[id].compile.is_hooked =>
+            {
+                None
+            }
+            _ if steps.len() > 1 => Some(written_twice(build, path, module, units)),
+            Some(&id) if is_judged(id) => {
+                undeclared(build, path, module, id, readers.get(path).copied())
+            }
+            _ => None,
+        };
+        findings.extend(finding.map(|finding| finding.about(module)));
+    }
+    let mut reported = HashSet::new();
+    for read in reads
+        .iter()
+        .filter(|read| is_judged(read.user) && is_judged(read.provider))
+    {
+        // With several writers there is no telling which one is meant.
+        let has_one_writer = writers
+            .get(&read.files[0])
+            .is_none_or(|(_, units)| units.len() == 1);
+        if has_one_writer
+            && !reported.contains(&(read.user, &read.required.name))
+            && let Some(finding) = missing_edge(build, read)
+        {
+            reported.insert((read.user, &read.required.name));
+            findings.push(finding.about(&read.required.name));
+        }
+    }
+    findings
+}
+
+/// fortmod's own manifest is rewritten before the next build, if a source has changed.
+fn awaits_regeneration(build: &Build, id: UnitId) -> bool {
+    let (unit, changed) = (&build.graph.units[id], |path: &PathBuf| {
+        Stamp::of(path).map(|stamp| stamp.modified)
+    });
+    let mut texts = unit
+        .scans
+        .iter()
+        .flat_map(|scan| &scan.includes)
+        .chain([&unit.source]);
+    build.steps[id].compile.has_fortmod_option("--generated")
+        && texts.any(|path| changed(path) > changed(&build.manifest.path))
+}
+
+/// The files that the compiler names. Device variants need no declaration of their own: the compile
+/// step renews the date of the host's file when one of them changes.
+fn written(build: &Build, artifacts: &Artifacts, id: UnitId) -> Vec<(PathBuf, ModuleName)> {
+    let unit = &build.graph.units[id];
+    let step = &build.steps[id];
+    let folder = &build.graph.scopes[unit.scope].module_folder;
+    let mut files = Vec::new();
+    if step.compile.has_fortmod_option("--phase=object") {
+        return files;
+    }
+    for (index, _, scan) in unit
+        .targets()
+        .filter(|(index, ..)| build.is_read_for(id, *index))
+    {
+        let is_own = |module: &ModuleName| {
+            index == 0 || !unit.scans[0].provides.iter().any(|p| p.name == *module)
+        };
+        if index == 0 || step.layout != Layout::Shared {
+            let own = artifacts
+                .written(id, index)
+                .into_iter()
+                .filter(|artifact| is_own(&artifact.module));
+            files.extend(own.map(|artifact| (folder.join(artifact.path), artifact.module)));
+        } else if step.compile.fortmod.is_none() {
+            let naming = unit.context.toolchain.naming();
+            files.extend(
+                scan.provides
+                    .iter()
+                    .map(|p| (folder.join(naming.module_file(&p.name)), p.name.clone())),
+            );
+        }
+    }
+    files
+}
+
+fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<Read<'a>> {
+    let (graph, mut reads) = (&build.graph, Vec::new());
+    for (user, edges) in graph.edges.iter_enumerated() {
+        for edge in edges
+            .iter()
+            .filter(|edge| build.is_read_for(user, edge.target))
+        {
+            let Origin::Project {
+                provider,
+                own_variant,
+            } = edge.origin
+            else {
+                continue;
+            };
+            let (required, target) = (graph.required(user, edge), graph.target(user, edge));
+            // Where a source has a step for its modules and one for its object, the first provides.
+            let is_twin = |id: &&UnitId| {
+                graph.units[**id].source == graph.units[provider].source
+                    && graph.units[**id].scope == graph.units[provider].scope
+                    && build.steps[**id]
+                        .compile
+                        .has_fortmod_option("--phase=modules")
+            };
+            let provider = graph
+                .providers(&required.name)
+                .iter()
+                .find(is_twin)
+                .map_or(provider, |id| *id);
+            let has_variant = own_variant && build.steps[provider].layout != Layout::Shared;
+            let mut files = Vec::from(
+                [false, has_variant].map(|own| artifacts.file_for(required, provider, own, target)),
+            );
+            files.dedup();
+            if build.steps[provider].compile.edge != build.steps[user].compile.edge {
+                reads.push(Read {
+                    user,
+                    provider,
+                    required,
+                    files,
+                });
+            }
+        }
+    }
+    reads
+}
+
+fn object(build: &Build, id: UnitId) -> &str {
+    &build.manifest.edges[build.steps[id].compile.edge].output_words[0]
+}
+
+fn written_twice(
+    build: &Build,
+    path: &Path,
+    module: &ModuleName,
+    units: &BTreeSet<UnitId>,
+) -> Finding {
+    let file = build.manifest.shown(path);
+    let mut fault = Diagnostic::fault(format!(
+        "the module file {file} is written by {} steps",
+        units.len()
+    ));
+    for &id in units {
+        fault = fault.at(
+            definition(&build.graph.units[id], module),
+            format!("for {}", object(build, id)),
+        );
+    }
+    let help = "they race, and the last one wins: compile the module once, or give each library and program its own module folder";
+    Finding::new(Kind::WrittenTwice, fault.help(help))
+}
+
+fn undeclared(
+    build: &Build,
+    path: &Path,
+    module: &ModuleName,
+    id: UnitId,
+    reader: Option<&Read>,
+) -> Option<Finding> {
+    let (unit, outputs) = (
+        &build.graph.units[id],
+        &build.manifest.edges[build.steps[id].compile.edge].outputs,
+    );
+    if outputs.iter().any(|output| output == path) {
+        return None;
+    }
+    let file = build.manifest.shown(path);
+    let mut fault = Diagnostic::fault(format!(
+        "the module file {file} is written, but not declared as an output"
+    ))
+    .at(
+        definition(unit, module),
+        format!("written with {}", object(build, id)),
+    )
+    .help("Ninja neither remakes nor cleans it, and cannot tell when it changes");
+    if let Some(read) = reader {
+        fault = fault.at(read.required.at.clone(), "read here");
+    }
+    // No generator declares gfortran's `m.smod`. They all let `m.mod` stand for it.
+    let has_stand_in =
+        module.as_submodule().is_none() && outputs.contains(&path.with_extension("mod"));
+    match (reader, has_stand_in) {
+        (None, true) => return None,
+        (Some(_), false) => {}
+        _ => fault.severity = Severity::Warning,
+    }
+    Some(Finding::new(Kind::UndeclaredModule, fault))
+}
+
+fn missing_edge(build: &Build, read: &Read) -> Option<Finding> {
+    let manifest = &build.manifest;
+    let (user, provider) = (
+        &build.steps[read.user].compile,
+        &build.steps[read.provider].compile,
+    );
+    let stands_for_it = |path: &PathBuf| {
+        let is_module = |path: &PathBuf| {
+            path.extension()
+                .is_some_and(|e| e == "mod" || e == "smod" || e == "modbundle")
+        };
+        // With `restat`, another module of the same step stays as it is when this one changes.
+        let is_declared = manifest.producer(&read.files[0]) == Some(provider.edge);
+        manifest.producer(path) == Some(provider.edge)
+            && (read.files.contains(path)
+                || !is_module(path)
+                || !is_declared
+                || !has_restat(manifest, provider.edge))
+    };
+    if is_rerun_by(manifest, user.edge, &stands_for_it) {
+        return None;
+    }
+    let is_ordered = manifest
+        .prerequisites(user.edge, &mut HashSet::new())
+        .contains(&provider.edge);
+    let learns_it = user.has_depfile
+        && build.graph.units[read.user]
+            .context
+            .toolchain
+            .family
+            .conventions()
+            .depfile_lists_modules;
+    let (user, file) = (object(build, read.user), manifest.shown(&read.files[0]));
+    let message = match is_ordered {
+        true if learns_it => return None,
+        true => format!("missing edge: {user} is not rebuilt when {file} changes"),
+        false => format!(
+            "missing edge: {user} does not wait for {file}, nor is it rebuilt when that changes"
+        ),
+    };
+    let fault = Diagnostic::fault(message)
+        .at(read.required.at.clone(), "read here")
+        .at(definition(&build.graph.units[read.provider], &read.required.name), format!("written with {}", object(build, read.provider)))
+        .help("link the user to the provider's library; if it is, the generator's scanner missed one of these lines");
+    Some(Finding::new(Kind::MissingEdge, fault))
+}
+
+fn has_restat(manifest: &Manifest, edge: EdgeId) -> bool {
+    !manifest.variable(edge, "restat").is_empty()
+}
+
+/// Whether a change in a file that `is_wanted` accepts is sure to rerun `edge`.
+fn is_rerun_by(manifest: &Manifest, edge: EdgeId, is_wanted: &dyn Fn(&PathBuf) -> bool) -> bool {
+    let (mut pending, mut seen) = (vec![edge], HashSet::new());
+    while let Some(edge) = pending.pop() {
+        let inputs = &manifest.edges[edge].inputs;
+        if inputs.iter().any(is_wanted) {
+            return true;
+        }
+        // A compile always writes its object, so `restat` holds back no change there.
+        for (path, earlier) in inputs
+            .iter()
+            .filter_map(|path| Some((path, manifest.producer(path)?)))
+        {
+            let passes_on =
+                !has_restat(manifest, earlier) || path.extension().is_some_and(|e| e == "o");
+            pending.extend((passes_on && seen.insert(earlier)).then_some(earlier));
+        }
+    }
+    false
+}

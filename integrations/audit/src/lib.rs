@@ -1,0 +1,135 @@
+//! `fortmod audit`: judges the module files of a Ninja build that another tool generated. It reads
+//! the build folder, and writes only elsewhere.
+
+#![doc(hidden)]
+
+mod build;
+mod compiles;
+mod dyndep;
+mod edges;
+
+mod remedy;
+mod sharing;
+
+use build::Build;
+use fortmod_cmake::cache::Cache;
+use fortmod_ninja::reader::Manifest;
+use fortmod_project::check::finding::Finding;
+use fortmod_scanner::{Diagnostic, Options, Result};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::{Path, PathBuf},
+};
+
+/// What an audit needs from the program that does it.
+pub struct Services<'a> {
+    /// Reads the words that follow `fortmod` in a launcher.
+    pub options: &'a dyn Fn(&[String]) -> Result<Options>,
+}
+
+#[derive(Default)]
+pub struct Audit {
+    pub findings: Vec<Finding>,
+    pub sources: BTreeSet<PathBuf>,
+    pub devices: BTreeSet<String>,
+    /// Whether every compile goes through fortmod.
+    pub uses_fortmod: bool,
+    /// The shell command that turns fortmod on, unless it is on.
+    pub remedy: Option<String>,
+}
+
+/// `configuration` picks one of a multi-configuration build's. Otherwise each is judged by itself.
+pub fn audit(folder: &Path, configuration: Option<&str>, services: &Services) -> Audit {
+    let mut audit = Audit {
+        uses_fortmod: true,
+        ..Audit::default()
+    };
+    let outcome = folder
+        .canonicalize()
+        .map_err(Diagnostic::io("open the build folder", folder));
+    let outcome = outcome.and_then(|folder| {
+        audit.remedy = remedy::command(&folder);
+        let manifests = manifests(&folder, configuration)?;
+        manifests
+            .iter()
+            .try_for_each(|path| audit.judge(Manifest::read(&folder, path)?, services))
+    });
+    audit.findings.extend(outcome.err().map(|error| {
+        Finding::from(Diagnostic {
+            severity: fortmod_scanner::diagnostic::Severity::Unable,
+            ..error
+        })
+    }));
+    let mut seen = HashSet::new();
+    audit
+        .findings
+        .retain(|f| seen.insert((f.diagnostic.message.clone(), f.diagnostic.places.clone())));
+    audit.uses_fortmod &= !audit.sources.is_empty();
+    audit.remedy.take_if(|_| audit.uses_fortmod);
+    audit
+}
+
+fn manifests(folder: &Path, configuration: Option<&str>) -> Result<Vec<PathBuf>> {
+    let entries = folder.read_dir().map_err(Diagnostic::io("list", folder))?;
+    let name = |entry: std::fs::DirEntry| {
+        let file = entry.file_name().into_string().ok()?;
+        Some(
+            file.strip_prefix("build-")?
+                .strip_suffix(".ninja")?
+                .to_owned(),
+        )
+    };
+    // CMake leaves the files of configurations that were dropped, but takes them out of its cache.
+    let cache = Cache::read(folder).unwrap_or_default();
+    let listed = cache.entry("CMAKE_CONFIGURATION_TYPES");
+    let found: BTreeSet<_> = entries.flatten().filter_map(name).collect();
+    let is_listed =
+        |name: &&String| listed.is_some_and(|list| list.split(';').any(|own| own == *name));
+    let mut names: Vec<_> = found.iter().filter(is_listed).map(String::as_str).collect();
+    if names.is_empty() && folder.join("CMakeFiles/common.ninja").is_file() {
+        names.extend(found.iter().map(String::as_str));
+    }
+    let path = |name: &str| folder.join(format!("build-{name}.ninja"));
+    match configuration {
+        Some(name) if found.contains(name) => Ok(vec![path(name)]),
+        Some(name) => Err(Diagnostic::unable(format!("this build has no configuration `{name}`")).help(match names.is_empty() {
+            true => "leave --config out".into(),
+            false => format!("it has {}", names.join(", ")),
+        })),
+        None if !names.is_empty() => Ok(names.into_iter().map(path).collect()),
+        None if folder.join("build.ninja").is_file() => Ok(vec![folder.join("build.ninja")]),
+        None => Err(Diagnostic::unable(format!("{} holds no build.ninja", folder.display()))
+            .help("name a folder that was configured with `cmake -G Ninja` or `meson setup`; another one will do for a Makefile build")),
+    }
+}
+
+impl Audit {
+    fn judge(&mut self, manifest: Manifest, services: &Services) -> Result<()> {
+        let (compiles, unclear) = compiles::find(&manifest);
+        if compiles.is_empty() && unclear.is_empty() {
+            return Err(Diagnostic::unable(format!(
+                "{} compiles no Fortran",
+                manifest.path.display()
+            ))
+            .help("if it drives other builds, audit their folders"));
+        }
+        let mut build = Build::new(manifest, compiles, services)?;
+        for (unit, step) in build.graph.units.iter().zip(&build.steps) {
+            self.sources.insert(unit.source.clone());
+            self.devices.extend(
+                unit.targets()
+                    .skip(1)
+                    .map(|(_, target, _)| target.name.clone()),
+            );
+            self.uses_fortmod &= step.compile.fortmod.is_some() && !step.compile.preprocessed_once;
+        }
+        self.findings.extend(sharing::findings(&build)?);
+        self.findings
+            .extend(build.graph.cycle_fault().map(Finding::from));
+        let undeclared = dyndep::complete(&mut build)?;
+        self.findings.extend(edges::findings(&build, &undeclared));
+        self.findings
+            .extend(unclear.into_iter().chain(build.unknown).map(Finding::from));
+        Ok(())
+    }
+}

@@ -1,0 +1,252 @@
+//! The text of build.ninja. It is static, so that Ninja's own tools see every module file.
+
+use crate::syntax::{Edge, HEADING, escape_path, escape_value};
+use fortmod_compile::Phase;
+use fortmod_project::{
+    project::{ProductKind, Project},
+    steps::{CStep, FortranStep, LinkStep, Steps},
+};
+use fortmod_scanner::{
+    Result,
+    paths::{self, text},
+    words::shell_words,
+};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::{Path, PathBuf},
+};
+
+pub const FILE_NAME: &str = "build.ninja";
+pub const COMPILE_COMMANDS: &str = "compile_commands.json";
+
+/// Linux refuses a shell command above 128 KiB.
+const LONGEST_OBJECT_LIST: usize = 32 * 1024;
+
+const RULES: &str = "\
+ninja_required_version = 1.10
+
+rule regenerate
+  command = $fortmod regenerate
+  description = Scanning the sources
+  generator = 1
+  restat = 1
+rule fortran
+  command = $fortmod compile --generated $arguments
+  description = Fortran $label
+  restat = 1
+rule modules
+  command = $fortmod compile --generated --phase=modules $arguments
+  description = Modules $label
+  restat = 1
+rule object
+  command = $fortmod compile --generated --phase=object $arguments
+  description = Fortran $label
+  restat = 1
+rule c
+  command = $arguments
+  description = C $label
+  deps = gcc
+rule archive
+  command = rm -f $out && $arguments
+  description = Archive $label
+rule link
+  command = $arguments
+  description = Link $label
+
+";
+
+pub struct Manifest {
+    pub text: String,
+    /// The edges that build something.
+    pub edges: Vec<Edge>,
+}
+
+pub fn write(
+    project: &Project,
+    steps: &Steps,
+    watched: &BTreeSet<PathBuf>,
+    modules_first: bool,
+) -> Result<Manifest> {
+    let settings = &project.settings;
+    let mut text = format!(
+        "{HEADING}fortmod = {}\n{RULES}",
+        command(&[text(&settings.fortmod)])?
+    );
+    // An error should name the user's file, not a flag or an object that was named after it.
+    project
+        .graph
+        .units
+        .iter()
+        .try_for_each(|unit| escape_path(&settings.name_of(&unit.source)).map(drop))?;
+    let mut flag_sets = HashMap::new();
+    let mut edges = Vec::new();
+    for step in project.graph.order.iter().map(|unit| &steps.fortran[*unit]) {
+        let options = project.graph.units[step.unit].context.options.to_words();
+        let flags = [
+            &options[..],
+            &["--".into()],
+            &settings.compiler,
+            &step.flags,
+        ]
+        .concat();
+        let count = flag_sets.len();
+        if !flag_sets.contains_key(&flags) {
+            text += &format!("flags{count} = {}\n", command(&flags)?);
+        }
+        let set = *flag_sets.entry(flags).or_insert(count);
+        edges.extend(fortran_edges(project, step, set, modules_first)?);
+    }
+    // Ninja before 1.12 starts ready edges in the order of the manifest.
+    edges.sort_by_key(|edge| edge.rule != "modules");
+    for step in &steps.c {
+        edges.push(c_edge(project, step)?);
+    }
+    for step in &steps.links {
+        edges.push(link_edge(project, step)?);
+    }
+
+    let in_build = |name| settings.build.join(name);
+    let generated = project
+        .generations
+        .iter()
+        .map(|generation| generation.output.clone());
+    let outputs = [in_build(FILE_NAME), in_build(COMPILE_COMMANDS)]
+        .into_iter()
+        .chain(generated)
+        .collect();
+    let regenerate = Edge {
+        rule: "regenerate",
+        outputs,
+        implicit: watched.iter().cloned().collect(),
+        ..Edge::default()
+    };
+    let products = steps.links.iter().map(|link| link.output.clone()).collect();
+    let all = Edge {
+        rule: "phony",
+        outputs: vec![in_build("all")],
+        inputs: products,
+        ..Edge::default()
+    };
+    // Without an edge of its own, a deleted input would stop Ninja before it could regenerate.
+    let placeholders = watched.iter().map(|path| Edge {
+        rule: "phony",
+        outputs: vec![path.clone()],
+        ..Edge::default()
+    });
+    text.push('\n');
+    edges
+        .iter()
+        .chain([&all, &regenerate])
+        .try_for_each(|edge| edge.write(settings, &mut text))?;
+    placeholders
+        .into_iter()
+        .try_for_each(|edge| edge.write(settings, &mut text))?;
+    text += "default all\n";
+    Ok(Manifest { text, edges })
+}
+
+pub fn command(words: &[String]) -> Result<String> {
+    words
+        .iter()
+        .try_for_each(|word| escape_value(word).map(drop))?;
+    escape_value(&shell_words(words))
+}
+
+pub fn label(project_root: &Path, path: &Path) -> Result<(&'static str, String)> {
+    Ok((
+        "label",
+        escape_value(&text(paths::relative(project_root, path)))?,
+    ))
+}
+
+fn fortran_edges(
+    project: &Project,
+    step: &FortranStep,
+    flag_set: usize,
+    modules_first: bool,
+) -> Result<Vec<Edge>> {
+    let unit = &project.graph.units[step.unit];
+    let label = label(&project.settings.root, &unit.source)?;
+    let arguments = format!("$flags{flag_set} {}", command(&step.files(project))?);
+    let edge = |rule, outputs: Vec<PathBuf>, order_only| Edge {
+        rule,
+        outputs,
+        inputs: vec![unit.source.clone()],
+        implicit: step
+            .includes
+            .iter()
+            .chain(&step.modules_read)
+            .cloned()
+            .collect(),
+        order_only,
+        tools: unit.context.toolchain.programs.clone(),
+        variables: vec![("arguments", arguments.clone()), label.clone()],
+    };
+    let object = vec![step.object.clone(), Phase::Whole.record_path(&step.object)];
+    let modules: Vec<_> = step.modules_written.iter().cloned().collect();
+    if !modules_first || modules.is_empty() {
+        return Ok(vec![edge(
+            "fortran",
+            [object, modules].concat(),
+            Vec::new(),
+        )]);
+    }
+    let record = vec![Phase::Modules.record_path(&step.object)];
+    Ok(vec![
+        edge("modules", [record.clone(), modules].concat(), Vec::new()),
+        edge("object", object, record),
+    ])
+}
+
+fn c_edge(project: &Project, step: &CStep) -> Result<Edge> {
+    let depfile = escape_value(&format!("{}.d", project.settings.name_of(&step.object)))?;
+    Ok(Edge {
+        rule: "c",
+        outputs: vec![step.object.clone()],
+        inputs: vec![step.source.clone()],
+        tools: vec![step.command[0].clone().into()],
+        variables: vec![
+            ("arguments", command(&step.command)?),
+            label(&project.settings.root, &step.source)?,
+            ("depfile", depfile),
+        ],
+        ..Edge::default()
+    })
+}
+
+fn link_edge(project: &Project, step: &LinkStep) -> Result<Edge> {
+    let settings = &project.settings;
+    let mut objects: Vec<_> = step
+        .objects
+        .iter()
+        .map(|path| settings.name_of(path))
+        .collect();
+    let mut variables = vec![label(&settings.build, &step.output)?];
+    if objects.iter().map(|name| name.len() + 1).sum::<usize>() > LONGEST_OBJECT_LIST {
+        let file = format!("{}.rsp", settings.name_of(&step.output));
+        let quote =
+            |name: &String| format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""));
+        let contents = objects.iter().map(quote).collect::<Vec<_>>().join(" ");
+        variables.extend([
+            ("rspfile", escape_value(&file)?),
+            ("rspfile_content", escape_value(&contents)?),
+        ]);
+        objects = vec![format!("@{file}")];
+    }
+    variables.push((
+        "arguments",
+        command(&[&step.before[..], &objects, &step.after].concat())?,
+    ));
+    Ok(Edge {
+        rule: if project.products[step.product].kind == ProductKind::Static {
+            "archive"
+        } else {
+            "link"
+        },
+        outputs: vec![step.output.clone()],
+        inputs: step.objects.clone(),
+        implicit: step.libraries.clone(),
+        variables,
+        ..Edge::default()
+    })
+}

@@ -1,0 +1,395 @@
+//! A CMake build folder under watch. Its inputs are learnt from its own rules, after each build.
+
+use crate::BuildOptions;
+use crate::{
+    Build,
+    inputs::Inputs,
+    report::{Product, name_in},
+    rules::{Rules, ninja_tool},
+};
+use fortmod_cmake::cache::{Cache, FILE_NAME as CACHE};
+use fortmod_project::discover::{Finder, Patterns};
+use fortmod_scanner::environment::variable;
+use fortmod_scanner::{Diagnostic, Faults, Location, Result, files, paths};
+use std::{
+    collections::{BTreeSet, HashMap},
+    io::IsTerminal,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+/// Keeps a command line well below the system's limit.
+const MOST_QUERIED: usize = 200;
+
+pub struct CmakeBuild {
+    root: PathBuf,
+    folder: PathBuf,
+    cmake: PathBuf,
+    /// Ninja or Make.
+    tool: PathBuf,
+    /// None for Make.
+    manifest: Option<String>,
+    has_hook: bool,
+    options: BuildOptions,
+    known: Known,
+    /// Until a build succeeds: dates do not show that CMake has to run again.
+    must_configure: bool,
+}
+
+struct Known {
+    rules: Rules,
+    /// The manifest's own inputs, each with the name by which Ninja knows it.
+    sources: HashMap<PathBuf, String>,
+    configuration: BTreeSet<PathBuf>,
+    outputs: BTreeSet<PathBuf>,
+}
+
+fn read_text(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into()
+}
+
+impl CmakeBuild {
+    /// `folder` is canonical, and holds a CMakeCache.txt.
+    pub fn open(folder: PathBuf, options: &BuildOptions) -> Result<Self> {
+        let path = folder.join(CACHE);
+        let cache = Cache::read(&folder)?;
+        let unusable =
+            |message: String| Diagnostic::unable(message).at(Location::new(&path, 0), "");
+        let entry = |name: &str| {
+            cache.entry(name).ok_or_else(|| {
+                unusable(format!("this CMake cache has no {name}"))
+                    .help("configure the folder with CMake first")
+            })
+        };
+        let generator = entry("CMAKE_GENERATOR")?;
+        let manifest = match (generator, &options.config) {
+            ("Ninja Multi-Config", Some(config)) => Some(format!("build-{config}.ninja")),
+            ("Ninja Multi-Config" | "Ninja", None) => Some("build.ninja".into()),
+            ("Unix Makefiles", None) => None,
+            ("Ninja" | "Unix Makefiles", Some(_)) => {
+                return Err(unusable(format!(
+                    "the generator `{generator}` has only one configuration"
+                ))
+                .help("leave --config out, and set CMAKE_BUILD_TYPE with CMake"));
+            }
+            _ => {
+                return Err(
+                    unusable(format!("fortmod cannot drive the generator `{generator}`")).help(
+                        "configure a folder with Ninja, Ninja Multi-Config or Unix Makefiles",
+                    ),
+                );
+            }
+        };
+        let needed = manifest.as_deref().unwrap_or("Makefile");
+        if !folder.join(needed).exists() {
+            return Err(
+                unusable(format!("CMake has written no {needed} in this folder")).help(
+                    "configure it until CMake succeeds, and check the name given to --config",
+                ),
+            );
+        }
+        Ok(Self {
+            root: entry("CMAKE_HOME_DIRECTORY")?.into(),
+            cmake: entry("CMAKE_COMMAND")?.into(),
+            tool: entry("CMAKE_MAKE_PROGRAM")?.into(),
+            has_hook: folder.join("CMakeFiles/fortmod/targets").exists(),
+            known: Known::new(&folder),
+            // CMake spells it as it was told, perhaps through a link.
+            folder: Some(PathBuf::from(entry("CMAKE_CACHEFILE_DIR")?))
+                .filter(|spelt| paths::same_file(spelt, &folder))
+                .unwrap_or(folder),
+            manifest,
+            options: options.clone(),
+            must_configure: false,
+        })
+    }
+
+    fn tool(&self) -> Command {
+        let mut tool = Command::new(&self.tool);
+        tool.current_dir(&self.folder);
+        tool.args(self.manifest.iter().flat_map(|name| ["-f", name]));
+        tool
+    }
+
+    /// The build tool itself: `cmake --build` would add its own start to every rebuild.
+    pub fn command(&self) -> Command {
+        let mut tool = self.tool();
+        let is_ninja = self.manifest.is_some();
+        let jobs = self
+            .options
+            .jobs
+            .or_else(|| variable("CMAKE_BUILD_PARALLEL_LEVEL")?.parse().ok());
+        let jobs = jobs.or(std::thread::available_parallelism()
+            .ok()
+            .filter(|_| !is_ninja));
+        tool.args(jobs.map(|jobs| format!("-j{jobs}")));
+        if self.options.explain {
+            tool.env("FORTMOD_EXPLAIN", "1");
+            match (self.has_hook, is_ninja) {
+                (true, _) => &mut tool,
+                (false, true) => tool.args(["-d", "explain"]),
+                (false, false) => tool.arg("--trace"),
+            };
+        }
+        tool.envs(self.options.variables.iter().cloned());
+        // Under Ninja the compile step sees only a pipe.
+        if is_ninja && std::io::stdout().is_terminal() && variable("NO_COLOR").is_none() {
+            tool.env("CLICOLOR_FORCE", "1");
+        }
+        tool.arg("--").args(&self.options.targets);
+        tool
+    }
+
+    /// The depfiles and makefiles of the targets, which lie in folders called `NAME.dir`.
+    fn rule_files(&self) -> Vec<PathBuf> {
+        let (mut found, mut pending) = (Vec::new(), vec![(self.folder.clone(), false)]);
+        while let Some((folder, is_of_target)) = pending.pop() {
+            for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+                let path = entry.path();
+                let extension = path.extension().unwrap_or_default();
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    // An ExternalProject's rules are relative to its own folder.
+                    if !path.join(CACHE).exists() && !path.ends_with(".git") {
+                        let is_of_target = is_of_target || extension == "dir";
+                        pending.push((path, is_of_target));
+                    }
+                } else if is_of_target && (extension == "d" || extension == "make") {
+                    found.push(path);
+                }
+            }
+        }
+        found
+    }
+
+    fn learn(&self, rule_files: &[PathBuf]) -> Known {
+        let mut known = Known::new(&self.folder);
+        let absolute = |name: &str| paths::absolute(&self.folder, name);
+        for path in rule_files {
+            known.rules.add_makefile(&read_text(path));
+        }
+        let Some(manifest) = &self.manifest else {
+            let text = read_text(&self.folder.join("CMakeFiles/Makefile.cmake"));
+            let list = text
+                .lines()
+                .skip_while(|line| !line.starts_with("set(CMAKE_MAKEFILE_DEPENDS"));
+            known.configuration = list.skip(1).map_while(last_quoted).map(absolute).collect();
+            known.outputs = known.rules.outputs().cloned().collect();
+            return known;
+        };
+        known.rules.add_ninja_log(self.tool());
+        let sources = ninja_tool(self.tool(), ["targets", "rule"]);
+        known.sources = sources
+            .lines()
+            .map(|name| (absolute(name), name.into()))
+            .collect();
+        let targets = ninja_tool(self.tool(), ["targets", "all"]);
+        let targets = targets.lines().filter_map(|line| line.rsplit_once(": "));
+        let mut phony = HashMap::new();
+        for (name, rule) in targets {
+            match rule {
+                "phony" => drop(phony.insert(absolute(name), name.to_owned())),
+                _ => drop(known.outputs.insert(absolute(name))),
+            }
+        }
+        // An input that may be missing has a phony edge.
+        known.sources.extend(
+            phony
+                .into_iter()
+                .filter(|(path, _)| !self.is_own(path) && path.is_file()),
+        );
+        let query = ninja_tool(self.tool(), ["query", manifest]);
+        let read = query.lines().take_while(|line| *line != "  outputs:");
+        let names = read.filter_map(|line| line.strip_prefix("    "));
+        known.configuration = names
+            .map(|name| absolute(name.trim_start_matches(['|', ' '])))
+            .collect();
+        known
+    }
+
+    /// The files that CMake would find for each `CONFIGURE_DEPENDS` glob.
+    fn add_globs(&self, inputs: &mut Inputs) {
+        let mut finder = Finder {
+            build: self.folder.clone(),
+            ..Finder::default()
+        };
+        let script = read_text(&self.folder.join("CMakeFiles/VerifyGlobs.cmake"));
+        for line in script.lines().filter(|line| line.starts_with("file(GLOB")) {
+            let Some((folder, name)) = last_quoted(line).and_then(|glob| glob.rsplit_once('/'))
+            else {
+                continue;
+            };
+            let depth = if line.starts_with("file(GLOB_RECURSE") {
+                "**/"
+            } else {
+                ""
+            };
+            let glob = format!("{folder}/{depth}{name}");
+            let within = glob
+                .strip_prefix(&format!("{}/", self.root.display()))
+                .unwrap_or(&glob);
+            let found = finder.matching(&self.root, within, &Patterns::default(), &|_| true);
+            inputs
+                .files
+                .extend(found.ok().flatten().unwrap_or_default());
+        }
+        inputs.folders.extend(finder.folders);
+    }
+
+    fn include_folders(&self, rule_files: &[PathBuf]) -> BTreeSet<PathBuf> {
+        let flag_files = rule_files
+            .iter()
+            .filter(|path| path.ends_with("flags.make"));
+        let commands = match self.manifest {
+            Some(_) => ninja_tool(self.tool(), ["commands"]),
+            None => flag_files.map(|path| read_text(path)).collect(),
+        };
+        let words = commands.lines().filter_map(shlex::split).flatten();
+        let folder = |word: String| Some(paths::absolute(&self.folder, word.strip_prefix("-I")?));
+        words.filter_map(folder).collect()
+    }
+
+    fn is_own(&self, path: &Path) -> bool {
+        let is_made_in_source = || {
+            let extension = path.extension().unwrap_or_default();
+            ["mod", "smod", "modbundle", "ninja"]
+                .iter()
+                .any(|own| extension == *own)
+                || path
+                    .components()
+                    .any(|part| part.as_os_str() == "CMakeFiles")
+                || [
+                    CACHE,
+                    "Makefile",
+                    "cmake_install.cmake",
+                    "CTestTestfile.cmake",
+                ]
+                .iter()
+                .any(|name| path.ends_with(name))
+        };
+        let is_among_sources = self.root.starts_with(&self.folder) && path.starts_with(&self.root);
+        path.starts_with(&self.folder) && (!is_among_sources || is_made_in_source())
+    }
+}
+
+impl Known {
+    fn new(folder: &Path) -> Self {
+        Self {
+            rules: Rules::new(folder),
+            sources: HashMap::new(),
+            configuration: BTreeSet::new(),
+            outputs: BTreeSet::new(),
+        }
+    }
+}
+
+fn last_quoted(line: &str) -> Option<&str> {
+    line.rsplit('"').nth(1)
+}
+
+impl Build for CmakeBuild {
+    fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn prepare(
+        &mut self,
+        _: &[PathBuf],
+        overlooked: &[PathBuf],
+    ) -> std::result::Result<Vec<Command>, Faults> {
+        let names: Vec<_> = overlooked
+            .iter()
+            .filter_map(|path| self.known.sources.get(path).cloned())
+            .collect();
+        for names in names.chunks(MOST_QUERIED) {
+            let query = ["query"]
+                .into_iter()
+                .chain(names.iter().map(String::as_str));
+            let (mut input, mut lists_outputs) = ("", false);
+            let answer = ninja_tool(self.tool(), query);
+            for line in answer.lines() {
+                match line.strip_prefix("    ") {
+                    Some(name) if lists_outputs && !name.ends_with(".ninja") => {
+                        self.known.rules.add(name, input)
+                    }
+                    Some(_) => {}
+                    None if line.starts_with("  ") => lists_outputs = line == "  outputs:",
+                    None => input = line.strip_suffix(':').unwrap_or(line),
+                }
+            }
+        }
+        for output in self.known.rules.remove_outdated(overlooked)? {
+            // CMake's scanner for Make goes by dates too. Without its list it scans again.
+            let is_of_target = |folder: &&Path| folder.extension().is_some_and(|end| end == "dir");
+            if let Some(folder) = output.ancestors().find(is_of_target) {
+                files::remove(&folder.join("depend.internal"))?;
+            }
+        }
+        self.must_configure |= overlooked
+            .iter()
+            .any(|path| self.known.configuration.contains(path));
+        let mut configure = Command::new(&self.cmake);
+        configure
+            .arg("-S")
+            .arg(&self.root)
+            .arg("-B")
+            .arg(&self.folder);
+        let configure = self.must_configure.then_some(configure);
+        Ok(configure.into_iter().chain([self.command()]).collect())
+    }
+
+    fn reconsider(&mut self) -> bool {
+        false
+    }
+
+    fn inputs(&mut self, failed: bool) -> Inputs {
+        self.must_configure &= failed;
+        let rule_files = self.rule_files();
+        self.known = self.learn(&rule_files);
+        let known = &self.known;
+        let mut inputs = Inputs::default();
+        let read = known
+            .rules
+            .inputs()
+            .chain(known.sources.keys())
+            .chain(&known.configuration);
+        inputs.files.extend(
+            read.filter(|path| !self.is_own(path) && !path.is_dir())
+                .cloned(),
+        );
+        inputs.files.insert(self.root.join("CMakeLists.txt"));
+        self.add_globs(&mut inputs);
+        if failed {
+            inputs.add_all_nearby(&self.root, &self.folder, self.include_folders(&rule_files));
+        }
+        let fortmod = std::env::current_exe().unwrap_or_default();
+        inputs.remove(|path| self.is_own(path) || known.outputs.contains(path) || path == fortmod);
+        inputs
+    }
+
+    fn products(&self) -> Vec<Product> {
+        let product = |path: &PathBuf| {
+            let name = name_in(&self.folder, path);
+            let is_module = [".mod", ".smod", ".modbundle"]
+                .iter()
+                .any(|end| name.ends_with(end));
+            let (name, is_object) = match name.split_once("CMakeFiles/") {
+                Some((above, rest)) => {
+                    let source = rest.split_once(".dir/")?.1.strip_suffix(".o")?;
+                    (format!("{above}{source}"), true)
+                }
+                None if is_module || name.ends_with(".ninja") || !path.is_file() => return None,
+                None => (name, false),
+            };
+            Some(Product {
+                path: path.clone(),
+                name,
+                is_object,
+            })
+        };
+        self.known.outputs.iter().filter_map(product).collect()
+    }
+}

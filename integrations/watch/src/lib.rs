@@ -1,0 +1,305 @@
+//! Watch mode: build, learn what the build read, wait until some of that differs, and build again.
+//!
+//! Events only say when to look. What has changed is decided by comparing contents, so an event
+//! that is lost, repeated or made up does no harm, and polling is the same code with a timer.
+
+#![doc(hidden)]
+
+pub mod cmake;
+mod events;
+mod inputs;
+mod job;
+pub mod project;
+mod report;
+mod rules;
+mod tracker;
+
+use events::{Events, Stop};
+use fortmod_scanner::{
+    Diagnostic, Faults,
+    files::{self, Stamp},
+    paths,
+};
+use inputs::Inputs;
+use job::Job;
+pub use job::cannot_run;
+use report::{Product, say};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    time::{Duration, Instant},
+};
+use tracker::{Changes, Tracker};
+
+/// Joins the few system calls of one save.
+const AFTER_A_SAVE: Duration = Duration::from_millis(10);
+/// Joins the steps of anything larger: a move, a copy, a save that empties the file first.
+const AFTER_A_BURST: Duration = Duration::from_millis(250);
+/// For a file that is still open or a checkout that is still locked. Neither need ever end.
+const FOR_A_WRITER: Duration = Duration::from_secs(3);
+
+/// How to run the build tool.
+#[derive(Clone)]
+pub struct BuildOptions {
+    pub jobs: Option<std::num::NonZeroUsize>,
+    /// Say why each file is compiled.
+    pub explain: bool,
+    /// For a CMake build folder, as is `config`.
+    pub targets: Vec<String>,
+    pub config: Option<String>,
+    /// The shortcuts named on the command line, as variables for a CMake build.
+    pub variables: Vec<(&'static str, std::ffi::OsString)>,
+}
+
+/// Shows diagnostics to the user.
+pub type Show = fn(&[Diagnostic]);
+
+/// A fortmod project, or a CMake build folder.
+pub trait Build {
+    fn root(&self) -> &Path;
+    fn folder(&self) -> &Path;
+    /// The commands of one build. Of the `changed` inputs, the dates of the `overlooked` do not show it.
+    fn prepare(
+        &mut self,
+        changed: &[PathBuf],
+        overlooked: &[PathBuf],
+    ) -> Result<Vec<Command>, Faults>;
+    /// Takes account of files that came or went. Returns whether the faults are now others.
+    fn reconsider(&mut self) -> bool;
+    /// What the build reads. After a failure, also all that could cure it.
+    fn inputs(&mut self, failed: bool) -> Inputs;
+    fn products(&self) -> Vec<Product>;
+}
+
+enum End {
+    Stopped(Stop),
+    Unable(Diagnostic),
+}
+
+impl From<Stop> for End {
+    fn from(stop: Stop) -> Self {
+        Self::Stopped(stop)
+    }
+}
+
+impl From<Diagnostic> for End {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Unable(diagnostic)
+    }
+}
+
+struct Session {
+    build: Box<dyn Build>,
+    show: Show,
+    events: Events,
+    tracker: Tracker,
+    git_lock: Option<PathBuf>,
+    /// The text of `--run`, and its process while it lasts.
+    after_build: Option<String>,
+    running: Option<Job>,
+    failed: bool,
+    /// When the last build ended, by the build folder's clock.
+    built_at: i64,
+}
+
+/// Returns only if it cannot go on. A signal ends the process, after its children.
+pub fn run(
+    build: Box<dyn Build>,
+    after_build: Option<String>,
+    poll: Option<Duration>,
+    show: Show,
+) -> Faults {
+    let events = match Events::new(poll, show) {
+        Ok(events) => events,
+        Err(error) => return error.into(),
+    };
+    let mut session = Session {
+        git_lock: git_lock(build.root()),
+        build,
+        show,
+        events,
+        tracker: Tracker::default(),
+        after_build,
+        running: None,
+        failed: false,
+        built_at: 0,
+    };
+    let Err(end) = session.run();
+    drop(session);
+    match end {
+        End::Stopped(stop) => stop.end_process(),
+        End::Unable(error) => error.into(),
+    }
+}
+
+impl Session {
+    fn run(&mut self) -> Result<std::convert::Infallible, End> {
+        let mut changes = Changes::default();
+        loop {
+            self.build_once(&changes)?;
+            changes = self.next_changes()?;
+            self.running = None;
+            say(report::changes(&changes, self.build.root()));
+        }
+    }
+
+    fn build_once(&mut self, changes: &Changes) -> Result<(), End> {
+        let (timer, started) = (Instant::now(), self.now()?);
+        self.tracker.accept_all();
+        // Ninja and Make compare dates. A save during a compile is older than the object.
+        let is_overlooked =
+            |path: &&PathBuf| Stamp::of(path).is_some_and(|stamp| stamp.modified <= self.built_at);
+        let changed: Vec<_> = changes.paths().cloned().collect();
+        let overlooked: Vec<_> = changed.iter().filter(is_overlooked).cloned().collect();
+        self.failed = match self.build.prepare(&changed, &overlooked) {
+            Ok(commands) => !self.run_all(commands)?,
+            Err(faults) => {
+                (self.show)(&faults.0);
+                true
+            }
+        };
+        let took = timer.elapsed();
+        self.built_at = self.now()?;
+
+        self.tracker.follow(self.build.inputs(self.failed), started);
+        self.events.try_events_again();
+        self.look();
+        (self.show)(&self.tracker.note_writes_during_build());
+        say(match self.failed {
+            true => report::failure(took),
+            false => report::success(&self.build.products(), started, took),
+        });
+        if self.tracker.calls_for_build() {
+            return Ok(());
+        }
+        say(report::waiting(
+            self.tracker.file_count(),
+            self.events.polls(),
+        ));
+        if let Some(text) = self.after_build.as_ref().filter(|_| !self.failed) {
+            say(format_args!("running {text}"));
+            let mut shell = Command::new("sh");
+            shell.args(["-c", "--", text]);
+            self.running = Some(Job::start(shell, &self.events)?);
+        }
+        Ok(())
+    }
+
+    fn run_all(&mut self, commands: Vec<Command>) -> Result<bool, End> {
+        for command in commands {
+            let job = Job::start(command, &self.events)?;
+            while !job.has_ended() {
+                self.events.wait(None)?;
+            }
+            if !job.finish()?.success() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn next_changes(&mut self) -> Result<Changes, End> {
+        loop {
+            if !self.tracker.calls_for_build() && !self.tracker.has_other_listings() {
+                self.idle()?;
+            }
+            self.settle()?;
+            let mut changes = self.tracker.changes();
+            let mut is_due = self.tracker.calls_for_build();
+            if self.tracker.has_other_listings() {
+                // Only the build knows whether a new file matters to it.
+                let (listed, started) = (self.tracker.accept_listings(), self.now()?);
+                let has_other_faults = self.build.reconsider();
+                let learnt = self.tracker.follow(self.build.inputs(self.failed), started);
+                self.look();
+                is_due |= changes.add_new_inputs(&learnt, &listed) || has_other_faults;
+                changes.merge(self.tracker.changes());
+                if has_other_faults && changes.is_empty() {
+                    changes = listed;
+                }
+            }
+            if is_due {
+                return Ok(changes);
+            }
+        }
+    }
+
+    /// Sleeps until there is reason to look.
+    fn idle(&mut self) -> Result<(), End> {
+        loop {
+            if let Some(job) = self.running.take_if(|job| job.has_ended()) {
+                say(report::command_ended(job.finish()?));
+            }
+            if self.events.take_wake_up() {
+                return Ok(());
+            }
+            self.events.wait(self.events.poll_interval())?;
+            if self.events.polls() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Waits until whoever is writing seems to have finished, then looks.
+    fn settle(&mut self) -> Result<(), End> {
+        let began = Instant::now();
+        let (mut last_input, mut last_other) = (began, began);
+        let mut pause = AFTER_A_SAVE;
+        loop {
+            let activity = self.events.gather(pause)?;
+            if activity.on_inputs {
+                last_input = Instant::now();
+                pause = AFTER_A_SAVE;
+                continue;
+            }
+            self.events.take_wake_up();
+            let moved = self.look();
+            if moved.files && self.events.polls() {
+                last_input = Instant::now();
+            }
+            // A program that keeps making files beside the sources must not hold back every build.
+            if (activity.on_others || moved.listings) && began.elapsed() < FOR_A_WRITER {
+                last_other = Instant::now();
+            }
+            let differs = self.tracker.calls_for_build() || self.tracker.has_other_listings();
+            let is_locked = self.git_lock.as_ref().is_some_and(|lock| lock.exists());
+            let (since, needed) = if !differs {
+                return Ok(());
+            } else if is_locked || self.events.has_open_inputs() {
+                (last_input, FOR_A_WRITER)
+            } else if self.tracker.is_plain_save() && !self.events.polls() {
+                return Ok(());
+            } else {
+                (last_input.max(last_other), AFTER_A_BURST)
+            };
+            if since.elapsed() >= needed {
+                self.events.forget_open_inputs();
+                return Ok(());
+            }
+            pause = AFTER_A_BURST / 4;
+        }
+    }
+
+    /// The watches come first, so that no change falls between them and the look.
+    fn look(&mut self) -> tracker::Moved {
+        self.events.cover(&self.tracker, self.build.root());
+        self.tracker.look(self.events.polls())
+    }
+
+    /// By the clock that dates the build's files.
+    fn now(&self) -> Result<i64, Diagnostic> {
+        files::create_folder(self.build.folder())?;
+        Ok(files::now_beside(&self.build.folder().join("clock"))?
+            .1
+            .modified)
+    }
+}
+
+/// The file that Git holds while it rewrites the working tree around `root`.
+fn git_lock(root: &Path) -> Option<PathBuf> {
+    let top = root.ancestors().find(|top| top.join(".git").exists())?;
+    // In a linked worktree or a submodule, `.git` is a file that names the folder.
+    let link = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
+    let folder = link.trim().strip_prefix("gitdir: ").unwrap_or(".git");
+    Some(paths::absolute(top, folder).join("index.lock"))
+}

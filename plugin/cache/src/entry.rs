@@ -1,0 +1,47 @@
+//! One compile's result as one file: a blake3 checksum of the key and the rest, then the rest in
+//! postcard's encoding.
+
+use fortmod_scanner::Digest;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub object: Vec<u8>,
+    /// For each target, its module files by the compiler's names for them.
+    pub modules: Vec<BTreeMap<String, Vec<u8>>>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// What the next compile needs to be pruned, as JSON. Working it out takes longer than a hit.
+    pub pruning: Vec<u8>,
+}
+
+/// With the key in it, an entry under the wrong name is damaged too.
+fn checksum(key: Digest, body: &[u8]) -> blake3::Hash {
+    blake3::Hasher::new()
+        .update(key.to_string().as_bytes())
+        .update(body)
+        .finalize()
+}
+
+impl Entry {
+    pub fn to_bytes(&self, key: Digest) -> Vec<u8> {
+        let body = postcard::to_stdvec(self).unwrap_or_default();
+        [checksum(key, &body).as_bytes(), &body[..]].concat()
+    }
+
+    pub fn from_bytes(key: Digest, bytes: &[u8]) -> Option<Self> {
+        let (sum, body) = bytes.split_first_chunk::<32>()?;
+        let entry: Self = postcard::from_bytes(body)
+            .ok()
+            .filter(|_| checksum(key, body) == *sum)?;
+        // The names become paths in the module folder.
+        let is_plain = |name: &String| !name.contains('/') && !name.starts_with('.');
+        entry
+            .modules
+            .iter()
+            .flat_map(BTreeMap::keys)
+            .all(is_plain)
+            .then_some(entry)
+    }
+}

@@ -1,0 +1,156 @@
+//! Holds a compile against its plan, and each device's modules against the host's.
+
+use crate::{
+    plan::{Front, Plan},
+    run::Modules,
+};
+use fortmod_scanner::{
+    Diagnostic, Layout, Result,
+    modules::{
+        graph::faults::stray_fault,
+        modfile::{
+            difference::{Difference, differences},
+            flang::{FlangModule, Kind},
+        },
+    },
+    paths,
+    source::Provided,
+};
+
+/// Returns warnings about what is going to be read.
+pub fn before(plan: &Plan) -> Result<Vec<Diagnostic>> {
+    let mut warnings = Vec::new();
+    if plan.toolchain.has_devices() {
+        let unmatched = plan.request.options.unmatched_selectors(plan.toolchain);
+        warnings.extend(unmatched.map(|name| {
+            Diagnostic::warning(format!(
+                "there are target flags for `{name}`, which is none of this compile's devices"
+            ))
+        }));
+    }
+    // A project says this once, when it is loaded.
+    if plan.request.caller != crate::Caller::OwnRules {
+        warnings.extend(plan.request.options.unreachable_flags(plan.toolchain));
+    }
+    for front in &plan.fronts {
+        warnings.extend(front.imports.warnings.iter().cloned());
+        warnings.extend(shadowed(plan, front)?);
+    }
+    warnings.dedup();
+    Ok(warnings)
+}
+
+/// Finds a module that is read from an implicit folder although a named one has it too.
+fn shadowed(plan: &Plan, front: &Front) -> Result<Option<Diagnostic>> {
+    let target = &front.facts.target;
+    let named_folders = plan.args.paths("-I");
+    for (required, index) in front.scan.requires.iter().zip(&front.imports.direct) {
+        let Some(import) = index.map(|index| &front.imports.all[index]) else {
+            continue;
+        };
+        let folder = &import.found.folder;
+        let is_implicit = *folder == plan.request.invocation.args.working_folder
+            || Some(folder.as_path()) == plan.source.parent();
+        if !is_implicit || paths::same_file(folder, &plan.module_folder) {
+            continue;
+        }
+        let Some(other) = front
+            .search
+            .candidates(&import.file, target)
+            .nth(1)
+            .transpose()?
+        else {
+            continue;
+        };
+        if other.read(target)? == import.found.read(target)? {
+            continue;
+        }
+        let mut fault = stray_fault(&import.found.path, &required.at);
+        if plan.request.caller == crate::Caller::OwnRules
+            && other
+                .folder
+                .starts_with(&plan.request.invocation.args.working_folder)
+        {
+            return Err(fault);
+        } else if !named_folders.contains(folder) {
+            fault.severity = fortmod_scanner::diagnostic::Severity::Warning;
+            return Ok(Some(fault));
+        }
+    }
+    Ok(None)
+}
+
+/// Returns warnings about what was written.
+pub fn after(plan: &Plan, modules: &Modules) -> Result<Vec<Diagnostic>> {
+    let mut warnings = Vec::new();
+    for (front, written) in plan.fronts.iter().zip(modules) {
+        let target = &front.facts.target;
+        if let Some((file, at)) = plan
+            .predicted_files(front)
+            .into_iter()
+            .find(|(file, _)| !written.contains_key(file))
+        {
+            return Err(Diagnostic::fault(format!(
+                "the compiler did not write {file} for {}, which fortmod predicted",
+                target.name
+            ))
+            .at(at, "expected from this line")
+            .help("look for a flag or a wrapper that renames, moves or suppresses module files"));
+        }
+        for provided in front.scan.provides.iter().filter(|_| !target.is_host()) {
+            let file = plan.toolchain.naming().module_file(&provided.name);
+            let parse = |bytes: Option<&Vec<u8>>| FlangModule::parse(bytes?);
+            let found = match (parse(modules[0].get(&file)), parse(written.get(&file))) {
+                (Some(host), Some(device)) => differences(&host, &device),
+                _ => Vec::new(),
+            };
+            if plan.request.options.layout == Layout::Shared {
+                warnings.extend(
+                    found
+                        .first()
+                        .map(|first| lost_variant(provided, &target.name, first)),
+                );
+            }
+            let in_storage = found
+                .iter()
+                .filter(|difference| difference.changes_storage());
+            warnings.extend(
+                in_storage.map(|difference| unsafe_to_map(provided, &target.name, difference)),
+            );
+        }
+    }
+    Ok(warnings)
+}
+
+fn side_by_side(device: &str, difference: &Difference) -> String {
+    let (on_host, on_device) = difference.first_lines();
+    format!("\n  host: {on_host}\n  {device}: {on_device}")
+}
+
+fn lost_variant(provided: &Provided, device: &str, first: &Difference) -> Diagnostic {
+    let (module, lines) = (&provided.name, side_by_side(device, first));
+    Diagnostic::warning(format!("module `{module}` differs for {device}, but the `shared` layout keeps only the host's{lines}"))
+        .at(provided.at.clone(), "device code in other files gets the host's declarations")
+        .help("choose the layout suffix, subdir or bundle")
+}
+
+fn unsafe_to_map(provided: &Provided, device: &str, difference: &Difference) -> Diagnostic {
+    let what = if difference.kind == Kind::Type {
+        "derived type"
+    } else {
+        "variable"
+    };
+    let (name, module, lines) = (
+        &difference.name,
+        &provided.name,
+        side_by_side(device, difference),
+    );
+    Diagnostic::warning(format!(
+        "{what} `{name}` of module `{module}` differs between the host and {device}{lines}"
+    ))
+    .at(
+        provided.at.clone(),
+        "mapping it to the device corrupts data",
+    )
+    .help("give it the same kinds and extents on every target, or never map it")
+}

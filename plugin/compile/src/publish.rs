@@ -1,0 +1,244 @@
+//! Moves a compile's outputs into place, and removes the module files that it no longer writes.
+
+use crate::{
+    Phase,
+    plan::Plan,
+    record::{Published, Record},
+    run::{Modules, Workspace},
+};
+use fortmod_scanner::Digest;
+use fortmod_scanner::{
+    Diagnostic, Layout, Location, Result,
+    files::{self, Stamp},
+    modules::bundle::Bundle,
+};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+/// Returns the files that now belong to this compile.
+pub fn modules(plan: &Plan, modules: &Modules, previous: Option<Record>) -> Result<Vec<Published>> {
+    let artifacts = arrange(plan, modules)?;
+    if plan.request.phase == Phase::Object {
+        return verify(plan, &artifacts).map(|()| Vec::new());
+    }
+    replace(
+        plan,
+        artifacts,
+        previous.map(|record| record.published).unwrap_or_default(),
+    )
+}
+
+/// Comes after the modules: Make takes a new object as a sign that all is done.
+pub fn object(plan: &Plan, workspace: &Workspace) -> Result<()> {
+    let (Some(private), Some(object)) = (&workspace.object, &plan.object) else {
+        return Ok(());
+    };
+    let beside = private
+        .parent()
+        .and_then(|folder| fs::read_dir(folder).ok());
+    for entry in beside
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| entry.path() != *private)
+    {
+        rename(&entry.path(), &object.with_file_name(entry.file_name()))?;
+    }
+    rename(private, object)
+}
+
+/// Make would ask again for an object that keeps its date. Generated Ninja skips the link instead.
+pub fn kept_object(plan: &Plan) -> Result<()> {
+    plan.object
+        .as_deref()
+        .filter(|_| plan.request.caller != crate::Caller::OwnRules)
+        .map_or(Ok(()), touch)
+}
+
+/// Takes the time from the file system, as a write would.
+fn touch(path: &Path) -> Result<()> {
+    let (now, _) = files::now_beside(path)?;
+    let set = fs::File::open(path).and_then(|file| file.set_modified(now));
+    set.map_err(Diagnostic::io("set the date of", path))
+}
+
+/// The contents of each file under the layout, by absolute path.
+fn arrange(plan: &Plan, modules: &Modules) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
+    let layout = plan.request.options.layout;
+    let mut artifacts = BTreeMap::new();
+    let mut bundles = BTreeMap::new();
+    for (front, written) in plan.fronts.iter().zip(modules) {
+        let target = &front.facts.target;
+        for (file, contents) in written {
+            let Some(path) = layout
+                .artifact(file, target)
+                .map(|name| plan.module_folder.join(name))
+            else {
+                continue;
+            };
+            if layout != Layout::Bundle || target.is_host() {
+                artifacts.insert(path, contents.clone());
+                continue;
+            }
+            let host = modules[0]
+                .get(file)
+                .map(|contents| ("host".to_owned(), contents.clone()));
+            let bundle = bundles.entry(path).or_insert_with(|| Bundle {
+                file: file.clone(),
+                variants: host.into_iter().collect(),
+            });
+            bundle
+                .variants
+                .insert(target.name.clone(), contents.clone());
+        }
+    }
+    for (path, bundle) in bundles {
+        let bytes = bundle.to_bytes().map_err(Diagnostic::io("write", &path))?;
+        artifacts.insert(path, bytes);
+    }
+    Ok(artifacts)
+}
+
+/// Other files were compiled against the early modules, so the full compile must agree with them.
+fn verify(plan: &Plan, artifacts: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
+    let early = plan
+        .object
+        .as_deref()
+        .and_then(|object| Record::load(&Phase::Modules.record_path(object)));
+    // After a save between the two phases the next build redoes both.
+    if early
+        .and_then(|record| record.inputs)
+        .is_some_and(|inputs| inputs.texts != plan.inputs.texts)
+    {
+        return Ok(());
+    }
+    match artifacts
+        .iter()
+        .find(|(path, contents)| fs::read(path).ok().as_ref() != Some(contents))
+    {
+        None => Ok(()),
+        Some((path, _)) => Err(Diagnostic::fault(format!(
+            "the full compile does not give the {} that was published first",
+            path.display()
+        ))
+        .at(Location::new(&plan.source, 0), "")
+        .help("build with --modules-first=never; `__TIME__` in a constant is one cause")),
+    }
+}
+
+fn replace(
+    plan: &Plan,
+    artifacts: BTreeMap<PathBuf, Vec<u8>>,
+    previous: Vec<Published>,
+) -> Result<Vec<Published>> {
+    // A module may be moving between two sources that compile at once. Not every file system locks.
+    let _lock =
+        fs::File::open(&plan.module_folder).and_then(|folder| folder.lock().map(|()| folder));
+    let mut published = Vec::new();
+    let mut moves = Vec::new();
+    for (path, contents) in artifacts {
+        let digest = Digest::of(&contents);
+        match previous
+            .iter()
+            .find(|old| old.path == path && old.digest == digest && old.is_still_ours())
+        {
+            Some(unchanged) => published.push(unchanged.clone()),
+            None => {
+                let (temporary, inode) = prepare(plan, &path, &contents)?;
+                published.push(Published {
+                    path: path.clone(),
+                    digest,
+                    inode,
+                });
+                moves.push((temporary, path));
+            }
+        }
+    }
+    if let Some(path) = plan
+        .record_path
+        .as_deref()
+        .filter(|_| published != previous)
+    {
+        // From here on a killed step leaves a list of all that may be on disk.
+        Record {
+            published: [&previous[..], &published].concat(),
+            ..Record::default()
+        }
+        .save(path)?;
+    }
+    // Meson and hand-written Makefiles know only the host's file, so its date speaks for all.
+    if plan.request.caller != crate::Caller::OwnRules {
+        for host in with_changed_variants(plan, &previous, &published) {
+            let incoming = moves.iter().find(|(_, path)| *path == host);
+            touch(incoming.map_or(&host, |(temporary, _)| temporary))?;
+        }
+    }
+    moves
+        .iter()
+        .try_for_each(|(temporary, path)| rename(temporary, path))?;
+    for old in previous
+        .iter()
+        .filter(|old| !published.iter().any(|new| new.path == old.path))
+    {
+        if old.is_still_ours() {
+            files::remove(&old.path)?;
+            // The `subdir` layout's folder goes with its last file.
+            let folder = old
+                .path
+                .parent()
+                .filter(|folder| folder.parent() == Some(&plan.module_folder));
+            folder.inspect(|folder| drop(fs::remove_dir(folder)));
+        }
+    }
+    Ok(published)
+}
+
+/// The host files of the modules that have a new, a changed or a removed variant.
+fn with_changed_variants(plan: &Plan, old: &[Published], new: &[Published]) -> Vec<PathBuf> {
+    let module = |file: &Published| {
+        Some(
+            file.path
+                .file_name()?
+                .to_str()?
+                .split('.')
+                .next()?
+                .to_owned(),
+        )
+    };
+    let removed = old
+        .iter()
+        .filter(|old| !new.iter().any(|new| new.path == old.path));
+    let changed = new.iter().filter(|file| !file.is_intact()).chain(removed);
+    let hosts = changed
+        .filter_map(module)
+        .map(|name| plan.module_folder.join(format!("{name}.mod")));
+    hosts
+        .filter(|host| plan.toolchain.has_devices() && new.iter().any(|file| file.path == *host))
+        .collect()
+}
+
+/// Writes beside `path`. An equal file there passes its date on, so that its users stay built.
+fn prepare(plan: &Plan, path: &Path, contents: &[u8]) -> Result<(PathBuf, u64)> {
+    let name = Digest::of_value(&(path, &plan.object, &plan.source));
+    let temporary = path.with_file_name(format!(".fortmod-{name}"));
+    let write = || {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        fs::write(&temporary, contents)?;
+        if fs::read(path).is_ok_and(|old| old == contents) {
+            fs::File::open(&temporary)?.set_modified(path.metadata()?.modified()?)?;
+        }
+        Ok(())
+    };
+    write().map_err(Diagnostic::io("write", path))?;
+    Ok((
+        temporary.clone(),
+        Stamp::of(&temporary).map_or(0, |stamp| stamp.inode),
+    ))
+}
+
+fn rename(from: &Path, to: &Path) -> Result<()> {
+    fs::rename(from, to).map_err(Diagnostic::io("put in place", to))
+}

@@ -1,0 +1,61 @@
+//! The settings that let a compile be skipped, restored or run elsewhere.
+
+use fortmod_scanner::{
+    environment::{switch, variable},
+    paths,
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+/// A build folder records these. They stay out of its commands, so that switching one on or off
+/// rebuilds nothing. Folders are absolute.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shortcuts {
+    pub prune: bool,
+    pub cache_folder: Option<PathBuf>,
+    /// Paths under this folder are passed to the compiler as relative ones.
+    pub base_folder: Option<PathBuf>,
+    /// The URL of a Remote Execution API server.
+    pub remote: Option<String>,
+    pub remote_execute: bool,
+}
+
+impl Shortcuts {
+    /// The environment in which every compile step gets exactly these values.
+    pub fn variables(&self) -> [(&'static str, OsString); 5] {
+        let switch = |is_on| if is_on { "1" } else { "0" }.into();
+        let folder = |folder: &Option<PathBuf>| folder.clone().unwrap_or_default().into();
+        [
+            ("FORTMOD_PRUNE", switch(self.prune)),
+            ("FORTMOD_CACHE_DIR", folder(&self.cache_folder)),
+            ("FORTMOD_BASE_DIR", folder(&self.base_folder)),
+            (
+                "FORTMOD_REMOTE",
+                self.remote.clone().unwrap_or_default().into(),
+            ),
+            ("FORTMOD_REMOTE_EXECUTE", switch(self.remote_execute)),
+        ]
+    }
+
+    /// Lets each variable that is set overrule these values; an empty one turns its setting off.
+    /// A relative folder starts at `base`.
+    pub fn overruled_by_environment(self, base: &Path) -> Self {
+        let folder = |name, recorded| match std::env::var_os(name) {
+            Some(value) if value.is_empty() => None,
+            Some(value) => Some(paths::absolute(base, value)),
+            None => recorded,
+        };
+        Self {
+            prune: switch("FORTMOD_PRUNE").unwrap_or(self.prune),
+            cache_folder: folder("FORTMOD_CACHE_DIR", self.cache_folder),
+            base_folder: folder("FORTMOD_BASE_DIR", self.base_folder),
+            remote: std::env::var_os("FORTMOD_REMOTE")
+                .map_or(self.remote, |_| variable("FORTMOD_REMOTE")),
+            remote_execute: switch("FORTMOD_REMOTE_EXECUTE").unwrap_or(self.remote_execute),
+        }
+    }
+}

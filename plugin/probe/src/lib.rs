@@ -1,0 +1,14 @@
+//! Reads a compiler's command line, and asks the compiler what it does with it.
+//!
+//! This crate is a part of `fortmod`, and its items are not an interface for other programs.
+#![doc(hidden)]
+
+mod compiler;
+mod invocation;
+pub mod jobs;
+mod probe;
+pub mod process;
+pub mod runtime;
+
+pub use compiler::Compiler;
+pub use invocation::Invocation;

@@ -1,0 +1,63 @@
+//! Starts processes, and logs each one.
+
+use fortmod_scanner::{Diagnostic, Result, words::shell_words};
+use std::{
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+    process::{Command, Output, Stdio},
+    time::Instant,
+};
+
+pub fn command(words: &[OsString], folder: &Path) -> Command {
+    let mut command = Command::new(words.first().map_or(OsStr::new(""), OsString::as_os_str));
+    command.args(words.iter().skip(1)).current_dir(folder);
+    command
+}
+
+pub fn capture(command: &mut Command) -> Result<Output> {
+    let program = PathBuf::from(command.get_program());
+    let started = Instant::now();
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .map_err(Diagnostic::io("run", &program))?;
+    tracing::debug!(took = ?started.elapsed(), status = output.status.code(), "ran {command:?}");
+    Ok(output)
+}
+
+/// Runs a command whose output is parsed, and so must not be translated.
+pub fn ask(words: &[OsString], folder: &Path, temporary: Option<&Path>) -> Result<Output> {
+    let mut command = command(words, folder);
+    command
+        .env("LC_ALL", "C")
+        .envs(temporary.map(|folder| ("TMPDIR", folder)));
+    capture(&mut command)
+}
+
+/// As `ask`, but a failure is an error that quotes the compiler. Returns (stdout, stderr).
+pub fn ask_successfully(
+    words: &[OsString],
+    folder: &Path,
+    temporary: Option<&Path>,
+) -> Result<(Vec<u8>, Vec<u8>)> {
+    let output = ask(words, folder, temporary)?;
+    if output.status.success() {
+        return Ok((output.stdout, output.stderr));
+    }
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let errors: Vec<_> = stderr
+        .lines()
+        .filter(|l| l.to_lowercase().contains("error:"))
+        .collect();
+    let cause = if errors.is_empty() {
+        stderr.trim().into()
+    } else {
+        errors.join("\n")
+    };
+    Err(
+        Diagnostic::unable(format!("the compiler rejects these flags:\n{cause}")).help(format!(
+            "correct the flags; fortmod ran `{}`",
+            shell_words(words)
+        )),
+    )
+}

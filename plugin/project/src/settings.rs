@@ -1,0 +1,116 @@
+//! What the user chose on the command line and in the environment. The build folder keeps a copy,
+//! so that plain `ninja` needs neither.
+
+use fortmod_scanner::{Diagnostic, Layout, Options, Result, files, paths};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+const VERSION: u32 = 1;
+
+/// The folder, inside a build folder, that holds fortmod's state.
+pub const STATE_FOLDER: &str = ".fortmod";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ModulesFirst {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+/// The three folders are absolute in memory. On disk they are relative to the build folder, so
+/// that a copy of a checkout never builds the original's sources.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub root: PathBuf,
+    #[serde(skip)]
+    pub build: PathBuf,
+    /// Where relative paths in the flags start.
+    pub flags_folder: PathBuf,
+    pub compiler: Vec<String>,
+    /// The layout in here is not used: see `layout`.
+    pub options: Options,
+    /// None leaves the choice to fortmod.toml.
+    pub layout: Option<Layout>,
+    pub flags: Vec<String>,
+    /// LDFLAGS, which go before the objects.
+    pub link_flags: Vec<String>,
+    /// LDLIBS, which go after them.
+    pub link_libraries: Vec<String>,
+    pub c_compiler: Vec<String>,
+    pub c_flags: Vec<String>,
+    pub archiver: Vec<String>,
+    pub profile: Option<String>,
+    pub exclude: Vec<String>,
+    pub programs: Vec<String>,
+    pub modules_first: ModulesFirst,
+    pub cores: usize,
+    #[serde(flatten)]
+    pub shortcuts: fortmod_compile::Shortcuts,
+    pub fortmod: PathBuf,
+    pub ninja: PathBuf,
+}
+
+impl Settings {
+    pub fn path(build: &Path) -> PathBuf {
+        build.join(STATE_FOLDER).join("settings.json")
+    }
+
+    /// `build` is canonical.
+    pub fn load(build: &Path) -> Result<Self> {
+        let path = Self::path(build);
+        let mut settings: Self = files::load_state(&path, VERSION).ok_or_else(|| {
+            Diagnostic::unable(format!(
+                "{} is missing, damaged or from a newer fortmod",
+                path.display()
+            ))
+            .help("run `fortmod ninja` with your flags again")
+        })?;
+        settings.root = paths::absolute(build, &settings.root);
+        settings.flags_folder = paths::absolute(build, &settings.flags_folder);
+        settings.build = build.into();
+        Ok(settings)
+    }
+
+    pub fn save(&self) -> Result<()> {
+        if Self::load(&self.build).is_ok_and(|saved| saved == *self) {
+            return Ok(());
+        }
+        let relative = |path| paths::relative(&self.build, path);
+        let stored = Self {
+            root: relative(&self.root),
+            flags_folder: relative(&self.flags_folder),
+            ..self.clone()
+        };
+        files::save_state(&Self::path(&self.build), VERSION, &stored)
+    }
+
+    pub fn state_file(&self, name: &str) -> PathBuf {
+        self.build.join(STATE_FOLDER).join(name)
+    }
+
+    /// How commands that run in the build folder name the absolute `path`. Relative names within
+    /// the project let checkouts share cached results.
+    pub fn name_of(&self, path: &Path) -> String {
+        // Most are in the build folder, and comparing texts is much quicker than comparing paths.
+        let in_build = || {
+            path.to_str()?
+                .strip_prefix(self.build.to_str()?)?
+                .strip_prefix('/')
+        };
+        let name = match in_build() {
+            Some(name) => name.into(),
+            None if !path.starts_with(&self.root) && path != self.build => {
+                return fortmod_scanner::paths::text(path);
+            }
+            None => fortmod_scanner::paths::text(paths::relative(&self.build, path)),
+        };
+        if name.starts_with(['-', '@']) {
+            format!("./{name}")
+        } else {
+            name
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! What makes a graph impossible to build, or unsafe to.
+
+use super::{Edge, Graph, Origin, Unit, UnitId};
+use crate::{
+    Diagnostic, Layout, Location, ModuleName, modules::lookup, toolchain::family::SearchStep,
+};
+use std::collections::{BTreeSet, HashSet};
+
+impl Graph {
+    /// Every fault that stands in the way of a build.
+    pub fn faults(&self) -> Vec<Diagnostic> {
+        let mut faults = self.missing_includes();
+        faults.extend(self.duplicates());
+        faults.extend(self.cycle_fault());
+        faults.extend(self.unresolved());
+        faults.extend(self.strays());
+        faults
+    }
+
+    /// The compilers accept such a file without a word if it starts with a comment.
+    pub fn line_end_warnings(&self) -> impl Iterator<Item = Diagnostic> {
+        let units = self.units.iter().filter(|unit| unit.scans[0].is_one_line);
+        units.map(|unit| {
+            Diagnostic::warning(
+                "this file's lines end in CR alone, so the compiler reads it as one line",
+            )
+            .at(Location::new(&unit.source, 0), "")
+            .help("save it with LF or CR LF line ends")
+        })
+    }
+
+    pub fn missing_includes(&self) -> Vec<Diagnostic> {
+        let scans = self.units.iter().flat_map(|unit| &unit.scans);
+        let mut seen = HashSet::new();
+        let missing = scans.flat_map(|scan| &scan.missing_includes);
+        missing
+            .filter(|include| seen.insert((&include.name, &include.at)))
+            .map(|include| {
+                Diagnostic::fault(format!("the include file `{}` was not found", include.name))
+                    .at(include.at.clone(), "included here")
+                    .help("correct the name, or add its folder with -I")
+            })
+            .collect()
+    }
+
+    pub fn duplicates(&self) -> Vec<Diagnostic> {
+        let mut repeated: Vec<_> = self
+            .modules()
+            .filter(|m| self.providers(m).len() > 1)
+            .collect();
+        repeated.sort();
+        repeated
+            .into_iter()
+            .filter_map(|module| self.duplicate(module))
+            .collect()
+    }
+
+    fn duplicate(&self, module: &ModuleName) -> Option<Diagnostic> {
+        let mut claimed = std::collections::HashMap::new();
+        for &id in self.providers(module) {
+            let unit = &self.units[id];
+            let file = unit.context.toolchain.naming().module_file(module);
+            for (_, target, _) in unit.targets().filter(|(_, t, _)| unit.provides(module, t)) {
+                let Some(artifact) = unit.context.options.layout.artifact(&file, target) else {
+                    continue;
+                };
+                let first = *claimed.entry((unit.scope, artifact)).or_insert(id);
+                if first != id {
+                    let scope = &self.scopes[unit.scope].name;
+                    return Some(
+                        Diagnostic::fault(format!("module `{module}` is provided twice in {scope}"))
+                            .at(definition(&self.units[first], module), "first here")
+                            .at(definition(unit, module), "and again here")
+                            .help("leave one file out (--exclude, or `exclude` in fortmod.toml), or rename one module"),
+                    );
+                }
+            }
+        }
+        None
+    }
+
+    pub fn cycle_fault(&self) -> Option<Diagnostic> {
+        let next = self.cycle.iter().cycle().skip(1);
+        let step = |(&user, &provider): (&UnitId, &UnitId)| {
+            let edge = self.edges[user]
+                .iter()
+                .find(|e| e.origin.provider() == Some(provider))?;
+            Some((self.required(user, edge), self.on_target(user, edge)))
+        };
+        let steps: Vec<_> = self.cycle.iter().zip(next).filter_map(step).collect();
+        let names = [steps.last()?]
+            .into_iter()
+            .chain(&steps)
+            .map(|(required, _)| required.name.as_str());
+        let mut fault = Diagnostic::fault(format!(
+            "module cycle: {}",
+            names.collect::<Vec<_>>().join(" -> ")
+        ));
+        for (required, on_target) in steps {
+            fault = fault.at(
+                required.at.clone(),
+                format!("needs `{}`{on_target}", required.name),
+            );
+        }
+        Some(fault.help(
+            "move what these files share into a module of its own, or the `use` into a submodule",
+        ))
+    }
+
+    fn on_target(&self, user: UnitId, edge: &Edge) -> String {
+        match edge.target {
+            0 => String::new(),
+            _ => format!(" for {}", self.target(user, edge).name),
+        }
+    }
+
+    /// Modules that nobody provides, and those that two used libraries do.
+    fn unresolved(&self) -> Vec<Diagnostic> {
+        let mut faults = Vec::new();
+        let mut reported = HashSet::new();
+        for (user, edges) in self.edges.iter_enumerated() {
+            for edge in edges {
+                let name = &self.required(user, edge).name;
+                let key = (self.units[user].scope, name);
+                let fault = match edge.origin {
+                    _ if reported.contains(&key) => None,
+                    Origin::Missing => Some(self.missing(user, edge)),
+                    Origin::Project { provider, .. } => self.ambiguous(user, edge, provider),
+                    _ => None,
+                };
+                if let Some(fault) = fault {
+                    reported.insert(key);
+                    faults.push(fault);
+                }
+            }
+        }
+        faults
+    }
+
+    fn ambiguous(&self, user: UnitId, edge: &Edge, provider: UnitId) -> Option<Diagnostic> {
+        let (required, scope) = (self.required(user, edge), self.units[user].scope);
+        let first = &self.units[provider];
+        let is_rival = |unit: &&Unit| {
+            unit.scope != first.scope && self.scopes[scope].sees.contains(&unit.scope)
+        };
+        let mut rivals = self
+            .providers(&required.name)
+            .iter()
+            .map(|id| &self.units[*id]);
+        let second = rivals.find(is_rival).filter(|_| first.scope != scope)?;
+        let place = |unit: &Unit| format!("provided by {}", self.scopes[unit.scope].name);
+        Some(
+            Diagnostic::fault(format!(
+                "module `{}` is provided twice to {}",
+                required.name, self.scopes[scope].name
+            ))
+            .at(required.at.clone(), "used here")
+            .at(definition(first, &required.name), place(first))
+            .at(definition(second, &required.name), place(second))
+            .help("keep only one of the two in `uses`, or rename one module"),
+        )
+    }
+
+    fn missing(&self, user: UnitId, edge: &Edge) -> Diagnostic {
+        let (required, unit) = (self.required(user, edge), &self.units[user]);
+        let name = &required.name;
+        let fault = Diagnostic::fault(format!(
+            "module `{name}` was found neither in the project nor on the compiler's search path{}",
+            self.on_target(user, edge)
+        ))
+        .at(required.at.clone(), "needed here");
+        if let Some(other) = self.providers(name).first().map(|id| &self.units[*id]) {
+            let help = if other.scope != unit.scope
+                && !self.scopes[unit.scope].sees.contains(&other.scope)
+            {
+                let scope = &self.scopes[other.scope].name;
+                format!(
+                    "it belongs to {scope}: add its library to `uses`, or move the module out of its program"
+                )
+            } else if other.context.options.layout == Layout::Shared {
+                "the `shared` layout keeps only the host's modules: choose another layout".into()
+            } else {
+                "it is provided only for other targets: guard this `use` in the same way".into()
+            };
+            return fault
+                .at(definition(other, name), "provided here")
+                .help(help);
+        }
+        let mut near: Vec<_> = (self.modules().map(ModuleName::as_str))
+            .filter(|other| other.len().abs_diff(name.as_str().len()) <= 4)
+            .map(|other| (strsim::damerau_levenshtein(other, name.as_str()), other))
+            .filter(|(distance, _)| *distance <= name.as_str().len().div_ceil(3).min(4))
+            .collect();
+        near.sort();
+        let near: Vec<_> = near
+            .iter()
+            .take(3)
+            .map(|(_, other)| format!("`{other}`"))
+            .collect();
+        let add = "add its source to the project, or the folder of its module file with -I";
+        fault.help(match near.is_empty() {
+            true => add.into(),
+            false => format!("did you mean {}? If not, {add}", near.join(" or ")),
+        })
+    }
+
+    /// The compiler looks in the working folder, and perhaps beside the source, before any `-I`.
+    fn strays(&self) -> Vec<Diagnostic> {
+        let mut faults = Vec::new();
+        let (mut checked, mut reported) = (HashSet::new(), BTreeSet::new());
+        for (id, unit) in self.units.iter_enumerated() {
+            let naming = unit.context.toolchain.naming();
+            let search = unit
+                .context
+                .toolchain
+                .family
+                .conventions()
+                .module_search
+                .iter();
+            let folders: Vec<_> = search
+                .map_while(|step| match step {
+                    SearchStep::WorkingFolder => Some(unit.context.args.working_folder.as_path()),
+                    SearchStep::SourceFolder => unit.source.parent(),
+                    _ => None,
+                })
+                .collect();
+            let used = self.edges[id]
+                .iter()
+                .filter(|edge| edge.origin.provider().is_some())
+                .map(|edge| {
+                    let required = self.required(id, edge);
+                    (required.file(naming), self.target(id, edge), &required.at)
+                });
+            let own = unit
+                .targets()
+                .filter(|(_, _, scan)| scan.uses_own_modules)
+                .flat_map(|(_, target, scan)| {
+                    scan.provides
+                        .iter()
+                        .map(move |p| (naming.module_file(&p.name), target, &p.at))
+                });
+            for (file, target, at) in used.chain(own) {
+                for folder in &folders {
+                    if checked.insert((folder.as_os_str(), file.clone(), &target.name))
+                        && let Ok(Some(found)) = lookup::find_in(folder, &file, target)
+                        && reported.insert(found.path.clone())
+                    {
+                        faults.push(stray_fault(&found.path, at));
+                    }
+                }
+            }
+        }
+        faults
+    }
+}
+
+pub fn stray_fault(stray: &std::path::Path, at: &Location) -> Diagnostic {
+    Diagnostic::fault(format!(
+        "the stray module file {} would shadow the build's own",
+        stray.display()
+    ))
+    .at(at.clone(), "the compiler would read it for this line")
+    .help("it is left from another compile: delete it or move it away")
+}
+
+/// Where `unit` defines `module`.
+pub fn definition(unit: &Unit, module: &ModuleName) -> Location {
+    let provided = unit
+        .scans
+        .iter()
+        .flat_map(|scan| &scan.provides)
+        .find(|p| p.name == *module);
+    provided.map_or_else(
+        || Location::new(&unit.source, 0),
+        |provided| provided.at.clone(),
+    )
+}

@@ -1,0 +1,277 @@
+//! Every module file that one front-end run reads: those that the source names, and for flang
+//! those that they need in turn.
+
+use crate::{
+    Diagnostic, Layout, Location, ModuleName, Result, TargetFacts, Toolchain,
+    modules::{
+        lookup::{self, Found, SearchPath},
+        modfile::{
+            difference::{Difference, differences},
+            flang::FlangModule,
+        },
+    },
+    source::{Nature, Required},
+    toolchain::{family::ModuleFormat, naming::Naming},
+};
+use std::{collections::HashMap, path::PathBuf};
+
+#[derive(Debug)]
+pub struct Import {
+    pub name: ModuleName,
+    /// The name under which the compiler looks for it.
+    pub file: String,
+    pub found: Found,
+    /// What the compiler is to read. A host file that serves a device has its needs pointed at
+    /// the device's variants, so that the device never meets two modules of one name.
+    pub contents: Vec<u8>,
+    pub flang: Option<FlangModule>,
+    /// The imports that serve this one's needs, by the index of the need.
+    pub needs: Vec<Option<usize>>,
+    /// The first module at or below this one that is not the same for the host.
+    unlike_host: Option<(ModuleName, Difference)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Imports {
+    /// Each comes after those that it needs.
+    pub all: Vec<Import>,
+    /// The import for each requirement. None for an intrinsic or a missing module.
+    pub direct: Vec<Option<usize>>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Required {
+    /// The name under which the compiler looks for this module.
+    pub fn file(&self, naming: Naming) -> String {
+        if self.as_parent {
+            naming.parent_file(&self.name)
+        } else {
+            naming.module_file(&self.name)
+        }
+    }
+}
+
+impl Imports {
+    pub fn gather(
+        toolchain: &Toolchain,
+        facts: &TargetFacts,
+        search: &SearchPath,
+        requires: &[Required],
+    ) -> Result<Self> {
+        let mut gatherer = Gatherer {
+            toolchain,
+            facts,
+            search,
+            imports: Self::default(),
+            by_path: HashMap::new(),
+        };
+        for required in requires {
+            let file = required.file(toolchain.naming());
+            let found = match required.nature {
+                Nature::Intrinsic => None,
+                _ => search.find(&file, &facts.target)?,
+            };
+            let index = found.map(|found| gatherer.add(&required.name, file, found, &required.at));
+            gatherer.imports.direct.push(index.transpose()?);
+        }
+        Ok(gatherer.imports)
+    }
+}
+
+struct Gatherer<'a> {
+    toolchain: &'a Toolchain,
+    facts: &'a TargetFacts,
+    search: &'a SearchPath,
+    imports: Imports,
+    /// None while a file's needs are being gathered.
+    by_path: HashMap<PathBuf, Option<usize>>,
+}
+
+impl Gatherer<'_> {
+    /// Walks with a stack of its own, as chains of modules can be very deep.
+    fn add(
+        &mut self,
+        name: &ModuleName,
+        file: String,
+        found: Found,
+        at: &Location,
+    ) -> Result<usize> {
+        if let Some(Some(index)) = self.by_path.get(&found.path) {
+            return Ok(*index);
+        }
+        let mut stack = vec![self.open(name, file, found)?];
+        while let Some((import, pending)) = stack.last_mut() {
+            if let Some((name, found)) = pending.pop() {
+                if !self.by_path.contains_key(&found.path) {
+                    stack.push(self.open(
+                        &name,
+                        self.toolchain.naming().module_file(&name),
+                        found,
+                    )?);
+                }
+                continue;
+            }
+            self.link_needs(import)?;
+            self.fit_to_device(import, at)?;
+            self.by_path
+                .insert(import.found.path.clone(), Some(self.imports.all.len()));
+            self.imports
+                .all
+                .extend(stack.pop().map(|(import, _)| import));
+        }
+        Ok(self.imports.all.len() - 1)
+    }
+
+    /// Reads a file, and lists the files to read before it.
+    fn open(
+        &mut self,
+        name: &ModuleName,
+        file: String,
+        found: Found,
+    ) -> Result<(Import, Vec<(ModuleName, Found)>)> {
+        self.by_path.insert(found.path.clone(), None);
+        let contents = found.read(&self.facts.target)?;
+        let flang = (self.toolchain.family.conventions().module_format == ModuleFormat::Flang)
+            .then(|| FlangModule::parse(&contents))
+            .flatten();
+        let mut pending = Vec::new();
+        if let Some(module) = &flang {
+            let needs = module.needs.iter().filter(|need| !need.intrinsic);
+            let needs = needs.map(|need| (need.name.clone(), Some(need.checksum)));
+            for (name, checksum) in needs.chain(module.parent().map(|parent| (parent, None))) {
+                pending.extend(self.locate(&name, checksum)?.map(|found| (name, found)));
+            }
+        }
+        let (name, needs) = (name.clone(), Vec::new());
+        Ok((
+            Import {
+                name,
+                file,
+                found,
+                contents,
+                flang,
+                needs,
+                unlike_host: None,
+            },
+            pending,
+        ))
+    }
+
+    /// Like flang, picks among files of one name by checksum, and else takes the first.
+    fn locate(&self, name: &ModuleName, checksum: Option<u64>) -> Result<Option<Found>> {
+        let (file, target) = (
+            self.toolchain.naming().module_file(name),
+            &self.facts.target,
+        );
+        let mut candidates = self
+            .search
+            .candidates(&file, target)
+            .collect::<Result<Vec<_>>>()?;
+        let has_checksum = |bytes: Option<Vec<u8>>| {
+            bytes
+                .and_then(|bytes| FlangModule::parse(&bytes))
+                .map(|m| m.checksum)
+                == checksum
+        };
+        let matches = |found: &Found| {
+            has_checksum(found.read(target).ok())
+                || has_checksum(std::fs::read(found.folder.join(&file)).ok())
+        };
+        Ok(match candidates.len() {
+            0 | 1 => candidates.pop(),
+            _ => Some(candidates.swap_remove(candidates.iter().position(matches).unwrap_or(0))),
+        })
+    }
+
+    fn link_needs(&self, import: &mut Import) -> Result<()> {
+        for need in import.flang.iter().flat_map(|module| &module.needs) {
+            let found = if need.intrinsic {
+                None
+            } else {
+                self.locate(&need.name, Some(need.checksum))?
+            };
+            import
+                .needs
+                .push(found.and_then(|found| *self.by_path.get(&found.path)?));
+        }
+        Ok(())
+    }
+
+    fn fit_to_device(&mut self, import: &mut Import, at: &Location) -> Result<()> {
+        let target = &self.facts.target;
+        let Some(module) = import.flang.as_mut().filter(|_| !target.is_host()) else {
+            return Ok(());
+        };
+        let all = &self.imports.all;
+        let below = import
+            .needs
+            .iter()
+            .flatten()
+            .find_map(|need| all[*need].unlike_host.clone());
+        if import.found.layout != Layout::Shared {
+            let host = read_flang(import.found.folder.join(&import.file));
+            let own = host.and_then(|host| differences(&host, module).into_iter().next());
+            import.unlike_host = own
+                .map(|difference| (import.name.clone(), difference))
+                .or(below);
+            return Ok(());
+        }
+        if let Some((differing, difference)) = below {
+            let (name, path, device) = (&import.name, import.found.path.display(), &target.name);
+            let (on_host, on_device) = difference.first_lines();
+            return Err(Diagnostic::fault(format!(
+                "module `{name}` has no variant for {device}, and its host file {path} would carry \
+                 host values of module `{differing}` into device code\n  \
+                 host: {on_host}\n  {device}: {on_device}"
+            ))
+            .at(at.clone(), "imported here")
+            .help(format!(
+                "build `{name}` with offload for {device}, or use it in host-only files"
+            )));
+        }
+        for (need, index) in module.needs.iter_mut().zip(&import.needs) {
+            let file = self.toolchain.naming().module_file(&need.name);
+            let checksum = match index.map(|index| &all[index]) {
+                // A checksum that fits no host file marks a stale module: the compiler will say so.
+                Some(other) => read_flang(other.found.folder.join(&file))
+                    .filter(|host| host.checksum == need.checksum)
+                    .and_then(|_| Some(other.flang.as_ref()?.checksum)),
+                None => self
+                    .facts
+                    .intrinsic_file(&file)
+                    .and_then(read_flang)
+                    .map(|own| own.checksum),
+            };
+            need.checksum = checksum.unwrap_or(need.checksum);
+        }
+        import.contents = module.seal();
+        self.warn_if_other_devices_differ(import, at)
+    }
+
+    fn warn_if_other_devices_differ(&mut self, import: &Import, at: &Location) -> Result<()> {
+        let variants = lookup::device_variants_in(&import.found.folder, &import.file)?;
+        let differs = |bytes: &[u8]| match (&import.flang, FlangModule::parse(bytes)) {
+            (Some(host), Some(other)) => !differences(host, &other).is_empty(),
+            _ => false,
+        };
+        if let Some((other, _)) = variants.iter().find(|(_, bytes)| differs(bytes)) {
+            let (name, device) = (&import.name, &self.facts.target.name);
+            self.imports.warnings.push(
+                Diagnostic::warning(format!(
+                    "module `{name}` has no variant for {device}, so the host's is read, \
+                     although its variant for {other} differs from the host's"
+                ))
+                .at(at.clone(), "imported here")
+                .help(format!(
+                    "build the library in {} for {device} too",
+                    import.found.folder.display()
+                )),
+            );
+        }
+        Ok(())
+    }
+}
+
+fn read_flang(path: PathBuf) -> Option<FlangModule> {
+    FlangModule::parse(&std::fs::read(path).ok()?)
+}

@@ -1,0 +1,234 @@
+//! What a source provides, requires and includes, on each target.
+//!
+//! `reader` takes each line through the stages: `preprocess`, then `free_form` or `fixed_form`,
+//! which join lines into statements, then `units`, which follows the program units.
+//! `skim` runs ahead of them, over the lines that cannot matter.
+
+mod block;
+mod condition;
+mod cursor;
+
+mod expand;
+pub(crate) mod exports;
+mod files;
+mod fixed_form;
+mod footprint;
+mod free_form;
+mod headers;
+mod include;
+mod interest;
+mod joiner;
+mod lines;
+mod macros;
+mod options;
+pub mod outline;
+mod preprocess;
+mod quotes;
+mod reader;
+mod sentinel;
+mod skim;
+
+mod statement;
+mod units;
+
+pub use exports::Exports;
+pub use footprint::Footprint;
+
+use crate::{CompilerArgs, Location, ModuleName, Result, Toolchain};
+use files::{IncludeCache, Text};
+use headers::HeaderCache;
+use macros::MacroTable;
+use options::Options;
+use reader::{Consulted, Reader};
+use serde::{Deserialize, Serialize};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+/// What one source means on one target. Paths are absolute (`paths::absolute`).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceScan {
+    /// Modules and submodules, in source order.
+    pub provides: Vec<Provided>,
+    /// One entry per (module, nature, as_parent), at its first use. Leaves out the file's own
+    /// modules, and keeps intrinsic ones: only the graph knows whether a plain `use` means one.
+    pub requires: Vec<Required>,
+    /// Every file read through `include` or `#include`, once each.
+    pub includes: Vec<PathBuf>,
+    /// Includes that were not found. Scanning goes on after one, as it may be generated later.
+    pub missing_includes: Vec<MissingInclude>,
+    /// Where the main program starts, with or without a `program` statement.
+    pub main_program: Option<Location>,
+    /// Nothing refers to such a unit, so a linker leaves it in an archive.
+    pub has_block_data: bool,
+    /// Its lines end in CR alone, so that the compiler takes all of it for one line.
+    pub is_one_line: bool,
+    /// Whether a module or submodule here reads another one of this file.
+    pub uses_own_modules: bool,
+    /// Whether the source has a line that is a preprocessor directive, also if preprocessing is off.
+    pub has_directives: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Provided {
+    pub name: ModuleName,
+    pub at: Location,
+    /// Whether the module itself declares a separate module procedure.
+    pub declares_separate_procedure: bool,
+    /// What `smod::Carriers` needs. Empty for a submodule, and where modules write no `.smod`.
+    #[serde(default, skip_serializing_if = "Exports::is_empty")]
+    pub exports: Exports,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Nature {
+    Unspecified,
+    Intrinsic,
+    NonIntrinsic,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Required {
+    pub name: ModuleName,
+    pub at: Location,
+    pub nature: Nature,
+    /// Required as the parent or the ancestor of a submodule, not by `use`.
+    pub as_parent: bool,
+    /// Whether every `use` of it in this file has an `only` list.
+    pub only_by_name: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MissingInclude {
+    pub name: String,
+    pub at: Location,
+}
+
+/// A statement after preprocessing, without comments, label and continuations, in lower case
+/// outside character constants. An active directive (`!$omp`, `!$acc`, `!dir$`) is one too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Statement {
+    pub at: Location,
+    pub text: String,
+    /// Fixed form: blanks were removed, so names run into keywords.
+    pub blanks_removed: bool,
+}
+
+/// Runs one level of a recursion. The limits on nesting then hold whatever the caller's stack.
+fn with_stack<T>(step: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(128 << 10, 2 << 20, step)
+}
+
+/// Scans sources that are compiled with one set of flags. Threads may share it.
+pub struct Scanner {
+    targets: Vec<Options>,
+    macros: MacroTable,
+    includes: IncludeCache,
+    headers: HeaderCache,
+    skims: bool,
+}
+
+impl Scanner {
+    /// `args` may hold inputs, `-c` and `-o`, which are ignored.
+    pub fn new(toolchain: &Toolchain, args: &CompilerArgs) -> Result<Self> {
+        let mut targets = Vec::new();
+        let mut macros = Vec::new();
+        for facts in &toolchain.targets {
+            let args = args.followed_by(&facts.flags)?.for_front_end()?;
+            let options = Options::new(facts, &args);
+            macros.push(macros::initial(&options, facts, &args));
+            targets.push(options);
+        }
+        Ok(Self {
+            targets,
+            macros: MacroTable::new(&macros),
+            includes: IncludeCache::default(),
+            headers: HeaderCache::default(),
+            skims: true,
+        })
+    }
+
+    /// Reads every statement in full. Slower, with the same results: tests compare the two.
+    pub fn without_shortcuts(self) -> Self {
+        Self {
+            skims: false,
+            ..self
+        }
+    }
+
+    /// Scans the absolute path `source`: one result per target, in the toolchain's order.
+    /// Targets with equal results share one allocation.
+    pub fn scan(&self, source: &Path) -> Result<Vec<Arc<SourceScan>>> {
+        files::with_source(source, |text| self.scan_text(source, text))
+    }
+
+    /// Like `scan`, for bytes that stand in for the contents of `source`.
+    pub fn scan_bytes(&self, source: &Path, bytes: &[u8]) -> Result<Vec<Arc<SourceScan>>> {
+        self.scan_text(source, &Text::new(source, bytes.into())?)
+    }
+
+    fn scan_text(&self, source: &Path, text: &Text) -> Result<Vec<Arc<SourceScan>>> {
+        let mut scans: Vec<Arc<SourceScan>> = Vec::with_capacity(self.targets.len());
+        let mut runs: Vec<(usize, Consulted)> = Vec::new();
+        for target in 0..self.targets.len() {
+            let same = runs
+                .iter()
+                .find(|(other, consulted)| self.agree(*other, target, consulted));
+            if let Some((other, _)) = same {
+                scans.push(scans[*other].clone());
+                continue;
+            }
+            let mut reader = Reader::new(self, target, source);
+            reader.read_source(text)?;
+            let (scan, consulted) = reader.into_scan();
+            let equal = scans.iter().find(|earlier| ***earlier == scan).cloned();
+            scans.push(equal.unwrap_or_else(|| Arc::new(scan)));
+            runs.push((target, consulted));
+        }
+        Ok(scans)
+    }
+
+    /// Whether a scan for target `a` holds for `b`, as they agree on all that it consulted.
+    fn agree(&self, a: usize, b: usize, consulted: &Consulted) -> bool {
+        let (first, second) = (&self.targets[a], &self.targets[b]);
+        first.language == second.language
+            && (!consulted.search_path || first.search == second.search)
+            && self.macros.agree(a, b, &consulted.macros)
+    }
+
+    /// Every statement that the front end sees for the target with this index, includes too.
+    pub fn statements(&self, source: &Path, target: usize) -> Result<Vec<Statement>> {
+        files::with_source(source, |text| {
+            let mut reader = Reader::new(self, target, source);
+            reader.statements = Some(Vec::new());
+            reader.skims = false;
+            reader.read_source(text)?;
+            Ok(reader.statements.unwrap_or_default())
+        })
+    }
+
+    /// Whether the compiler has `module` built in, or in an intrinsic folder of that target.
+    pub fn is_intrinsic(&self, module: &ModuleName, target: usize) -> bool {
+        let options = &self.targets[target];
+        let in_folder = |folder: &PathBuf| folder.join(format!("{module}.mod")).is_file();
+        options.dialect.built_in_modules.contains(&module.as_str())
+            || options.intrinsic_folders.iter().any(in_folder)
+    }
+
+    /// The absolute folders in which an include may be looked for, other than the folders of the
+    /// source and of its includes. A file that appears in one of them can change a scan.
+    pub fn include_folders(&self) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for folder in self
+            .targets
+            .iter()
+            .flat_map(|target| target.search.folders())
+        {
+            if !folders.contains(folder) {
+                folders.push(folder.clone());
+            }
+        }
+        folders
+    }
+}

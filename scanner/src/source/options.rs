@@ -1,0 +1,222 @@
+//! What one target's flags mean for the reading of source text.
+
+use crate::{
+    CompilerArgs, TargetFacts, paths,
+    toolchain::dialect::{DebugLines, Dialect, FileKind, Folder, Form, Switch},
+};
+use std::path::{Path, PathBuf};
+
+pub const UNLIMITED: usize = usize::MAX;
+
+pub struct Options {
+    pub dialect: &'static Dialect,
+    pub language: Language,
+    pub search: Search,
+    pub intrinsic_folders: Vec<PathBuf>,
+    pub records_exports: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Language {
+    form_by_extension: bool,
+    preprocess_by_extension: bool,
+    form: Option<Form>,
+    preprocess: Option<bool>,
+    already_preprocessed: bool,
+    /// What `-x` says, where the flags above say nothing.
+    named_form: Option<Form>,
+    named_preprocess: Option<bool>,
+    pub fixed_length: usize,
+    pub free_length: usize,
+    pub debug_lines: DebugLines,
+    openmp: bool,
+    openmp_simd: bool,
+    pub openacc: bool,
+    pub cuda: bool,
+    pub keeps_comments: bool,
+    pub include_statements: bool,
+    pub escaped_quotes: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    Includer,
+    Source,
+    Folder(PathBuf),
+}
+
+/// Where each kind of include is looked for, in order.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Search {
+    pub line: Vec<Step>,
+    pub quoted: Vec<Step>,
+    pub angled: Vec<Step>,
+}
+
+impl Options {
+    pub fn new(facts: &TargetFacts, args: &CompilerArgs) -> Self {
+        let conventions = args.family.conventions();
+        let dialect = conventions.dialect;
+        let mut intrinsic_folders = args.paths("-fintrinsic-modules-path");
+        intrinsic_folders.extend(facts.intrinsic_folders.iter().cloned());
+        let steps = |order: &[Folder], skipped: &[Folder]| {
+            let kept = order.iter().filter(|folder| !skipped.contains(folder));
+            kept.flat_map(|folder| steps_of(*folder, facts, args))
+                .collect()
+        };
+        let search = Search {
+            line: steps(dialect.include_line, &[]),
+            quoted: steps(dialect.quoted_include, &[]),
+            angled: steps(dialect.quoted_include, &[Folder::Includer]),
+        };
+        Self {
+            dialect,
+            language: Language::new(facts, args),
+            search,
+            intrinsic_folders,
+            records_exports: conventions.ancestor_writes_smod,
+        }
+    }
+
+    /// How `source` is read under these flags.
+    pub fn file_kind(&self, source: &Path) -> FileKind {
+        let language = &self.language;
+        let by_name = self.dialect.file_kind(source).unwrap_or(FileKind {
+            form: Form::Free,
+            preprocessed: false,
+            cuda: false,
+        });
+        let form = if language.form_by_extension {
+            by_name.form
+        } else {
+            Form::Free
+        };
+        let preprocessed = language.preprocess.or(language.named_preprocess);
+        FileKind {
+            form: (language.form.or(language.named_form)).unwrap_or(form),
+            preprocessed: !language.already_preprocessed
+                && preprocessed.unwrap_or(by_name.preprocessed && language.preprocess_by_extension),
+            cuda: language.cuda || by_name.cuda,
+        }
+    }
+}
+
+fn steps_of(folder: Folder, facts: &TargetFacts, args: &CompilerArgs) -> Vec<Step> {
+    let folders = match folder {
+        Folder::Includer => return vec![Step::Includer],
+        Folder::Source => return vec![Step::Source],
+        Folder::Working => vec![args.working_folder.clone()],
+        Folder::Named(options) => (args.arguments.iter())
+            .filter(|argument| options.contains(&argument.option.as_str()))
+            .filter_map(|argument| {
+                Some(paths::absolute(
+                    &args.working_folder,
+                    argument.value.as_ref()?,
+                ))
+            })
+            .collect(),
+        Folder::ModuleOutput if args.arguments.iter().any(|a| args.names_module_folder(a)) => {
+            vec![args.module_folder()]
+        }
+        Folder::ModuleOutput => Vec::new(),
+        Folder::Intrinsic => facts.intrinsic_folders.clone(),
+        Folder::System => facts.system_include_folders.clone(),
+    };
+    folders.into_iter().map(Step::Folder).collect()
+}
+
+impl Search {
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        let steps = self.line.iter().chain(&self.quoted);
+        steps.filter_map(|step| match step {
+            Step::Folder(folder) => Some(folder),
+            _ => None,
+        })
+    }
+}
+
+impl Language {
+    fn new(facts: &TargetFacts, args: &CompilerArgs) -> Self {
+        let dialect = args.family.conventions().dialect;
+        let mut language = Self {
+            fixed_length: 72,
+            free_length: UNLIMITED,
+            ..Self::default()
+        };
+        for switch in dialect.defaults {
+            language.apply(*switch, "");
+        }
+        if let Some((since, length)) = dialect.longer_free_lines
+            && gcc_major_version(facts) >= Some(since)
+        {
+            language.free_length = length;
+        }
+        for argument in &args.arguments {
+            let written = [&argument.option, argument.text().unwrap_or_default()].concat();
+            let cluster = (dialect.clustered_options.iter())
+                .find_map(|option| Some((option, written.strip_prefix(option)?)));
+            let flags = match cluster {
+                Some((option, letters)) => {
+                    letters.chars().map(|c| format!("{option}{c}")).collect()
+                }
+                None => vec![written],
+            };
+            for written in flags.iter().filter(|_| argument.input().is_none()) {
+                for (flag, switch) in dialect.switches {
+                    if let Some(rest) = written.strip_prefix(flag) {
+                        language.apply(*switch, rest);
+                    }
+                }
+            }
+        }
+        language
+    }
+
+    fn name(&mut self, language: &str) {
+        self.named_form = language.starts_with("f77").then_some(Form::Fixed);
+        self.named_preprocess = language
+            .starts_with('f')
+            .then(|| language.ends_with("-cpp-input"));
+    }
+
+    /// `rest` is what follows the flag's name.
+    fn apply(&mut self, switch: Switch, rest: &str) {
+        let length = match rest {
+            "none" | "0" => Some(UNLIMITED),
+            _ => rest.parse().ok(),
+        };
+        match switch {
+            Switch::FixedLengthFollows => self.fixed_length = length.unwrap_or(self.fixed_length),
+            Switch::FreeLengthFollows => self.free_length = length.unwrap_or(self.free_length),
+            Switch::LanguageFollows => self.name(rest),
+            // `-fopenmp=libomp` is `-fopenmp`, but `-fopenmp-targets` is another flag.
+            _ if !rest.is_empty() && !rest.starts_with('=') => {}
+            Switch::SourceForm(form) => self.form = Some(form),
+            Switch::Preprocess(on) => self.preprocess = Some(on),
+            Switch::AlreadyPreprocessed => self.already_preprocessed = true,
+            Switch::FixedLength(length) => self.fixed_length = length,
+            Switch::FreeLength(length) => self.free_length = length,
+            Switch::FormByExtension => self.form_by_extension = true,
+            Switch::PreprocessByExtension => self.preprocess_by_extension = true,
+            Switch::Debug(lines) => self.debug_lines = lines,
+            Switch::OpenMp(on) => self.openmp = on,
+            Switch::OpenMpSimd(on) => self.openmp_simd = on,
+            Switch::OpenAcc(on) => self.openacc = on,
+            Switch::PreprocessByDefault => self.named_preprocess = Some(true),
+            Switch::KeepComments => self.keeps_comments = true,
+            Switch::Cuda => self.cuda = true,
+            Switch::IncludeStatements(on) => self.include_statements = on,
+            Switch::EscapedQuotes(on) => self.escaped_quotes = on,
+        }
+    }
+
+    /// Whether `!$` lines and `!$omp` directives count.
+    pub fn openmp(&self) -> bool {
+        self.openmp || self.openmp_simd
+    }
+}
+
+fn gcc_major_version(facts: &TargetFacts) -> Option<u32> {
+    let mut macros = facts.macros.iter();
+    macros.find_map(|text| text.strip_prefix("__GNUC__ ")?.parse().ok())
+}

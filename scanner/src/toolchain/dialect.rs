@@ -1,0 +1,128 @@
+//! The ways in which compilers differ when they read source text. `family` has the values.
+
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    Fixed,
+    Free,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preprocessor {
+    /// A pre-standard C preprocessor that runs first and knows no Fortran. `/**/` pastes.
+    Traditional,
+    /// A pass of its own that leaves Fortran comments alone, and has `##`, `#` and `...` too.
+    Separate,
+    /// Part of the front end: it expands joined statements, and obeys directives in every file.
+    Integrated,
+}
+
+/// What a `D` in column 1 of fixed form starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DebugLines {
+    #[default]
+    Comments,
+    Code,
+}
+
+/// What a flag does to the reading of source text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Switch {
+    SourceForm(Form),
+    Preprocess(bool),
+    FormByExtension,
+    PreprocessByExtension,
+    /// Whatever the extension, unless `Preprocess` says no.
+    PreprocessByDefault,
+    AlreadyPreprocessed,
+    /// The preprocessor passes C comments on.
+    KeepComments,
+    /// The flag is a prefix, followed by a language such as `f95-cpp-input`.
+    LanguageFollows,
+    FixedLength(usize),
+    FreeLength(usize),
+    /// The flag is a prefix, followed by a column, or by `none` or `0` for no limit.
+    FixedLengthFollows,
+    FreeLengthFollows,
+    Debug(DebugLines),
+    OpenMp(bool),
+    OpenMpSimd(bool),
+    OpenAcc(bool),
+    Cuda,
+    /// `include` may be continued like a statement.
+    IncludeStatements(bool),
+    /// A backslash keeps a quote from closing a character constant.
+    EscapedQuotes(bool),
+}
+
+/// A place in which an include is looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Folder {
+    /// That of the file which holds the include. `#include <...>` skips it.
+    Includer,
+    /// That of the source being compiled.
+    Source,
+    Working,
+    /// Those named by these options.
+    Named(&'static [&'static str]),
+    /// The module output folder, if a flag names one.
+    ModuleOutput,
+    Intrinsic,
+    System,
+}
+
+pub struct Dialect {
+    pub preprocessor: Preprocessor,
+    pub fixed_extensions: &'static [&'static str],
+    pub free_extensions: &'static [&'static str],
+    /// What holds before any flag.
+    pub defaults: &'static [Switch],
+    /// The major version from which free-form lines may be longer, and their length from then on.
+    pub longer_free_lines: Option<(u32, usize)>,
+    /// Flags, each with its value joined to it.
+    pub switches: &'static [(&'static str, Switch)],
+    /// Options in whose value each letter counts alone: `-emf` is `-em -ef`.
+    pub clustered_options: &'static [&'static str],
+    /// What OpenMP and OpenACC define, in a family that cannot be asked for its macros.
+    pub openmp_macro: Option<&'static str>,
+    pub openacc_macro: Option<&'static str>,
+    /// Whether `!@acc` and `!@cuf` start conditional lines.
+    pub accelerator_lines: bool,
+    /// Whether the front end counts a byte order mark towards the length of the first line.
+    pub mark_takes_columns: bool,
+    /// The words after `!dir$` that switch to free and to fixed form.
+    pub form_directives: Option<(&'static str, &'static str)>,
+    /// The sentinels, after the comment character, of directives that need no flag.
+    pub directive_sentinels: &'static [&'static str],
+    pub include_line: &'static [Folder],
+    pub quoted_include: &'static [Folder],
+    /// Intrinsic modules that are found without a look into an intrinsic folder.
+    pub built_in_modules: &'static [&'static str],
+}
+
+/// What an extension says about a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileKind {
+    pub form: Form,
+    pub preprocessed: bool,
+    pub cuda: bool,
+}
+
+impl Dialect {
+    pub fn file_kind(&self, path: &Path) -> Option<FileKind> {
+        let extension = path.extension()?.to_str()?;
+        let form = if self.fixed_extensions.contains(&extension) {
+            Form::Fixed
+        } else if self.free_extensions.contains(&extension) {
+            Form::Free
+        } else {
+            return None;
+        };
+        Some(FileKind {
+            form,
+            preprocessed: extension == "fpp" || extension.starts_with(char::is_uppercase),
+            cuda: extension.eq_ignore_ascii_case("cuf"),
+        })
+    }
+}

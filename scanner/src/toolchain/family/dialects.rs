@@ -1,0 +1,225 @@
+//! How each family reads source text.
+
+use crate::toolchain::dialect::{
+    DebugLines, Dialect,
+    Folder::{self, *},
+    Form::*,
+    Preprocessor,
+    Switch::*,
+};
+
+const FIXED_EXTENSIONS: &[&str] = &["f", "for", "ftn", "fpp", "F", "FOR", "FTN", "FPP"];
+const USER_INTRINSIC: Folder = Named(&["-fintrinsic-modules-path"]);
+const INCLUDE: Folder = Named(&["-I"]);
+
+pub const GFORTRAN: Dialect = Dialect {
+    preprocessor: Preprocessor::Traditional,
+    fixed_extensions: FIXED_EXTENSIONS,
+    free_extensions: &["f90", "f95", "f03", "f08", "F90", "F95", "F03", "F08"],
+    defaults: &[FormByExtension, PreprocessByExtension, FreeLength(132)],
+    longer_free_lines: Some((14, 10_000)),
+    switches: &[
+        ("-ffree-form", SourceForm(Free)),
+        ("-ffixed-form", SourceForm(Fixed)),
+        ("-cpp", Preprocess(true)),
+        ("-nocpp", Preprocess(false)),
+        ("-x", LanguageFollows),
+        ("-C", KeepComments),
+        ("-fpreprocessed", AlreadyPreprocessed),
+        ("-ffixed-line-length-", FixedLengthFollows),
+        ("-ffree-line-length-", FreeLengthFollows),
+        ("-fd-lines-as-code", Debug(DebugLines::Code)),
+        ("-fd-lines-as-comments", Debug(DebugLines::Comments)),
+        ("-fopenmp", OpenMp(true)),
+        ("-fno-openmp", OpenMp(false)),
+        ("-fopenmp-simd", OpenMpSimd(true)),
+        ("-fno-openmp-simd", OpenMpSimd(false)),
+        ("-fopenacc", OpenAcc(true)),
+        ("-fno-openacc", OpenAcc(false)),
+        ("-fdec", IncludeStatements(true)),
+        ("-fno-dec", IncludeStatements(false)),
+        ("-fdec-include", IncludeStatements(true)),
+        ("-fno-dec-include", IncludeStatements(false)),
+    ],
+    clustered_options: &[],
+    openmp_macro: None,
+    openacc_macro: None,
+    accelerator_lines: false,
+    mark_takes_columns: true,
+    form_directives: None,
+    directive_sentinels: &["gcc$"],
+    include_line: &[Source, INCLUDE, USER_INTRINSIC, ModuleOutput, Intrinsic],
+    // Unlike in C, `-iquote` is just another folder, after those of `-I`.
+    quoted_include: &[
+        Includer,
+        INCLUDE,
+        Named(&["-isystem", "-iquote"]),
+        USER_INTRINSIC,
+        ModuleOutput,
+        Intrinsic,
+        System,
+        Named(&["-idirafter"]),
+    ],
+    built_in_modules: &["iso_c_binding", "iso_fortran_env"],
+};
+
+const FLANG_SEARCH: &[Folder] = &[
+    Includer,
+    Working,
+    INCLUDE,
+    USER_INTRINSIC,
+    ModuleOutput,
+    Intrinsic,
+    System,
+];
+
+pub const FLANG: Dialect = Dialect {
+    preprocessor: Preprocessor::Integrated,
+    fixed_extensions: &["f", "for", "fpp", "F", "FOR", "FPP"],
+    free_extensions: &[
+        "f90", "f95", "f03", "f08", "cuf", "F90", "F95", "F03", "F08", "CUF",
+    ],
+    defaults: &[FormByExtension, PreprocessByExtension],
+    switches: &[
+        ("-ffree-form", SourceForm(Free)),
+        ("-ffixed-form", SourceForm(Fixed)),
+        ("-cpp", Preprocess(true)),
+        ("-nocpp", Preprocess(false)),
+        ("-xf95-cpp-input", PreprocessByDefault),
+        ("-xcuda", Cuda),
+        ("-fd-lines-as-code", Debug(DebugLines::Code)),
+        ("-fd-lines-as-comments", Debug(DebugLines::Comments)),
+        ("-ffixed-line-length-", FixedLengthFollows),
+        ("-ffixed-line-length=", FixedLengthFollows),
+        ("-fopenmp", OpenMp(true)),
+        ("-fno-openmp", OpenMp(false)),
+        ("-fopenmp-simd", OpenMpSimd(true)),
+        ("-fno-openmp-simd", OpenMpSimd(false)),
+        ("-fopenacc", OpenAcc(true)),
+        ("-fbackslash", EscapedQuotes(true)),
+        ("-fno-backslash", EscapedQuotes(false)),
+    ],
+    longer_free_lines: None,
+    clustered_options: &[],
+    openmp_macro: None,
+    openacc_macro: None,
+    accelerator_lines: true,
+    mark_takes_columns: false,
+    form_directives: Some(("free", "fixed")),
+    directive_sentinels: &["dir$"],
+    include_line: FLANG_SEARCH,
+    quoted_include: FLANG_SEARCH,
+    built_in_modules: &[],
+};
+
+pub const LFORTRAN: Dialect = Dialect {
+    preprocessor: Preprocessor::Separate,
+    fixed_extensions: &["f", "F"],
+    free_extensions: &["f90", "F90"],
+    defaults: &[],
+    longer_free_lines: None,
+    switches: &[
+        ("--fixed-form", SourceForm(Fixed)),
+        ("--fixed-form-infer", FormByExtension),
+        ("--cpp", Preprocess(true)),
+        ("--no-cpp", Preprocess(false)),
+        ("--cpp-infer", PreprocessByExtension),
+    ],
+    directive_sentinels: &[],
+    include_line: &[Source, INCLUDE],
+    quoted_include: &[Source, INCLUDE],
+    built_in_modules: &[
+        "iso_c_binding",
+        "iso_fortran_env",
+        "ieee_arithmetic",
+        "omp_lib",
+    ],
+    mark_takes_columns: false,
+    ..GFORTRAN
+};
+
+/// A base for the families that follow, which are described from their manuals.
+const VENDOR: Dialect = Dialect {
+    preprocessor: Preprocessor::Separate,
+    defaults: &[FormByExtension, PreprocessByExtension],
+    longer_free_lines: None,
+    openmp_macro: Some("_OPENMP 201511"),
+    openacc_macro: Some("_OPENACC 201711"),
+    directive_sentinels: &["dir$"],
+    include_line: &[Includer, INCLUDE, Working],
+    quoted_include: &[Includer, INCLUDE, Working],
+    mark_takes_columns: false,
+    ..GFORTRAN
+};
+
+#[rustfmt::skip]
+pub const NVFORTRAN: Dialect = Dialect {
+    fixed_extensions: FIXED_EXTENSIONS,
+    free_extensions: FLANG.free_extensions,
+    switches: &[
+        ("-Mfree", SourceForm(Free)), ("-Mfreeform", SourceForm(Free)),
+        ("-Mfixed", SourceForm(Fixed)), ("-Mnofree", SourceForm(Fixed)),
+        ("-Mnofreeform", SourceForm(Fixed)),
+        ("-Mpreprocess", Preprocess(true)), ("-cpp", Preprocess(true)),
+        ("-Mextend", FixedLength(132)),
+        ("-Mdlines", Debug(DebugLines::Code)), ("-Mnodlines", Debug(DebugLines::Comments)),
+        ("-mp", OpenMp(true)), ("-fopenmp", OpenMp(true)), ("-nomp", OpenMp(false)),
+        ("-acc", OpenAcc(true)), ("-noacc", OpenAcc(false)),
+        ("-cuda", Cuda), ("-Mcuda", Cuda),
+    ],
+    accelerator_lines: true,
+    built_in_modules: &[
+        "iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features",
+        "omp_lib", "omp_lib_kinds", "openacc", "accel_lib", "cudafor", "cudadevice", "libm",
+        "cooperative_groups", "wmma", "cublas", "cublas_v2", "cublasxt", "cufft", "cufftxt",
+        "curand", "curand_device", "cusparse", "cusolverdn", "cutensor", "cutensorex", "nccl",
+        "nvshmem", "nvtx",
+    ],
+    ..VENDOR
+};
+
+#[rustfmt::skip]
+pub const IFX: Dialect = Dialect {
+    free_extensions: &["f90", "F90"],
+    switches: &[
+        ("-free", SourceForm(Free)), ("-nofixed", SourceForm(Free)), ("-FR", SourceForm(Free)),
+        ("-fixed", SourceForm(Fixed)), ("-nofree", SourceForm(Fixed)), ("-FI", SourceForm(Fixed)),
+        ("-fpp", Preprocess(true)), ("-cpp", Preprocess(true)), ("-nofpp", Preprocess(false)),
+        ("-extend-source", FixedLength(132)), ("-extend-source", FixedLengthFollows),
+        ("-noextend-source", FixedLength(72)),
+        ("-72", FixedLength(72)), ("-80", FixedLength(80)), ("-132", FixedLength(132)),
+        ("-d-lines", Debug(DebugLines::Code)), ("-DD", Debug(DebugLines::Code)),
+        ("-nod-lines", Debug(DebugLines::Comments)),
+        ("-qopenmp", OpenMp(true)), ("-fiopenmp", OpenMp(true)), ("-fopenmp", OpenMp(true)),
+        ("-openmp", OpenMp(true)), ("-qopenmp-stubs", OpenMp(true)), ("-qno-openmp", OpenMp(false)),
+    ],
+    form_directives: Some(("freeform", "nofreeform")),
+    directive_sentinels: &["dir$", "dec$"],
+    built_in_modules: &[
+        "iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features",
+        "omp_lib", "omp_lib_kinds", "ifport", "ifcore", "ifposix",
+    ],
+    ..VENDOR
+};
+
+#[rustfmt::skip]
+pub const CRAY: Dialect = Dialect {
+    fixed_extensions: &["f", "for", "F", "FOR"],
+    free_extensions: &["f90", "f95", "f03", "f08", "f18", "ftn", "F90", "F95", "F03", "F08", "F18", "FTN"],
+    switches: &[
+        ("-ffree", SourceForm(Free)), ("-ffixed", SourceForm(Fixed)),
+        ("-eT", Preprocess(true)), ("-eZ", Preprocess(true)), ("-dT", Preprocess(false)),
+        ("-N", FixedLengthFollows),
+        ("-ed", Debug(DebugLines::Code)), ("-dd", Debug(DebugLines::Comments)),
+        ("-homp", OpenMp(true)), ("-fopenmp", OpenMp(true)),
+        ("-hnoomp", OpenMp(false)), ("-fno-openmp", OpenMp(false)),
+        ("-hacc", OpenAcc(true)), ("-hnoacc", OpenAcc(false)),
+    ],
+    clustered_options: &["-e", "-d"],
+    form_directives: Some(("free", "fixed")),
+    built_in_modules: &[
+        "iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features",
+        "omp_lib", "omp_lib_kinds", "openacc",
+    ],
+    ..VENDOR
+};

@@ -1,0 +1,37 @@
+//! One module for each command.
+
+pub mod audit;
+pub mod build;
+pub mod bundle;
+pub mod cache;
+pub mod check;
+pub mod cmake;
+pub mod compile;
+pub mod compilers;
+pub mod completions;
+pub mod explain;
+pub mod init;
+pub mod project;
+pub mod scan;
+pub mod tools;
+pub mod watch;
+
+use crate::arguments::Command;
+use fortmod_scanner::Faults;
+
+/// The exit status, or the faults that decide it.
+pub type Status = Result<u8, Faults>;
+
+pub fn run(command: Command) -> Status {
+    match command {
+        Command::Project(command) => project::run(command),
+        Command::Tools(command) => tools::run(command),
+        Command::Compilers(command) => compilers::run(command),
+        Command::Completions { shell } => completions::run(shell),
+        Command::Compile(arguments) => compile::run(&arguments),
+
+        Command::CmakeDir => cmake::print_folder(),
+        Command::Cmake(command) => cmake::run(command),
+        Command::Cache(command) => cache::run(&command),
+    }
+}

@@ -1,0 +1,103 @@
+//! `fortmod audit`
+
+use super::Status;
+use crate::{
+    arguments::CompilerOptions,
+    display::{self, Format},
+};
+use clap::{Args, CommandFactory, Parser};
+use fortmod_audit::{Audit, Services, audit};
+use fortmod_project::check::finding::{self, Verdict};
+use fortmod_scanner::{Diagnostic, Options, Result};
+use serde_json::json;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The folder that holds build.ninja. Nothing in it is changed
+    #[arg(value_name = "BUILD")]
+    build: PathBuf,
+    /// Only this configuration of a Ninja Multi-Config build
+    #[arg(long, value_name = "NAME")]
+    config: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn run(arguments: &Arguments) -> Status {
+    let services = Services {
+        options: &launcher_options,
+    };
+    let audit = audit(&arguments.build, arguments.config.as_deref(), &services);
+    match arguments.format {
+        Format::Text => display::print_styled(&text(&audit)),
+        Format::Json => {
+            let mut json = finding::json(&audit.findings);
+            json["sources"] = audit.sources.len().into();
+            json["devices"] = json!(audit.devices);
+            json["uses_fortmod"] = audit.uses_fortmod.into();
+            json["command"] = json!(audit.remedy);
+            display::print_json(&json)
+        }
+    }?;
+    Ok(Verdict::of(&audit.findings) as u8)
+}
+
+fn text(audit: &Audit) -> String {
+    let targets = ["the host"]
+        .into_iter()
+        .chain(audit.devices.iter().map(String::as_str));
+    let mut text = display::findings(&audit.findings);
+    if !audit.sources.is_empty() {
+        text += &format!(
+            "audited {} for {}: {}\n",
+            display::count(audit.sources.len(), "source"),
+            Vec::from_iter(targets).join(", "),
+            display::tally(&audit.findings)
+        );
+    }
+    text + &match &audit.remedy {
+        Some(command) => format!("To turn fortmod on for this build:\n{command}\n"),
+        None if audit.uses_fortmod => "This build goes through fortmod.\n".into(),
+        None if audit.sources.is_empty() => String::new(),
+        None => "To turn fortmod on, start each Fortran compile with:\nfortmod compile --\n".into(),
+    }
+}
+
+#[derive(Parser)]
+#[command(no_binary_name = true, args_override_self = true)]
+struct Launcher {
+    #[command(flatten)]
+    compiler: CompilerOptions,
+}
+
+/// The compiler options among a launcher's words. The others decide no module's contents.
+fn launcher_options(words: &[String]) -> Result<Options> {
+    let command = Launcher::command();
+    let is_known = |word: &str| {
+        let name = word
+            .split('=')
+            .next()
+            .and_then(|name| name.strip_prefix("--"));
+        name.is_some()
+            && command
+                .get_arguments()
+                .any(|option| option.get_long() == name)
+    };
+    let (mut kept, mut words) = (Vec::new(), words.iter());
+    while let Some(word) = words.find(|word| is_known(word)) {
+        kept.push(word);
+        if !word.contains('=') {
+            kept.extend(words.next());
+        }
+    }
+    let launcher = Launcher::try_parse_from(kept).map_err(|error| {
+        let cause = error.to_string();
+        Diagnostic::unable(format!(
+            "the build starts fortmod with options that it refuses\n{}",
+            cause.lines().next().unwrap_or_default()
+        ))
+        .help("correct the launcher, and configure the build again")
+    })?;
+    launcher.compiler.options()
+}

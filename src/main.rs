@@ -1,0 +1,15 @@
+//! The `fortmod` command: reads the arguments, runs one command, and shows what went wrong.
+
+mod arguments;
+mod commands;
+mod display;
+mod runtime;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    runtime::start_log();
+    let command = arguments::Fortmod::parse().command;
+    ExitCode::from(commands::run(command).unwrap_or_else(|faults| display::show(&faults.0)))
+}

@@ -1,0 +1,1 @@
+//! Compiler families, wrappers and `fortmod doctor`.

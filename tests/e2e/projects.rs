@@ -1,0 +1,1 @@
+//! Whole projects: fpm packages, linking, running, testing and installing.

@@ -1,0 +1,1 @@
+//! The remote cache and remote execution.
