@@ -1,13 +1,13 @@
 //! What a source provides, requires and includes, on each target.
 //!
 //! `reader` takes each line through the stages: `preprocess`, then `free_form` or `fixed_form`,
-//! which join lines into statements, then `units`, which follows the program units.
+//! which join lines into statements, then `nesting`, which follows the program units.
 //! `skim` runs ahead of them, over the lines that cannot matter.
 
 mod block;
 mod condition;
+mod conditionals;
 mod cursor;
-
 mod expand;
 pub(crate) mod exports;
 mod files;
@@ -20,14 +20,16 @@ mod interest;
 mod joiner;
 mod lines;
 mod macros;
+mod mentions;
+mod nesting;
 mod options;
 pub mod outline;
 mod preprocess;
 mod quotes;
 mod reader;
+mod selection;
 mod sentinel;
 mod skim;
-
 mod statement;
 mod units;
 
@@ -58,6 +60,14 @@ pub struct SourceScan {
     pub includes: Vec<PathBuf>,
     /// Includes that were not found. Scanning goes on after one, as it may be generated later.
     pub missing_includes: Vec<MissingInclude>,
+    /// The names that the source itself includes in branches that are turned off.
+    pub inactive_includes: Vec<String>,
+    /// The external procedures that the source defines, and their entries, in lower case.
+    pub external_procedures: Vec<(String, Location)>,
+    /// The labels of the `bind(c)` procedures that the source defines, in their own case.
+    pub binding_labels: Vec<(String, Location)>,
+    /// Whether the source has statements but no program unit, so that it can only be included.
+    pub is_fragment: bool,
     /// Where the main program starts, with or without a `program` statement.
     pub main_program: Option<Location>,
     /// Nothing refers to such a unit, so a linker leaves it in an archive.
@@ -136,8 +146,12 @@ impl Scanner {
         let mut macros = Vec::new();
         for facts in &toolchain.targets {
             let args = args.followed_by(&facts.flags)?.for_front_end()?;
-            let options = Options::new(facts, &args);
-            macros.push(macros::initial(&options, facts, &args));
+            let mut options = Options::new(facts, &args);
+            let initial = macros::initial(&options, facts, &args);
+            if options.dialect.has_if_directives {
+                options.symbols = Some(selection::initial_symbols(&initial));
+            }
+            macros.push(initial);
             targets.push(options);
         }
         Ok(Self {
@@ -193,6 +207,7 @@ impl Scanner {
     fn agree(&self, a: usize, b: usize, consulted: &Consulted) -> bool {
         let (first, second) = (&self.targets[a], &self.targets[b]);
         first.language == second.language
+            && first.symbols == second.symbols
             && (!consulted.search_path || first.search == second.search)
             && self.macros.agree(a, b, &consulted.macros)
     }
@@ -200,11 +215,24 @@ impl Scanner {
     /// Every statement that the front end sees for the target with this index, includes too.
     pub fn statements(&self, source: &Path, target: usize) -> Result<Vec<Statement>> {
         files::with_source(source, |text| {
-            let mut reader = Reader::new(self, target, source);
-            reader.statements = Some(Vec::new());
-            reader.skims = false;
-            reader.read_source(text)?;
-            Ok(reader.statements.unwrap_or_default())
+            Reader::new(self, target, source).into_statements(text)
+        })
+    }
+
+    /// Whether preprocessing `source`, whatever its extension and the flags say, would let a
+    /// predefined macro or one of `-D` change a statement, on any target.
+    pub fn uses_macros(&self, source: &Path) -> Result<bool> {
+        files::with_source(source, |text| {
+            for target in 0..self.targets.len() {
+                let reader = |has_macros| Reader::preprocessing(self, target, source, has_macros);
+                let mut with_macros = reader(true);
+                if with_macros.macros.occur_in(&text.bytes(false))
+                    && with_macros.into_statements(text)? != reader(false).into_statements(text)?
+                {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
         })
     }
 

@@ -33,23 +33,15 @@ fn requirements_have_a_nature_and_the_place_of_their_first_use() {
                 use &\n z, only:\nuse z\nuse, non_intrinsic :: a\nend";
     let scan = scan(Gfortran, "m.f90", &[], text);
     let found: Vec<_> = (scan.requires.iter())
-        .map(|r| {
-            (
-                r.name.as_str(),
-                r.at.line,
-                r.nature,
-                r.as_parent,
-                r.only_by_name,
-            )
-        })
+        .map(|r| (r.name.as_str(), r.at.line, r.nature, r.as_parent))
         .collect();
     let expected = [
-        ("a:b", 1, Nature::NonIntrinsic, true, false),
-        ("a", 1, Nature::NonIntrinsic, true, false),
-        ("x", 2, Nature::Unspecified, false, true),
-        ("x", 3, Nature::Intrinsic, false, false),
-        ("z", 4, Nature::Unspecified, false, false),
-        ("a", 7, Nature::NonIntrinsic, false, false),
+        ("a:b", 1, Nature::NonIntrinsic, true),
+        ("a", 1, Nature::NonIntrinsic, true),
+        ("x", 2, Nature::Unspecified, false),
+        ("x", 3, Nature::Intrinsic, false),
+        ("z", 4, Nature::Unspecified, false),
+        ("a", 7, Nature::NonIntrinsic, false),
     ];
     assert_eq!(found, expected);
 }

@@ -7,6 +7,7 @@ use super::{
     cursor::{Cursor, is_name_byte},
     interest::Interest,
     lines::split_while,
+    nesting::Heading,
     statement::{Subprogram, Use, type_specifier},
 };
 use rustc_hash::FxHashSet;
@@ -95,7 +96,8 @@ impl Recorder {
         match self.scopes.last() {
             Some(Scope::Procedure { owner, .. }) if owner.is_empty() => Interest::Structure,
             Some(Scope::Procedure { .. }) if !self.has_private_names => Interest::Arguments,
-            _ => Interest::Names,
+            Some(_) => Interest::ArgumentsAndTypes,
+            None => Interest::ModuleNames,
         }
     }
 
@@ -150,12 +152,19 @@ impl Recorder {
         }
     }
 
-    pub fn open_interface(&mut self, generic: Cursor) {
-        self.scopes.push(Scope::Interface(generic.rest().into()));
+    pub fn open(&mut self, heading: &Heading) {
+        match heading {
+            Heading::Interface(interface) => {
+                self.scopes
+                    .push(Scope::Interface(interface.generic.rest().into()));
+            }
+            Heading::Subprogram(subprogram) => self.open_procedure(Some(subprogram)),
+            _ => self.open_procedure(None),
+        }
     }
 
     /// `None` stands for `module procedure`, whose interface is declared elsewhere.
-    pub fn open_procedure(&mut self, subprogram: Option<&Subprogram>) {
+    fn open_procedure(&mut self, subprogram: Option<&Subprogram>) {
         let (mut owner, mut visible) = (Vec::new(), Vec::new());
         if let Some(subprogram) = subprogram {
             let name = subprogram.name.as_bytes();

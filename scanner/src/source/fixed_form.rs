@@ -88,7 +88,7 @@ impl Reader<'_> {
             {
                 self.add_card(card, rest, Some(sentinel))?;
             }
-            return self.switch_form(comment);
+            return self.obey_directive(sentinel, rest);
         }
         let Some(rest) = self.after_conditional_sentinel(comment) else {
             return Ok(());

@@ -41,7 +41,7 @@ impl Reader<'_> {
                 self.joiner.sentinel = Some(sentinel);
                 self.join_free(rest, lines)?;
             }
-            return self.switch_form(comment);
+            return self.obey_directive(sentinel, rest);
         }
         match self.after_conditional_sentinel(comment) {
             Some(rest) if in_statement || rest.first().is_some_and(|&byte| is_blank(byte)) => {

@@ -88,6 +88,21 @@ impl Reader<'_> {
         may_be.then(|| include_line(line, self.is_integrated || self.kind.form == Form::Fixed))?
     }
 
+    /// Takes a line in a branch that is turned off.
+    #[inline]
+    pub fn inactive_line(&mut self, line: &[u8]) {
+        if let Some(name) = self.include_line(line) {
+            self.note_inactive_include(&name);
+        }
+    }
+
+    pub fn note_inactive_include(&mut self, name: &[u8]) {
+        if self.inclusions.depth() == 0 {
+            self.inactive_includes
+                .push(String::from_utf8_lossy(name).into());
+        }
+    }
+
     pub fn include(&mut self, name: &[u8], kind: IncludeKind) -> Result<()> {
         let at = self.location(self.place);
         let found = self.find(Path::new(OsStr::from_bytes(name)), kind);
@@ -120,6 +135,9 @@ impl Reader<'_> {
             replace(&mut self.inclusions.next_step, next_step),
         );
         with_stack(|| match kind {
+            IncludeKind::Line if self.options.language.include_lines_share_macros => {
+                self.read_file(&file.text, true)
+            }
             IncludeKind::Line if self.is_integrated => self.read_with_own_macros(&file),
             IncludeKind::Line => self.read_file(&file.text, false),
             _ => self.read_header(&file),

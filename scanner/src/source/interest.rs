@@ -7,8 +7,10 @@ pub enum Interest {
     Structure,
     /// Also the declarations of a procedure's arguments that may name another procedure.
     Arguments,
-    /// Also access statements, and declarations with derived types.
-    Names,
+    /// As `Arguments`, and all declarations with derived types.
+    ArgumentsAndTypes,
+    /// As `Structure`, with access statements and declarations of derived types and procedures.
+    ModuleNames,
     Everything,
 }
 
@@ -52,14 +54,15 @@ impl Interest {
         let is_structure = match first {
             b'u' => rest.may_spell("se"),
             b'e' => {
-                rest.may_spell("nd") && {
-                    let mut rest = rest.clone();
-                    let third = rest
-                        .next()
-                        .and_then(|_| rest.next())
-                        .and_then(|_| rest.next());
-                    matches!(third, None | Some(b's' | b'f' | b'm' | b'p' | b'b' | b't'))
-                }
+                rest.may_spell("ntry")
+                    || rest.may_spell("nd") && {
+                        let mut rest = rest.clone();
+                        let third = rest
+                            .next()
+                            .and_then(|_| rest.next())
+                            .and_then(|_| rest.next());
+                        matches!(third, None | Some(b's' | b'f' | b'm' | b'p' | b'b' | b't'))
+                    }
             }
             b'c' => rest.may_spell("ontains"),
             b'i' => rest.may_spell("nterf") || rest.may_spell("nclude"),
@@ -83,8 +86,11 @@ impl Interest {
             b'r' => (false, is_any(&["eal"])),
             _ => return false,
         };
-        (names_something && self == Self::Names)
-            || ((names_something || is_declaration) && (!is_whole || has_nested_parentheses(text)))
+        match self {
+            Self::ModuleNames => names_something,
+            Self::ArgumentsAndTypes if names_something => true,
+            _ => (names_something || is_declaration) && (!is_whole || has_nested_parentheses(text)),
+        }
     }
 }
 

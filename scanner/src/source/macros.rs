@@ -116,7 +116,12 @@ pub fn initial(options: &Options, facts: &TargetFacts, args: &CompilerArgs) -> D
     for text in by_flag.into_iter().flatten() {
         define(&mut definitions, text);
     }
-    for argument in &args.arguments {
+    let again = args
+        .arguments
+        .iter()
+        .filter(|argument| argument.option == "-U");
+    let again = again.filter(|_| options.language.undefine_flag_wins);
+    for argument in args.arguments.iter().chain(again) {
         let value = argument
             .value
             .as_deref()

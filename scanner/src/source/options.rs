@@ -1,5 +1,6 @@
 //! What one target's flags mean for the reading of source text.
 
+use super::selection::Symbols;
 use crate::{
     CompilerArgs, TargetFacts, paths,
     toolchain::dialect::{DebugLines, Dialect, FileKind, Folder, Form, Switch},
@@ -14,6 +15,8 @@ pub struct Options {
     pub search: Search,
     pub intrinsic_folders: Vec<PathBuf>,
     pub records_exports: bool,
+    /// What `!DIR$ IF` can test at the start of a source. None for a compiler without it.
+    pub symbols: Option<Symbols>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,6 +39,9 @@ pub struct Language {
     pub keeps_comments: bool,
     pub include_statements: bool,
     pub escaped_quotes: bool,
+    pub include_lines_share_macros: bool,
+    pub elifdef: bool,
+    pub undefine_flag_wins: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +81,7 @@ impl Options {
             search,
             intrinsic_folders,
             records_exports: conventions.ancestor_writes_smod,
+            symbols: None,
         }
     }
 
@@ -143,13 +150,17 @@ impl Language {
             free_length: UNLIMITED,
             ..Self::default()
         };
-        for switch in dialect.defaults {
-            language.apply(*switch, "");
-        }
-        if let Some((since, length)) = dialect.longer_free_lines
-            && gcc_major_version(facts) >= Some(since)
+        let version = major_version(dialect, facts).unwrap_or(u32::MAX);
+        let older = dialect
+            .before_version
+            .iter()
+            .filter(|(changed_in, _)| version < *changed_in);
+        for switch in dialect
+            .defaults
+            .iter()
+            .chain(older.map(|(_, switch)| switch))
         {
-            language.free_length = length;
+            language.apply(*switch, "");
         }
         for argument in &args.arguments {
             let written = [&argument.option, argument.text().unwrap_or_default()].concat();
@@ -207,6 +218,9 @@ impl Language {
             Switch::Cuda => self.cuda = true,
             Switch::IncludeStatements(on) => self.include_statements = on,
             Switch::EscapedQuotes(on) => self.escaped_quotes = on,
+            Switch::IncludeLinesShareMacros => self.include_lines_share_macros = true,
+            Switch::Elifdef(on) => self.elifdef = on,
+            Switch::UndefineFlagWins => self.undefine_flag_wins = true,
         }
     }
 
@@ -216,7 +230,8 @@ impl Language {
     }
 }
 
-fn gcc_major_version(facts: &TargetFacts) -> Option<u32> {
-    let mut macros = facts.macros.iter();
-    macros.find_map(|text| text.strip_prefix("__GNUC__ ")?.parse().ok())
+fn major_version(dialect: &Dialect, facts: &TargetFacts) -> Option<u32> {
+    let mut macros = facts.macros.iter().filter_map(|text| text.split_once(' '));
+    let (_, value) = macros.find(|(name, _)| Some(*name) == dialect.major_version_macro)?;
+    value.parse().ok()
 }

@@ -2,6 +2,7 @@
 
 use super::{
     condition::{self, Fault, MAX_NESTING},
+    conditionals::Conditionals,
     expand::Ending,
     include::IncludeKind,
     lines::{Lines, is_word, is_word_start, skip_blanks, split_while},
@@ -15,26 +16,6 @@ use crate::{
 };
 use memchr::{memchr, memchr_iter};
 use std::borrow::Cow;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Branch {
-    Taken,
-    /// No branch has been taken yet.
-    Waiting,
-    /// One was taken, or the whole conditional is skipped.
-    Done,
-}
-
-/// The open `#if`s of one file.
-#[derive(Default)]
-pub struct Conditionals(Vec<Branch>);
-
-impl Conditionals {
-    #[inline]
-    pub fn is_active(&self) -> bool {
-        matches!(self.0.last(), None | Some(Branch::Taken))
-    }
-}
 
 impl Reader<'_> {
     /// Takes a line through a preprocessor that knows no Fortran, and passes on the result.
@@ -61,6 +42,7 @@ impl Reader<'_> {
             logical_line(line, lines, preprocessor)
         };
         if !conditionals.is_active() {
+            self.inactive_line(&line);
             return Ok(());
         } else if matches!(line, Cow::Borrowed(_)) && !self.macros.occur_in(&line) {
             return self.source_line(&line, lines);
@@ -122,18 +104,15 @@ impl Reader<'_> {
             lower.make_ascii_lowercase();
         }
         match (&*lower, conditionals.is_active()) {
-            (b"if" | b"ifdef" | b"ifndef", false) => conditionals.0.push(Branch::Done),
-            (b"if" | b"ifdef" | b"ifndef", true) => conditionals.0.push(self.branch(lower, rest)?),
-            (b"elifdef" | b"elifndef", _) if self.is_integrated => {}
-            (b"elif" | b"elifdef" | b"elifndef" | b"else", _) => {
-                if let Some(branch) = conditionals.0.last_mut() {
-                    *branch = match branch {
-                        Branch::Waiting => self.branch(lower, rest)?,
-                        _ => Branch::Done,
-                    };
-                }
+            (b"if" | b"ifdef" | b"ifndef", is_active) => {
+                conditionals.open(is_active && self.holds(lower, rest)?);
             }
-            (b"endif", _) => drop(conditionals.0.pop()),
+            (b"elifdef" | b"elifndef", _) if !self.options.language.elifdef => {}
+            (b"elif" | b"elifdef" | b"elifndef" | b"else", _) => {
+                let holds = conditionals.is_waiting() && self.holds(lower, rest)?;
+                conditionals.next_branch(holds);
+            }
+            (b"endif", _) => conditionals.close(),
             (b"define", true) => {
                 self.before_macros_change()?;
                 self.macros.define(rest);
@@ -147,6 +126,11 @@ impl Reader<'_> {
                 }
             }
             (b"include", true) => self.include_directive(&spaced(rest), false)?,
+            (b"include", false) => {
+                if let Some((name, _)) = included_name(skip_blanks(rest)) {
+                    self.note_inactive_include(name);
+                }
+            }
             (b"include_next", true) => self.include_directive(&spaced(rest), true)?,
             (b"pragma", true) => self.pragma(rest),
             (b"line", true) => self.renumber(split_while(skip_blanks(rest), is_word).0, lines),
@@ -164,18 +148,14 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn branch(&mut self, directive: &[u8], rest: &[u8]) -> Result<Branch> {
+    /// Whether the condition of a branch holds.
+    fn holds(&mut self, directive: &[u8], rest: &[u8]) -> Result<bool> {
         let name = self.first_word(rest).0;
-        let holds = match directive {
+        Ok(match directive {
             b"else" => true,
             b"ifdef" | b"elifdef" => self.macros.get(name).is_some(),
             b"ifndef" | b"elifndef" => self.macros.get(name).is_none(),
             _ => self.condition(&spaced(rest))?,
-        };
-        Ok(if holds {
-            Branch::Taken
-        } else {
-            Branch::Waiting
         })
     }
 
@@ -225,14 +205,22 @@ impl Reader<'_> {
             self.expand(text, false, &mut expanded)?;
             text = skip_blanks(&expanded);
         }
-        let (kind, close) = match text.first() {
-            Some(b'<') => (IncludeKind::Angled, b'>'),
-            Some(&quote @ (b'"' | b'\'')) => (IncludeKind::Quoted, quote),
-            _ => return Ok(()),
-        };
-        let kind = if is_next { IncludeKind::Next } else { kind };
-        self.include(split_while(&text[1..], |byte| byte != close).0, kind)
+        match included_name(text) {
+            Some((name, _)) if is_next => self.include(name, IncludeKind::Next),
+            Some((name, kind)) => self.include(name, kind),
+            None => Ok(()),
+        }
     }
+}
+
+/// Reads `"name"` or `<name>`.
+fn included_name(text: &[u8]) -> Option<(&[u8], IncludeKind)> {
+    let (kind, close) = match text.first()? {
+        b'<' => (IncludeKind::Angled, b'>'),
+        &quote @ (b'"' | b'\'') => (IncludeKind::Quoted, quote),
+        _ => return None,
+    };
+    Some((split_while(&text[1..], |byte| byte != close).0, kind))
 }
 
 /// Outside `#define`, a comment in a directive counts as a blank.

@@ -2,6 +2,7 @@
 
 use super::{
     MissingInclude, Scanner, SourceScan, Statement,
+    conditionals::Conditionals,
     expand::{Ending, Expander},
     files::Text,
     fixed_form::Cards,
@@ -11,7 +12,7 @@ use super::{
     lines::{Lines, Words, skip_blanks},
     macros::Macros,
     options::Options,
-    preprocess::Conditionals,
+    selection::Selection,
     skim::Quiet,
     units::Units,
 };
@@ -52,6 +53,9 @@ pub struct Reader<'s> {
     pub inclusions: Inclusions,
     pub recording: Option<Recording>,
     pub missing_includes: Vec<MissingInclude>,
+    pub inactive_includes: Vec<String>,
+    /// None for a compiler that has no `!DIR$ IF`.
+    pub selection: Option<Selection>,
     pub has_directives: bool,
     is_one_line: bool,
     pub cards: Cards,
@@ -89,6 +93,8 @@ impl<'s> Reader<'s> {
             inclusions: Inclusions::default(),
             recording: None,
             missing_includes: Vec::new(),
+            inactive_includes: Vec::new(),
+            selection: options.symbols.as_ref().map(Selection::new),
             has_directives: false,
             is_one_line: false,
             cards: Cards::default(),
@@ -98,6 +104,26 @@ impl<'s> Reader<'s> {
             statement: Vec::new(),
             statements: None,
         }
+    }
+
+    /// Preprocesses whatever the flags say, with the compiler's macros or with none.
+    pub fn preprocessing(
+        scanner: &'s Scanner,
+        target: usize,
+        source: &Path,
+        has_macros: bool,
+    ) -> Self {
+        let mut reader = Self::new(scanner, target, source);
+        reader.kind.preprocessed = true;
+        let initial = has_macros.then_some((&scanner.macros, target));
+        reader.macros = Macros::new(initial, reader.macros.words);
+        reader
+    }
+
+    pub fn into_statements(mut self, text: &Text) -> Result<Vec<Statement>> {
+        (self.statements, self.skims) = (Some(Vec::new()), false);
+        self.read_source(text)?;
+        Ok(self.statements.unwrap_or_default())
     }
 
     pub fn read_source(&mut self, text: &Text) -> Result<()> {
@@ -114,6 +140,7 @@ impl<'s> Reader<'s> {
                 .map(|file| file.to_path_buf())
                 .collect(),
             missing_includes: self.missing_includes,
+            inactive_includes: self.inactive_includes,
             has_directives: self.has_directives,
             is_one_line: self.is_one_line,
             ..self.units.into_scan()
@@ -143,7 +170,7 @@ impl<'s> Reader<'s> {
             self.marked_line(text.mark_length, &mut lines)?;
         }
         loop {
-            if conditionals.is_active() && !lines.rest().starts_with(b"#") {
+            if conditionals.is_active() && self.is_selected() && !lines.rest().starts_with(b"#") {
                 self.skim(&mut lines, &mut quiet, separate_pass)?;
             }
             let Some(line) = lines.next() else {
@@ -158,6 +185,8 @@ impl<'s> Reader<'s> {
                 self.directive(directive, &mut lines, &mut conditionals)?;
             } else if conditionals.is_active() {
                 self.source_line(line, &mut lines)?;
+            } else {
+                self.inactive_line(line);
             }
         }
         Ok(())
@@ -184,6 +213,10 @@ impl<'s> Reader<'s> {
         match (line, self.kind.form) {
             ([b'#', directive @ ..], _) => {
                 self.note_directive(directive);
+                Ok(())
+            }
+            _ if !self.is_selected() => {
+                self.unselected_line(line);
                 Ok(())
             }
             (_, Form::Fixed) => self.fixed_line(line),

@@ -1,8 +1,9 @@
-//! Comments that are not: conditional lines and directives.
+//! Lines that look like comments but that the compiler reads: conditional lines and directives.
 
 use super::{
     lines::{is_blank, skip_blanks, split_while, strip_prefix_ignoring_case},
     reader::Reader,
+    selection::Selection,
 };
 use crate::{Result, toolchain::dialect::Form};
 
@@ -37,12 +38,38 @@ impl Reader<'_> {
             .find_map(|sentinel| Some((sentinel, strip_prefix_ignoring_case(comment, sentinel)?)))
     }
 
-    /// Obeys `!dir$ free` and `!dir$ fixed`.
-    pub fn switch_form(&mut self, comment: &[u8]) -> Result<()> {
-        let Some((free, fixed)) = self.options.dialect.form_directives else {
-            return Ok(());
+    /// Whether `!DIR$ IF` lets the compiler see the current line.
+    #[inline]
+    pub fn is_selected(&self) -> bool {
+        self.selection.as_ref().is_none_or(Selection::is_active)
+    }
+
+    /// Takes a line that `!DIR$ IF` leaves out, and that may be the directive which ends that.
+    pub fn unselected_line(&mut self, line: &[u8]) {
+        let comment = match (self.kind.form, line, skip_blanks(line)) {
+            (Form::Fixed, [b'c' | b'C' | b'*', comment @ ..], _) | (_, _, [b'!', comment @ ..]) => {
+                comment
+            }
+            _ => return self.inactive_line(line),
         };
-        let Some(rest) = strip_prefix_ignoring_case(comment, "dir$") else {
+        if let Some((sentinel, rest)) = self.directive_sentinel(comment) {
+            self.select(sentinel, rest);
+        }
+    }
+
+    fn select(&mut self, sentinel: &str, directive: &[u8]) {
+        if let Some(selection) = &mut self.selection
+            && sentinel.ends_with('$')
+        {
+            selection.obey(directive);
+        }
+    }
+
+    /// Obeys the directives that change how the source is read. `rest` follows the sentinel.
+    pub fn obey_directive(&mut self, sentinel: &str, rest: &[u8]) -> Result<()> {
+        self.select(sentinel, rest);
+        let form_directives = self.options.dialect.form_directives;
+        let Some((free, fixed)) = form_directives.filter(|_| sentinel.ends_with('$')) else {
             return Ok(());
         };
         let (word, rest) = split_while(skip_blanks(rest), |byte| !is_blank(byte) && byte != b'!');

@@ -56,28 +56,48 @@ pub fn submodule(text: Cursor<'_>) -> Option<Submodule<'_>> {
     })
 }
 
-pub fn is_program(text: Cursor) -> bool {
-    text.after("program").and_then(Cursor::last_name).is_some()
+pub fn program(text: Cursor<'_>) -> Option<&str> {
+    text.after("program")?.last_name()
 }
 
-pub fn is_block_data(text: Cursor) -> bool {
-    let rest = text.after("block").and_then(|rest| rest.after("data"));
-    rest.is_some_and(is_optional_name)
+/// The name, which may be empty.
+pub fn block_data(text: Cursor<'_>) -> Option<&str> {
+    optional_name(text.after("block")?.after("data")?)
 }
 
-fn is_optional_name(text: Cursor) -> bool {
-    text.at_end() || text.last_name().is_some()
+/// `module procedure NAME`. In an interface block the same words mean something else.
+pub fn separate_body(text: Cursor<'_>) -> Option<&str> {
+    text.after("module")?.after("procedure")?.last_name()
 }
 
-/// The generic name or operator of an `interface` statement, which may be empty.
-pub fn interface(mut text: Cursor<'_>) -> Option<Cursor<'_>> {
-    text.eat("abstract");
+pub fn entry(text: Cursor<'_>) -> Option<&str> {
+    let mut text = text.after("entry")?;
+    let name = text.name()?;
+    text.group();
+    suffix(text).map(|_| name)
+}
+
+fn optional_name(text: Cursor<'_>) -> Option<&str> {
+    text.last_name().or(text.at_end().then_some(""))
+}
+
+pub struct Interface<'a> {
+    /// The generic name or operator, which may be empty.
+    pub generic: Cursor<'a>,
+    pub is_abstract: bool,
+}
+
+pub fn interface(mut text: Cursor<'_>) -> Option<Interface<'_>> {
+    let is_abstract = text.eat("abstract");
     let generic = text.after("interface")?;
     let mut rest = generic;
     if rest.name().is_some() {
         rest.group();
     }
-    rest.at_end().then_some(generic)
+    rest.at_end().then_some(Interface {
+        generic,
+        is_abstract,
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,12 +124,12 @@ pub fn end(text: Cursor) -> Option<End> {
         End::Program
     } else if text.eat("type") {
         End::Type
-    } else if is_block_data(text) {
+    } else if block_data(text).is_some() {
         return Some(End::BlockData);
     } else {
         return interface(text).map(|_| End::Interface);
     };
-    is_optional_name(text).then_some(end)
+    optional_name(text).map(|_| end)
 }
 
 pub struct Subprogram<'a> {
@@ -120,6 +140,25 @@ pub struct Subprogram<'a> {
     /// The type before `function`, or nothing.
     pub prefix: Cursor<'a>,
     pub result: Option<&'a str>,
+    /// What the parentheses after `bind` hold.
+    pub binding: Option<Cursor<'a>>,
+}
+
+impl Subprogram<'_> {
+    /// The name that C knows it by. None also where `name=` is empty or an expression.
+    pub fn binding_label(&self) -> Option<String> {
+        let options = self.binding?.after("c")?;
+        if options.at_end() {
+            return Some(self.name.into());
+        }
+        let value = options.after(",")?.after("name")?.after("=")?.rest();
+        let [quote @ (b'"' | b'\''), label @ .., _] = value.trim_ascii_end() else {
+            return None;
+        };
+        let label = label.trim_ascii();
+        let is_one_constant = !label.is_empty() && !label.contains(quote);
+        is_one_constant.then(|| String::from_utf8_lossy(label).into())
+    }
 }
 
 /// A `function` or `subroutine` statement.
@@ -160,21 +199,28 @@ pub fn subprogram(mut text: Cursor<'_>) -> Option<Subprogram<'_>> {
     if is_function && !dummies.items().all(|dummy| dummy.last_name().is_some()) {
         return None;
     }
-    let mut result = None;
-    while !text.at_end() {
-        match (text.name()?, text.group()?) {
-            ("result", inside) => result = inside.last_name(),
-            ("bind", _) => {}
-            _ => return None,
-        }
-    }
+    let (result, binding) = suffix(text)?;
     Some(Subprogram {
         name,
         is_separate,
         dummies,
         prefix: prefix.unwrap_or(nothing),
         result,
+        binding,
     })
+}
+
+/// What follows the dummy arguments: the name in `result`, and what `bind` holds.
+fn suffix(mut text: Cursor<'_>) -> Option<(Option<&str>, Option<Cursor<'_>>)> {
+    let (mut result, mut binding) = (None, None);
+    while !text.at_end() {
+        match (text.name()?, text.group()?) {
+            ("result", inside) => result = inside.last_name(),
+            ("bind", inside) => binding = Some(inside),
+            _ => return None,
+        }
+    }
+    Some((result, binding))
 }
 
 /// Takes a type such as `real(8)` or `class(t)`, and gives what its parentheses hold.
@@ -213,4 +259,50 @@ fn skip_star_length<'a>(text: &mut Cursor<'a>) -> Option<Cursor<'a>> {
     let group = text.group();
     text.skip_digits();
     group
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(statement: &str) -> Cursor<'_> {
+        Cursor::new(statement.as_bytes())
+    }
+
+    #[test]
+    fn assignments_to_variables_named_like_keywords_are_not_recognised() {
+        assert!(use_statement(text("use = 1")).is_none());
+        assert!(use_statement(text("user(1)=2")).is_none());
+        assert!(module(text("modulex=1")).is_none());
+        assert!(interface(text("interface(1) = 2")).is_none());
+        assert!(end(text("endtype=1")).is_none());
+        assert!(entry(text("entrya(1)=2")).is_none());
+        assert!(subprogram(text("functionf(x)=x")).is_none());
+    }
+
+    #[test]
+    fn a_heading_reads_the_same_with_and_without_blanks() {
+        let heading = "pure real(kind(1d0)) module function f(a, b) result(r) bind(c)";
+        for spelling in [heading, &heading.replace(' ', "")] {
+            let found = subprogram(text(spelling)).unwrap();
+            assert_eq!((found.name, found.result), ("f", Some("r")));
+            assert!(found.is_separate && found.dummies.items().count() == 2);
+        }
+    }
+
+    #[test]
+    fn a_binding_label_is_known_only_if_it_is_one_constant() {
+        for (binding, label) in [
+            ("", None),
+            ("bind(c)", Some("s")),
+            ("bind( c , name = ' Big ' )", Some("Big")),
+            ("bind(c,name='')", None),
+            ("bind(c,name='a'//'b')", None),
+            ("bind(c,name=prefix)", None),
+        ] {
+            let heading = format!("subroutine s(){binding}");
+            let found = subprogram(text(&heading)).unwrap().binding_label();
+            assert_eq!(found.as_deref(), label, "{binding}");
+        }
+    }
 }

@@ -54,6 +54,12 @@ pub enum Switch {
     IncludeStatements(bool),
     /// A backslash keeps a quote from closing a character constant.
     EscapedQuotes(bool),
+    /// A file that an `include` line names is preprocessed as one that `#include` names.
+    IncludeLinesShareMacros,
+    /// Whether `#elifdef` and `#elifndef` are directives.
+    Elifdef(bool),
+    /// `-U` overrules `-D`, in whichever order they come.
+    UndefineFlagWins,
 }
 
 /// A place in which an include is looked for.
@@ -78,8 +84,10 @@ pub struct Dialect {
     pub free_extensions: &'static [&'static str],
     /// What holds before any flag.
     pub defaults: &'static [Switch],
-    /// The major version from which free-form lines may be longer, and their length from then on.
-    pub longer_free_lines: Option<(u32, usize)>,
+    /// The predefined macro that holds the compiler's major version.
+    pub major_version_macro: Option<&'static str>,
+    /// Further defaults, each for the versions before the one given.
+    pub before_version: &'static [(u32, Switch)],
     /// Flags, each with its value joined to it.
     pub switches: &'static [(&'static str, Switch)],
     /// Options in whose value each letter counts alone: `-emf` is `-em -ef`.
@@ -93,6 +101,8 @@ pub struct Dialect {
     pub mark_takes_columns: bool,
     /// The words after `!dir$` that switch to free and to fixed form.
     pub form_directives: Option<(&'static str, &'static str)>,
+    /// Whether `!dir$ if` and `!dir$ define` select the text that is compiled.
+    pub has_if_directives: bool,
     /// The sentinels, after the comment character, of directives that need no flag.
     pub directive_sentinels: &'static [&'static str],
     pub include_line: &'static [Folder],
@@ -121,7 +131,8 @@ impl Dialect {
         };
         Some(FileKind {
             form,
-            preprocessed: extension == "fpp" || extension.starts_with(char::is_uppercase),
+            preprocessed: ["fpp", "ff", "ff90", "ff95"].contains(&extension)
+                || extension.starts_with(char::is_uppercase),
             cuda: extension.eq_ignore_ascii_case("cuf"),
         })
     }

@@ -16,8 +16,14 @@ pub const GFORTRAN: Dialect = Dialect {
     preprocessor: Preprocessor::Traditional,
     fixed_extensions: FIXED_EXTENSIONS,
     free_extensions: &["f90", "f95", "f03", "f08", "F90", "F95", "F03", "F08"],
-    defaults: &[FormByExtension, PreprocessByExtension, FreeLength(132)],
-    longer_free_lines: Some((14, 10_000)),
+    defaults: &[
+        FormByExtension,
+        PreprocessByExtension,
+        FreeLength(10_000),
+        Elifdef(true),
+    ],
+    major_version_macro: Some("__GNUC__"),
+    before_version: &[(14, FreeLength(132)), (12, Elifdef(false))],
     switches: &[
         ("-ffree-form", SourceForm(Free)),
         ("-ffixed-form", SourceForm(Fixed)),
@@ -47,6 +53,7 @@ pub const GFORTRAN: Dialect = Dialect {
     accelerator_lines: false,
     mark_takes_columns: true,
     form_directives: None,
+    has_if_directives: false,
     directive_sentinels: &["gcc$"],
     include_line: &[Source, INCLUDE, USER_INTRINSIC, ModuleOutput, Intrinsic],
     // Unlike in C, `-iquote` is just another folder, after those of `-I`.
@@ -99,7 +106,9 @@ pub const FLANG: Dialect = Dialect {
         ("-fbackslash", EscapedQuotes(true)),
         ("-fno-backslash", EscapedQuotes(false)),
     ],
-    longer_free_lines: None,
+    major_version_macro: Some("__flang_major__"),
+    before_version: &[(20, IncludeLinesShareMacros)],
+    has_if_directives: false,
     clustered_options: &[],
     openmp_macro: None,
     openacc_macro: None,
@@ -116,8 +125,8 @@ pub const LFORTRAN: Dialect = Dialect {
     preprocessor: Preprocessor::Separate,
     fixed_extensions: &["f", "F"],
     free_extensions: &["f90", "F90"],
-    defaults: &[],
-    longer_free_lines: None,
+    defaults: &[Elifdef(true)],
+    major_version_macro: None,
     switches: &[
         ("--fixed-form", SourceForm(Fixed)),
         ("--fixed-form-infer", FormByExtension),
@@ -141,8 +150,8 @@ pub const LFORTRAN: Dialect = Dialect {
 /// A base for the families that follow, which are described from their manuals.
 const VENDOR: Dialect = Dialect {
     preprocessor: Preprocessor::Separate,
-    defaults: &[FormByExtension, PreprocessByExtension],
-    longer_free_lines: None,
+    defaults: &[FormByExtension, PreprocessByExtension, Elifdef(true)],
+    major_version_macro: None,
     openmp_macro: Some("_OPENMP 201511"),
     openacc_macro: Some("_OPENACC 201711"),
     directive_sentinels: &["dir$"],
@@ -178,6 +187,8 @@ pub const NVFORTRAN: Dialect = Dialect {
     ..VENDOR
 };
 
+const INTEL_SEARCH: &[Folder] = &[Includer, Source, Working, INCLUDE, Named(&["-isystem"])];
+
 #[rustfmt::skip]
 pub const IFX: Dialect = Dialect {
     free_extensions: &["f90", "F90"],
@@ -194,6 +205,9 @@ pub const IFX: Dialect = Dialect {
         ("-openmp", OpenMp(true)), ("-qopenmp-stubs", OpenMp(true)), ("-qno-openmp", OpenMp(false)),
     ],
     form_directives: Some(("freeform", "nofreeform")),
+    has_if_directives: true,
+    include_line: INTEL_SEARCH,
+    quoted_include: INTEL_SEARCH,
     directive_sentinels: &["dir$", "dec$"],
     built_in_modules: &[
         "iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features",
@@ -220,6 +234,53 @@ pub const CRAY: Dialect = Dialect {
     built_in_modules: &[
         "iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features",
         "omp_lib", "omp_lib_kinds", "openacc",
+    ],
+    ..VENDOR
+};
+
+/// AOCC's flang and that of ROCm before 7. Its front end descends from PGI's, as nvfortran's does.
+#[rustfmt::skip]
+pub const CLASSIC_FLANG: Dialect = Dialect {
+    fixed_extensions: FLANG.fixed_extensions,
+    free_extensions: GFORTRAN.free_extensions,
+    defaults: &[FormByExtension, PreprocessByExtension],
+    switches: &[
+        ("-Mfreeform", SourceForm(Free)), ("-ffree-form", SourceForm(Free)),
+        ("-fno-fixed-form", SourceForm(Free)), ("-Mnofixed", SourceForm(Free)),
+        ("-Mfixed", SourceForm(Fixed)), ("-ffixed-form", SourceForm(Fixed)),
+        ("-fno-free-form", SourceForm(Fixed)), ("-Mnofreeform", SourceForm(Fixed)),
+        ("-Mpreprocess", Preprocess(true)), ("-cpp", Preprocess(true)),
+        ("-nocpp", Preprocess(false)), ("-xf95-cpp-input", PreprocessByDefault),
+        ("-Mextend", FixedLength(132)), ("-ffixed-line-length-", FixedLengthFollows),
+        ("-mp", OpenMp(true)), ("-fopenmp", OpenMp(true)),
+        ("-nomp", OpenMp(false)), ("-fno-openmp", OpenMp(false)),
+    ],
+    openmp_macro: Some("_OPENMP 201307"),
+    built_in_modules: &[
+        "iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features",
+        "omp_lib", "omp_lib_kinds",
+    ],
+    ..VENDOR
+};
+
+#[rustfmt::skip]
+pub const NAG: Dialect = Dialect {
+    fixed_extensions: &["f", "for", "ftn", "ff", "F"],
+    free_extensions: &["f90", "f95", "ff90", "ff95", "F90", "F95"],
+    defaults: &[FormByExtension, PreprocessByExtension, UndefineFlagWins],
+    switches: &[
+        ("-free", SourceForm(Free)), ("-fixed", SourceForm(Fixed)),
+        ("-fpp", Preprocess(true)), ("-132", FixedLength(132)),
+        ("-d_lines", Debug(DebugLines::Code)), ("-openmp", OpenMp(true)),
+    ],
+    openmp_macro: Some("_OPENMP 201107"),
+    directive_sentinels: &[],
+    include_line: &[Working, INCLUDE, Includer],
+    built_in_modules: &[
+        "iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features",
+        "omp_lib", "omp_lib_kinds", "f90_gc", "f90_iostat", "f90_kind", "f90_preconn_io",
+        "f90_stat", "f90_unix", "f90_unix_dir", "f90_unix_dirent", "f90_unix_env",
+        "f90_unix_errno", "f90_unix_file", "f90_unix_io", "f90_unix_proc",
     ],
     ..VENDOR
 };
