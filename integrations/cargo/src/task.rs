@@ -104,8 +104,12 @@ impl<'a> Task<'a> {
         let command = [&settings.compiler[..], &arguments].concat();
         let mut task = Self::new(settings, &unit.source, command, &step.object);
         task.inputs.push(unit.source.clone());
-        task.inputs
-            .extend(step.includes.iter().chain(&step.modules_read).cloned());
+        task.inputs.extend(
+            step.includes
+                .iter()
+                .cloned()
+                .chain(step.modules_read.iter().map(|path| path.to_path_buf())),
+        );
         task.outputs.extend(step.modules_written.iter().cloned());
         task.tools = unit.context.toolchain.programs.clone();
         let options = unit.context.options.clone();

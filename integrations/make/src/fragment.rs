@@ -59,7 +59,12 @@ pub fn write(report: &Report) -> Result<String> {
             .help("rename one, or leave it out with --exclude"));
         }
         rules += &format!("{object}: {}", escape(&report.shown(&unit.source))?);
-        let mut inputs = report.artifacts.inputs(id)?;
+        let mut inputs: std::collections::BTreeSet<_> = report
+            .artifacts
+            .inputs(id)?
+            .iter()
+            .map(|path| path.to_path_buf())
+            .collect();
         inputs.extend(
             unit.scans
                 .iter()

@@ -65,6 +65,11 @@ impl Ledger {
         Some(ledger)
     }
 
+    /// Every recorded output, relative to the build folder.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.outputs.keys().map(String::as_str)
+    }
+
     /// Brings the build folder in line with the edges of a new manifest.
     pub fn update(
         project: &Project,
@@ -82,14 +87,14 @@ impl Ledger {
             outputs: BTreeMap::new(),
             automatic_choice,
         };
-        let built: HashSet<&Path> = edges
-            .iter()
+        let edges = || edges.iter().filter(|edge| edge.rule != "phony");
+        let built: HashSet<&Path> = edges()
             .flat_map(|edge| &edge.outputs)
             .map(AsRef::as_ref)
             .collect();
         let mut stamps = HashMap::new();
         let mut overlooked = Vec::new();
-        for edge in edges {
+        for edge in edges() {
             for output in &edge.outputs {
                 let name = settings.name_of(output);
                 if knows_all
@@ -101,21 +106,21 @@ impl Ledger {
                 }
                 new.outputs.insert(name, String::new());
             }
-            let inputs = || edge.inputs.iter().chain(&edge.implicit);
+            let inputs = || edge.dated_inputs();
             let mut stamp = |path: &'_ Path| {
                 *stamps
                     .entry(path.to_owned())
                     .or_insert_with(|| Stamp::of(path))
             };
-            let identities = inputs().chain(&edge.tools).map(|path| {
-                let outside = (!built.contains(path.as_path()))
-                    .then(|| stamp(path))
-                    .flatten();
-                (
-                    settings.name_of(path),
-                    outside.map(|stamp| (stamp.modified, stamp.size, stamp.inode)),
-                )
-            });
+            let identities = inputs()
+                .chain(edge.tools.iter().map(AsRef::as_ref))
+                .map(|path| {
+                    let outside = (!built.contains(path)).then(|| stamp(path)).flatten();
+                    (
+                        settings.name_of(path),
+                        outside.map(|stamp| (stamp.modified, stamp.size, stamp.inode)),
+                    )
+                });
             let digest = Digest::of_json(&identities.collect::<Vec<_>>())?.to_string();
             let name = settings.name_of(&edge.outputs[0]);
             // Ninja only sees inputs that are newer than the output, not those that are merely other.
@@ -141,11 +146,7 @@ impl Ledger {
         overlooked
             .into_iter()
             .try_for_each(|path| files::remove(path))?;
-        for stale in old
-            .outputs
-            .keys()
-            .filter(|name| !new.outputs.contains_key(*name))
-        {
+        for stale in old.names().filter(|name| !new.outputs.contains_key(*name)) {
             let path = settings.build.join(stale);
             files::remove(&path)?;
             let mut emptied = path

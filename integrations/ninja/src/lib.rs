@@ -8,6 +8,7 @@ mod manifest;
 mod modules_first;
 pub mod reader;
 mod refresh;
+mod regeneration;
 mod syntax;
 
 use fortmod_project::{
@@ -70,7 +71,8 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
         &project,
         old.as_ref().and_then(|ledger| ledger.automatic_choice),
     );
-    let manifest = manifest::write(&project, &steps, &watched, split)?;
+    let manifest = manifest::describe(&project, &steps, split)?;
+    let text = regeneration::text(&project, &manifest, &watched)?;
     Ledger::update(&project, old, &manifest.edges, split)?;
     for scope in &project.graph.scopes {
         files::create_folder(&scope.module_folder)?;
@@ -79,7 +81,7 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
         &settings.build.join(manifest::COMPILE_COMMANDS),
         &compile_commands(&project, &steps),
     )?;
-    let manifest_changed = files::write_if_changed(&manifest_path, manifest.text.as_bytes())?;
+    let manifest_changed = files::write_if_changed(&manifest_path, text.as_bytes())?;
     if manifest_changed {
         // A source that was saved during the scan must count as newer than the manifest.
         let backdate =
@@ -110,7 +112,7 @@ fn watched(project: &Project, steps: &Steps) -> Result<BTreeSet<PathBuf>> {
             step.modules_read
                 .iter()
                 .filter(|path| !path.starts_with(&settings.build))
-                .cloned(),
+                .map(|path| path.to_path_buf()),
         );
         if contexts.insert(std::sync::Arc::as_ptr(&unit.context)) {
             watched.extend(

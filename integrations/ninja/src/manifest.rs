@@ -12,7 +12,7 @@ use fortmod_scanner::{
     words::shell_words,
 };
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::HashMap,
     path::{Path, PathBuf},
 };
 
@@ -55,18 +55,15 @@ rule link
 
 ";
 
+/// All of build.ninja but the edge that regenerates it, which `regeneration` adds.
 pub struct Manifest {
-    pub text: String,
-    /// The edges that build something.
+    /// The rules and variables.
+    pub header: String,
+    /// The edges that build something, and phony ones, among them `all`.
     pub edges: Vec<Edge>,
 }
 
-pub fn write(
-    project: &Project,
-    steps: &Steps,
-    watched: &BTreeSet<PathBuf>,
-    modules_first: bool,
-) -> Result<Manifest> {
+pub fn describe(project: &Project, steps: &Steps, modules_first: bool) -> Result<Manifest> {
     let settings = &project.settings;
     let mut text = format!(
         "{HEADING}fortmod = {}\n{RULES}",
@@ -105,44 +102,16 @@ pub fn write(
         edges.push(link_edge(project, step)?);
     }
 
-    let in_build = |name| settings.build.join(name);
-    let generated = project
-        .generations
-        .iter()
-        .map(|generation| generation.output.clone());
-    let outputs = [in_build(FILE_NAME), in_build(COMPILE_COMMANDS)]
-        .into_iter()
-        .chain(generated)
-        .collect();
-    let regenerate = Edge {
-        rule: "regenerate",
-        outputs,
-        implicit: watched.iter().cloned().collect(),
-        ..Edge::default()
-    };
-    let products = steps.links.iter().map(|link| link.output.clone()).collect();
-    let all = Edge {
+    edges.push(Edge {
         rule: "phony",
-        outputs: vec![in_build("all")],
-        inputs: products,
-        ..Edge::default()
-    };
-    // Without an edge of its own, a deleted input would stop Ninja before it could regenerate.
-    let placeholders = watched.iter().map(|path| Edge {
-        rule: "phony",
-        outputs: vec![path.clone()],
+        outputs: vec![settings.build.join("all")],
+        inputs: steps.links.iter().map(|link| link.output.clone()).collect(),
         ..Edge::default()
     });
-    text.push('\n');
-    edges
-        .iter()
-        .chain([&all, &regenerate])
-        .try_for_each(|edge| edge.write(settings, &mut text))?;
-    placeholders
-        .into_iter()
-        .try_for_each(|edge| edge.write(settings, &mut text))?;
-    text += "default all\n";
-    Ok(Manifest { text, edges })
+    Ok(Manifest {
+        header: text,
+        edges,
+    })
 }
 
 pub fn command(words: &[String]) -> Result<String> {
@@ -172,12 +141,8 @@ fn fortran_edges(
         rule,
         outputs,
         inputs: vec![unit.source.clone()],
-        implicit: step
-            .includes
-            .iter()
-            .chain(&step.modules_read)
-            .cloned()
-            .collect(),
+        implicit: step.includes.iter().cloned().collect(),
+        modules: step.modules_read.clone(),
         order_only,
         tools: unit.context.toolchain.programs.clone(),
         variables: vec![("arguments", arguments.clone()), label.clone()],

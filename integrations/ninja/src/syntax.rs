@@ -2,7 +2,10 @@
 
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Result};
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 /// How fortmod knows a manifest for its own.
 pub const HEADING: &str = "# Written by fortmod, which will overwrite any edit.\n";
@@ -15,6 +18,8 @@ pub struct Edge {
     pub outputs: Vec<PathBuf>,
     pub inputs: Vec<PathBuf>,
     pub implicit: Vec<PathBuf>,
+    /// Implicit inputs too. Many edges read each module file, so they share its path.
+    pub modules: Vec<Arc<Path>>,
     pub order_only: Vec<PathBuf>,
     /// Not written: files whose change makes the edge stale, such as the compiler.
     pub tools: Vec<PathBuf>,
@@ -54,30 +59,51 @@ fn refuse(text: &str, characters: &[u8]) -> Result<()> {
 }
 
 impl Edge {
+    /// The inputs whose dates Ninja compares with those of the outputs.
+    pub fn dated_inputs(&self) -> impl Iterator<Item = &Path> {
+        paths(&self.inputs)
+            .chain(paths(&self.implicit))
+            .chain(paths(&self.modules))
+    }
+
     pub fn write(&self, settings: &Settings, text: &mut String) -> Result<()> {
         let (first, more_outputs) = self.outputs.split_at(self.outputs.len().min(1));
-        let rule = format!(": {}", self.rule);
-        let parts: [(&str, &[PathBuf]); 5] = [
-            ("build", first),
-            (" |", more_outputs),
-            (&rule, &self.inputs),
-            (" |", &self.implicit),
-            (" ||", &self.order_only),
-        ];
-        for (lead, paths) in parts
-            .into_iter()
-            .filter(|(lead, paths)| !paths.is_empty() || *lead == rule)
-        {
-            text.push_str(lead);
-            for path in paths {
-                text.push(' ');
-                text.push_str(&escape_path(&settings.name_of(path))?);
-            }
-        }
+        write_list("build", paths(first), settings, text)?;
+        write_list(" |", paths(more_outputs), settings, text)?;
+        text.extend([": ", self.rule]);
+        write_list("", paths(&self.inputs), settings, text)?;
+        write_list(
+            " |",
+            paths(&self.implicit).chain(paths(&self.modules)),
+            settings,
+            text,
+        )?;
+        write_list(" ||", paths(&self.order_only), settings, text)?;
         text.push('\n');
         for (name, value) in &self.variables {
             text.push_str(&format!("  {name} = {value}\n"));
         }
         Ok(())
     }
+}
+
+fn paths(list: &[impl AsRef<Path>]) -> impl Iterator<Item = &Path> {
+    list.iter().map(AsRef::as_ref)
+}
+
+/// Writes `lead` and the paths, or nothing if there are none.
+fn write_list<'a>(
+    mut lead: &str,
+    paths: impl Iterator<Item = &'a Path>,
+    settings: &Settings,
+    text: &mut String,
+) -> Result<()> {
+    for path in paths {
+        text.extend([
+            std::mem::take(&mut lead),
+            " ",
+            &escape_path(&settings.name_of(path))?,
+        ]);
+    }
+    Ok(())
 }

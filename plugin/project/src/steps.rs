@@ -15,6 +15,7 @@ use fortmod_scanner::{
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 /// Paths in fields are absolute. Those in commands are as `Settings::name_of` gives them.
@@ -31,7 +32,7 @@ pub struct FortranStep {
     /// The compiler's arguments, up to `-c SOURCE -o OBJECT`.
     pub flags: Vec<String>,
     pub includes: BTreeSet<PathBuf>,
-    pub modules_read: BTreeSet<PathBuf>,
+    pub modules_read: Vec<Arc<Path>>,
     pub modules_written: BTreeSet<PathBuf>,
 }
 

@@ -10,7 +10,7 @@ use crate::{
 };
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -99,7 +99,7 @@ impl<'a> Artifacts<'a> {
     }
 
     /// The absolute path of every module file whose change calls for a new compile of a unit.
-    pub fn inputs(&self, id: UnitId) -> Result<BTreeSet<PathBuf>> {
+    pub fn inputs(&self, id: UnitId) -> Result<Vec<Arc<Path>>> {
         let (graph, unit) = (self.graph, &self.graph.units[id]);
         let toolchain = &unit.context.toolchain;
         let reads_needs = toolchain.family.conventions().module_format == ModuleFormat::Flang;
@@ -131,7 +131,7 @@ impl<'a> Artifacts<'a> {
                 }
             }
         }
-        Ok(inputs)
+        Ok(inputs.into_iter().map(Arc::from).collect())
     }
 
     /// The absolute path at which a user finds what it requires of `provider`.
