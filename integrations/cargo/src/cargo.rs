@@ -17,7 +17,7 @@ pub struct Cargo {
     pub target: String,
     pub jobs: usize,
     pub jobserver: jobserver::Client,
-    /// Held back, as after a failure Cargo would show them all in front of the error.
+    /// Printed only after success: Cargo shows all that a failed script printed, above its error.
     instructions: Mutex<Vec<String>>,
 }
 

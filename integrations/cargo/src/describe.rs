@@ -38,7 +38,7 @@ impl Description {
             };
             top.library.insert(given("CARGO_PKG_NAME")?, library);
         }
-        // In front, so that the crate's own flags and the user's overrule them.
+        // The profile's flags go first, so that the crate's own flags and the user's overrule them.
         top.flags.splice(
             ..0,
             profile_flags(

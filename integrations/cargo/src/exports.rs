@@ -74,7 +74,7 @@ pub fn add_to_links(project: &Project, steps: &mut Steps, dependencies: &[Export
     }
 }
 
-/// Each after all that need it, given lists that are each in such an order.
+/// Keeps the last mention of each library, which comes after all the libraries that need it.
 fn in_link_order(libraries: impl DoubleEndedIterator<Item = String>) -> Vec<String> {
     let mut seen = HashSet::new();
     let mut ordered: Vec<_> = libraries

@@ -51,6 +51,7 @@ use task::Task;
 /// - The modules of a dependency that has a `links` key are visible, with all that it sees in turn.
 /// - `FC`, `FFLAGS`, `CC`, `CFLAGS`, `AR`, `LDFLAGS` and `LDLIBS` are honoured. A name such as
 ///   `FC_aarch64_unknown_linux_gnu` comes first when building for that target.
+/// - `FORTMOD_PRUNE`, `FORTMOD_CACHE_DIR` and `FORTMOD_BASE_DIR` work as for `fortmod build`.
 /// - A library with offloaded code needs `kind = "shared"`: only the Fortran compiler can link it.
 ///
 /// On failure it prints why and ends the process, which fails the build.
@@ -80,7 +81,7 @@ fn run(cargo: &Cargo) -> Result<(), Faults> {
         compiler,
         ..
     } = &description;
-    // It marks the build folder as one, so that no search for sources enters it.
+    // The search for sources skips any folder that holds the state folder, so it is made first.
     let scan_memory = settings.state_file("scans.json");
     files::create_folder(scan_memory.parent().unwrap_or(&settings.build))?;
     let generate = |generations: &[Generation]| {

@@ -39,7 +39,7 @@ pub fn instruct(
                     Some(fault) => return Err(fault),
                     None => flag_sets.push(&link.flags_for_users),
                 }
-                // No symbol refers to a block data unit.
+                // No symbol refers to a block data unit, so the linker would leave it in the archive.
                 if link.has_block_data {
                     "static:+whole-archive"
                 } else {
@@ -148,7 +148,7 @@ fn search_beside(cargo: &Cargo, library: &Path) {
     cargo.instruct("rustc-link-search", format!("native={}", folder.display()));
 }
 
-/// The linker looks there anyway, and last. Named, it would hide other crates' own libraries.
+/// The linker searches these last. Passing one with `-L` would put it before other crates' folders.
 fn is_system_folder(folder: &Path) -> bool {
     let is_multiarch = folder
         .file_name()

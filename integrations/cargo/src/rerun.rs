@@ -18,7 +18,7 @@ pub fn instruct(cargo: &Cargo, project: &Project, config: &Config, tasks: &[Task
             .iter()
             .flat_map(|generation| generation.inputs.clone()),
     );
-    // Not the system's include folders: Cargo would walk them in every build.
+    // Only the crate's own include folders are watched: Cargo would walk the system's in every build.
     let scanned = project
         .graph
         .units

@@ -38,7 +38,7 @@ pub fn run(cargo: &Cargo, tasks: &[Task]) -> Result<()> {
                 let events = events.clone();
                 running += 1;
                 threads.spawn(move || {
-                    // Without its event the loop would wait for ever.
+                    // A thread that panicked would send no event, and the loop would wait for ever.
                     let result = catch_unwind(AssertUnwindSafe(|| tasks[id].bring_up_to_date()));
                     let result = result.unwrap_or_else(|_| {
                         Err(Diagnostic::unable("a step of the build panicked"))
@@ -73,7 +73,7 @@ pub fn run(cargo: &Cargo, tasks: &[Task]) -> Result<()> {
 }
 
 struct Queue {
-    /// By task, as are the next two.
+    /// The tasks that read each task's outputs. All three lists are indexed by task.
     users: Vec<Vec<usize>>,
     unfinished_needs: Vec<usize>,
     /// The length of the longest chain of tasks that waits for it. Long chains start first.

@@ -1,25 +1,22 @@
-//! One command of the build, which runs only if what it reads or wrote has changed.
+//! One step of the build, which runs only if what it reads or wrote has changed.
 
-use fortmod_compile::Caller;
-use fortmod_compile::{self, Outcome, Request};
-use fortmod_probe::Invocation;
+use fortmod_compile::{Outcome, Request};
+use fortmod_probe::process;
 use fortmod_project::{
     project::{Project, generate::Generation},
     settings::Settings,
     steps::{CStep, FortranStep, LinkStep, Steps},
 };
-use fortmod_scanner::CompilerArgs;
-use fortmod_scanner::Digest;
 use fortmod_scanner::{
-    Diagnostic, Location, Result,
+    Diagnostic, Digest, Location, Result, depfile,
     files::{self, Stamp},
     paths,
-    words::shell_words,
+    words::{self, shell_words},
 };
 use serde::{Deserialize, Serialize};
 use std::{
+    ffi::OsString,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
 };
 
 const VERSION: u32 = 1;
@@ -28,22 +25,26 @@ pub struct Task<'a> {
     settings: &'a Settings,
     /// The file by which messages name the task.
     subject: PathBuf,
-    command: Vec<String>,
+    work: Work,
     folder: &'a Path,
-    /// Runs in place of the command.
-    compile_step: Option<Request>,
-    /// Known by their contents, so that an unchanged module spares its users.
+    /// Compared by contents, so that a module file which is written again unchanged rebuilds nothing.
     pub inputs: Vec<PathBuf>,
-    /// Known by their dates.
+    /// Compared by date and size.
     tools: Vec<PathBuf>,
+    /// The object, archive, program or generated source comes first.
     pub outputs: Vec<PathBuf>,
     /// Where a C compiler lists the headers that it read.
     depfile: Option<PathBuf>,
 }
 
-/// What a task left when it last succeeded.
+enum Work {
+    Compile(Box<Request>),
+    Command(Vec<OsString>),
+}
+
+/// The state of a task's files. It is stored after each success, and compared before each run.
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Done {
+struct Fingerprint {
     inputs: Digest,
     headers: Digest,
     outputs: Vec<Option<Stamp>>,
@@ -53,95 +54,69 @@ impl<'a> Task<'a> {
     /// Each comes after those whose outputs it reads.
     pub fn all(project: &'a Project, steps: &Steps) -> Result<Vec<Self>> {
         let settings = &project.settings;
-        let fortran = project
-            .graph
-            .order
-            .iter()
-            .map(|unit| Self::fortran(project, &steps.fortran[*unit]))
-            .collect::<Result<Vec<_>>>()?;
-        let c = steps.c.iter().map(|step| Self::c(settings, step));
-        let links = steps.links.iter().map(|step| Self::link(settings, step));
-        Ok(fortran.into_iter().chain(c).chain(links).collect())
+        let units = project.graph.order.iter();
+        let fortran = units.map(|unit| Self::fortran(project, &steps.fortran[*unit]));
+        let mut tasks = fortran.collect::<Result<Vec<_>>>()?;
+        tasks.extend(steps.c.iter().map(|step| Self::c(settings, step)));
+        tasks.extend(steps.links.iter().map(|step| Self::link(settings, step)));
+        Ok(tasks)
     }
 
-    fn new(settings: &'a Settings, subject: &Path, command: Vec<String>, output: &Path) -> Self {
+    fn command(settings: &'a Settings, subject: &Path, command: &[String], output: &Path) -> Self {
         Self {
             settings,
             subject: subject.into(),
-            tools: Vec::from_iter(command.first().and_then(|name| which::which(name).ok())),
-            command,
+            work: Work::Command(words::owned(command)),
             folder: &settings.build,
-            compile_step: None,
             inputs: Vec::new(),
+            tools: Vec::from_iter(command.first().and_then(|name| which::which(name).ok())),
             outputs: vec![output.into()],
             depfile: None,
         }
     }
 
-    pub fn generate(settings: &'a Settings, generation: &Generation) -> Self {
-        let Generation {
-            command,
-            inputs,
-            output,
-        } = generation;
+    pub fn generate(settings: &'a Settings, step: &Generation) -> Self {
         Self {
             folder: &settings.root,
-            inputs: inputs.clone(),
-            ..Self::new(settings, &inputs[0], command.clone(), output)
+            inputs: step.inputs.clone(),
+            ..Self::command(settings, &step.inputs[0], &step.command, &step.output)
         }
     }
 
     fn fortran(project: &'a Project, step: &FortranStep) -> Result<Self> {
-        let (settings, unit) = (&project.settings, &project.graph.units[step.unit]);
-        // By its absolute path, as messages are read far from the folder in which the compiler runs.
-        let mut arguments = step.flags.clone();
-        arguments.extend([
-            "-c".into(),
-            unit.source.to_string_lossy().into(),
-            "-o".into(),
-            settings.name_of(&step.object),
-        ]);
-        let command = [&settings.compiler[..], &arguments].concat();
-        let mut task = Self::new(settings, &unit.source, command, &step.object);
-        task.inputs.push(unit.source.clone());
-        task.inputs.extend(
-            step.includes
-                .iter()
-                .cloned()
-                .chain(step.modules_read.iter().map(|path| path.to_path_buf())),
-        );
-        task.outputs.extend(step.modules_written.iter().cloned());
-        task.tools = unit.context.toolchain.programs.clone();
-        let options = unit.context.options.clone();
-        let invocation = Invocation {
-            compiler: project.compiler.clone(),
-            args: CompilerArgs::parse(project.family, &arguments, &settings.build)?,
-        };
-        task.compile_step = Some(Request {
-            shortcuts: settings.shortcuts.clone(),
-            ..Request::new(invocation, options, Caller::OwnRules)
-        });
-        Ok(task)
+        let unit = &project.graph.units[step.unit];
+        let mut files = step.files(project);
+        // Cargo shows the compiler's messages without the folder in which it ran.
+        files[1] = paths::text(&unit.source);
+        let inputs = [&unit.source].into_iter().chain(&step.includes);
+        let modules = step.modules_read.iter().map(|path| path.to_path_buf());
+        let outputs = [&step.object].into_iter().chain(&step.modules_written);
+        Ok(Self {
+            settings: &project.settings,
+            subject: unit.source.clone(),
+            work: Work::Compile(Box::new(step.request(&files)?)),
+            folder: &project.settings.build,
+            inputs: inputs.cloned().chain(modules).collect(),
+            tools: unit.context.toolchain.programs.clone(),
+            outputs: outputs.cloned().collect(),
+            depfile: None,
+        })
     }
 
     fn c(settings: &'a Settings, step: &CStep) -> Self {
         Self {
             inputs: vec![step.source.clone()],
-            depfile: Some(step.object.with_extension("o.d")),
-            ..Self::new(settings, &step.source, step.command.clone(), &step.object)
+            depfile: Some(paths::with_ending(&step.object, ".d")),
+            ..Self::command(settings, &step.source, &step.command, &step.object)
         }
     }
 
     fn link(settings: &'a Settings, step: &LinkStep) -> Self {
-        let objects: Vec<_> = step
-            .objects
-            .iter()
-            .map(|path| settings.name_of(path))
-            .collect();
+        let objects = Vec::from_iter(step.objects.iter().map(|path| settings.name_of(path)));
         let command = [&step.before[..], &objects, &step.after].concat();
         Self {
             inputs: [&step.objects[..], &step.libraries].concat(),
-            ..Self::new(settings, &step.output, command, &step.output)
+            ..Self::command(settings, &step.output, &command, &step.output)
         }
     }
 
@@ -152,19 +127,13 @@ impl<'a> Task<'a> {
 
     /// Returns the command's warnings.
     pub fn bring_up_to_date(&self) -> Result<String> {
-        let record = self
-            .settings
-            .state_file("done")
-            .join(Digest::of_value(&self.outputs[0]).to_string());
-        let before = self.state();
-        if files::load_state::<Done>(&record, VERSION).is_some_and(|done| done == before) {
+        let name = Digest::of_value(&self.outputs[0]).to_string();
+        let record = self.settings.state_file("done").join(name);
+        let before = self.fingerprint();
+        if files::load_state::<Fingerprint>(&record, VERSION).is_some_and(|last| last == before) {
             return Ok(String::new());
         }
         files::remove(&record)?;
-        // `ar` would add to an old archive, and a generator may fail to write anything.
-        if self.compile_step.is_none() {
-            files::remove(&self.outputs[0])?;
-        }
         files::create_folder(self.outputs[0].parent().unwrap_or(self.folder))?;
         let Outcome {
             status,
@@ -172,57 +141,60 @@ impl<'a> Task<'a> {
             stderr,
             ..
         } = self.execute()?;
-        let said = String::from_utf8_lossy(&[stdout, stderr].concat())
+        let messages = String::from_utf8_lossy(&[stdout, stderr].concat())
             .trim_end()
             .to_owned();
-        if status != 0 || !self.outputs[0].exists() {
-            let what = match status {
-                0 => format!("did not write {}", self.outputs[0].display()),
-                _ => "failed".into(),
-            };
-            return Err(
-                Diagnostic::fault(format!("{} {what}\n{said}", self.command[0]))
-                    .at(Location::new(&self.subject, 0), "")
-                    .help(format!(
-                        "in {}, the command was {}",
-                        self.folder.display(),
-                        shell_words(&self.command)
-                    )),
-            );
+        if status != 0 {
+            return Err(self.failure("failed", &messages));
+        } else if !self.outputs[0].exists() {
+            let what = format!("did not write {}", self.outputs[0].display());
+            return Err(self.failure(&what, &messages));
         }
-        // After a save during the command nobody knows which text it read.
-        let after = self.state();
+        // If an input was saved while the command ran, the output may be of the old text.
+        let after = self.fingerprint();
         if after.inputs == before.inputs {
             files::save_state(&record, VERSION, &after)?;
         }
-        Ok(said)
+        Ok(messages)
+    }
+
+    fn words(&self) -> Vec<OsString> {
+        match &self.work {
+            Work::Compile(request) => request.invocation.words(),
+            Work::Command(words) => words.clone(),
+        }
     }
 
     fn execute(&self) -> Result<Outcome> {
-        if let Some(outcome) = self
-            .compile_step
-            .as_ref()
-            .map(fortmod_compile::compile)
-            .transpose()?
-            .flatten()
-        {
-            return Ok(outcome);
+        match &self.work {
+            Work::Compile(request) => {
+                if let Some(outcome) = fortmod_compile::compile(request)? {
+                    return Ok(outcome);
+                }
+            }
+            // `ar` would add to an old archive, and a generator may fail to write anything.
+            Work::Command(_) => files::remove(&self.outputs[0])?,
         }
-        let output = Command::new(&self.command[0])
-            .args(&self.command[1..])
-            .current_dir(self.folder)
-            .stdin(Stdio::null())
-            .output()
-            .map_err(Diagnostic::io("run", Path::new(&self.command[0])))?;
+        let output = process::capture(&mut process::command(&self.words(), self.folder))?;
         Ok(Outcome {
             status: output.status.code().unwrap_or(1),
             stdout: output.stdout,
             stderr: output.stderr,
-            footprint: None,
+            ..Outcome::default()
         })
     }
 
-    fn state(&self) -> Done {
+    fn failure(&self, what: &str, messages: &str) -> Diagnostic {
+        let (words, folder) = (self.words(), self.folder.display());
+        Diagnostic::fault(format!("{} {what}\n{messages}", words[0].display()))
+            .at(Location::new(&self.subject, 0), "")
+            .help(format!(
+                "in {folder}, the command was {}",
+                shell_words(&words)
+            ))
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
         let contents = |paths: &[PathBuf]| {
             let digest = |path| {
                 (
@@ -232,16 +204,19 @@ impl<'a> Task<'a> {
             };
             Digest::of_value(&paths.iter().map(digest).collect::<Vec<_>>())
         };
-        let stamps =
-            |paths: &[PathBuf]| paths.iter().map(|path| Stamp::of(path)).collect::<Vec<_>>();
-        let options = self.compile_step.as_ref().map(|request| &request.options);
-        Done {
-            inputs: Digest::of_value(&(
-                &self.command,
-                options,
-                stamps(&self.tools),
-                contents(&self.inputs),
-            )),
+        let stamps = |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|path| Stamp::of(path)));
+        let options = match &self.work {
+            Work::Compile(request) => Some(&request.options),
+            Work::Command(_) => None,
+        };
+        let inputs = (
+            self.words(),
+            options,
+            stamps(&self.tools),
+            contents(&self.inputs),
+        );
+        Fingerprint {
+            inputs: Digest::of_value(&inputs),
             headers: contents(&self.headers()),
             outputs: stamps(&self.outputs),
         }
@@ -252,10 +227,9 @@ impl<'a> Task<'a> {
             .depfile
             .as_ref()
             .and_then(|path| std::fs::read_to_string(path).ok());
-        let rules = fortmod_scanner::depfile::rules(&text.unwrap_or_default());
-        rules
-            .iter()
-            .flat_map(|(_, prerequisites)| prerequisites)
+        let rules = depfile::rules(&text.unwrap_or_default());
+        let names = rules.iter().flat_map(|(_, prerequisites)| prerequisites);
+        names
             .map(|name| paths::absolute(self.folder, name))
             .collect()
     }

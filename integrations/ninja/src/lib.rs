@@ -208,12 +208,13 @@ fn compile_commands(project: &Project, steps: &Steps) -> Vec<u8> {
         serde_json::json!({"directory": directory, "file": fortmod_scanner::paths::text(source), "output": output, "arguments": arguments})
     };
     let fortran = steps.fortran.iter().map(|step| {
-        let arguments = [
-            &project.settings.compiler[..],
-            &step.flags,
-            &step.files(project),
-        ]
-        .concat();
+        let flags = step
+            .common
+            .invocation
+            .words()
+            .into_iter()
+            .map(fortmod_scanner::paths::text);
+        let arguments = flags.chain(step.files(project)).collect();
         entry(
             &project.graph.units[step.unit].source,
             &step.object,

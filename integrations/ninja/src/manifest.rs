@@ -9,11 +9,12 @@ use fortmod_project::{
 use fortmod_scanner::{
     Result,
     paths::{self, text},
-    words::shell_words,
+    words::{shell_words, to_text},
 };
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 pub const FILE_NAME: &str = "build.ninja";
@@ -78,19 +79,14 @@ pub fn describe(project: &Project, steps: &Steps, modules_first: bool) -> Result
     let mut flag_sets = HashMap::new();
     let mut edges = Vec::new();
     for step in project.graph.order.iter().map(|unit| &steps.fortran[*unit]) {
-        let options = project.graph.units[step.unit].context.options.to_words();
-        let flags = [
-            &options[..],
-            &["--".into()],
-            &settings.compiler,
-            &step.flags,
-        ]
-        .concat();
         let count = flag_sets.len();
-        if !flag_sets.contains_key(&flags) {
-            text += &format!("flags{count} = {}\n", command(&flags)?);
+        let set = *flag_sets.entry(Arc::as_ptr(&step.common)).or_insert(count);
+        if set == count {
+            let mut words = step.common.options.to_words();
+            words.push("--".into());
+            words.extend(to_text(step.common.invocation.words())?);
+            text += &format!("flags{set} = {}\n", command(&words)?);
         }
-        let set = *flag_sets.entry(flags).or_insert(count);
         edges.extend(fortran_edges(project, step, set, modules_first)?);
     }
     // Ninja before 1.12 starts ready edges in the order of the manifest.

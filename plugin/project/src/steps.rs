@@ -1,22 +1,20 @@
 //! The commands that build a project, with their inputs and outputs. All run in the build folder.
 
+mod fortran;
 mod link;
 
+pub use fortran::FortranStep;
 pub use link::LinkStep;
 
 use crate::project::{Product, Project};
 use fortmod_scanner::Digest;
 use fortmod_scanner::{
     IndexVec, Result,
-    modules::graph::{ScopeId, UnitId, artifacts::Artifacts},
+    modules::graph::{ScopeId, UnitId},
     toolchain::args::Argument,
     words,
 };
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::{Path, PathBuf};
 
 /// Paths in fields are absolute. Those in commands are as `Settings::name_of` gives them.
 pub struct Steps {
@@ -24,16 +22,6 @@ pub struct Steps {
     pub c: Vec<CStep>,
     /// Each after those that it needs.
     pub links: Vec<LinkStep>,
-}
-
-pub struct FortranStep {
-    pub unit: UnitId,
-    pub object: PathBuf,
-    /// The compiler's arguments, up to `-c SOURCE -o OBJECT`.
-    pub flags: Vec<String>,
-    pub includes: BTreeSet<PathBuf>,
-    pub modules_read: Vec<Arc<Path>>,
-    pub modules_written: BTreeSet<PathBuf>,
 }
 
 pub struct CStep {
@@ -46,13 +34,7 @@ pub struct CStep {
 
 impl Steps {
     pub fn new(project: &Project) -> Result<Self> {
-        let artifacts = Artifacts::predict(&project.graph);
-        let fortran = project
-            .graph
-            .units
-            .indices()
-            .map(|unit| fortran_step(project, &artifacts, unit));
-        let fortran = fortran.collect::<Result<IndexVec<_, _>>>()?;
+        let fortran = fortran::steps(project)?;
         let mut c = Vec::new();
         for (id, product) in project.products.iter_enumerated() {
             c.extend(
@@ -99,79 +81,6 @@ fn with_short_paths<'a>(
         _ => argument.words.clone(),
     };
     words::to_text(arguments.flat_map(shorten))
-}
-
-fn fortran_step(project: &Project, artifacts: &Artifacts, id: UnitId) -> Result<FortranStep> {
-    let (graph, unit) = (&project.graph, &project.graph.units[id]);
-    let conventions = unit.context.toolchain.family.conventions();
-    let folder = |scope: &ScopeId| {
-        project
-            .settings
-            .name_of(&graph.scopes[*scope].module_folder)
-    };
-    // The build's own folders come first, so that no installed copy of a module is ever preferred.
-    let own = [unit.scope]
-        .into_iter()
-        .chain(graph.scopes[unit.scope].sees.iter().copied());
-    let mut flags: Vec<_> = own.map(|scope| format!("-I{}", folder(&scope))).collect();
-    flags.extend(with_short_paths(
-        project,
-        unit.context
-            .args
-            .arguments
-            .iter()
-            .filter(|a| !a.is_for_linker()),
-    )?);
-    // flang's front end reads CUDA Fortran, but its driver takes such a file for the linker's.
-    if conventions
-        .dialect
-        .file_kind(&unit.source)
-        .is_some_and(|kind| kind.cuda)
-    {
-        flags.extend(
-            conventions
-                .cuda_source_flags
-                .iter()
-                .map(|flag| flag.to_string()),
-        );
-    }
-    flags.extend(
-        conventions
-            .module_writing_flags
-            .iter()
-            .map(|flag| flag.to_string()),
-    );
-    flags.extend([
-        conventions.module_folder_flags[0].into(),
-        folder(&unit.scope),
-    ]);
-    Ok(FortranStep {
-        unit: id,
-        object: object_path(project, &project.products[unit.scope], &unit.source),
-        flags,
-        includes: unit
-            .scans
-            .iter()
-            .flat_map(|scan| &scan.includes)
-            .filter(|path| **path != unit.source)
-            .cloned()
-            .collect(),
-        modules_read: artifacts.inputs(id)?,
-        modules_written: artifacts.outputs(id),
-    })
-}
-
-impl FortranStep {
-    /// The arguments that follow `flags`.
-    pub fn files(&self, project: &Project) -> [String; 4] {
-        let name = |path| project.settings.name_of(path);
-        [
-            "-c".into(),
-            name(&project.graph.units[self.unit].source),
-            "-o".into(),
-            name(&self.object),
-        ]
-    }
 }
 
 fn c_step(project: &Project, product: ScopeId, source: &Path, flags: &[String]) -> CStep {

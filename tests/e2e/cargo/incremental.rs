@@ -146,3 +146,21 @@ fn cargo_limits_the_compiles_that_run_at_once() {
         assert_eq!(crates.output("sort ../counts | tail -1"), jobs.to_string());
     }
 }
+
+#[test]
+fn cargo_prunes_and_caches_when_the_environment_asks() {
+    let crates = Crates::single("shortcuts", "");
+    crates.write("src/k.f90", constant("k", "n", 1));
+    crates.write("src/answer.f90", answer("k, only: n", "n"));
+    let run = "FORTMOD_PRUNE=1 FORTMOD_CACHE_DIR=$PWD/../cache cargo run";
+    crates.prints(run, "1");
+    crates.edit("src/k.f90", "n = 1", "n = 1, unused = 2");
+    crates.prints(run, "1");
+    crates.compiled(&["k.f90"]);
+    crates.edit("src/k.f90", "n = 1, unused = 2", "n = 3");
+    crates.prints(run, "3");
+    crates.compiled(&["k.f90", "answer.f90"]);
+    crates.edit("src/k.f90", "n = 3", "n = 1");
+    crates.prints(run, "1");
+    crates.compiled(&[]);
+}
