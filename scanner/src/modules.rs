@@ -10,3 +10,4 @@ pub mod options;
 pub mod prediction;
 pub mod sexpr;
 pub mod smod;
+pub mod suffixes;

@@ -6,11 +6,11 @@ use crate::{
     display::{self, Format},
 };
 use clap::{Args, CommandFactory, Parser};
-use fortmod_audit::{Audit, Services, audit};
+use fortmod_audit::{Audit, audit};
 use fortmod_project::check::finding::{self, Verdict};
 use fortmod_scanner::{Diagnostic, Options, Result};
 use serde_json::json;
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -25,10 +25,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Status {
-    let services = Services {
-        options: &launcher_options,
-    };
-    let audit = audit(&arguments.build, arguments.config.as_deref(), &services);
+    let audit = audit(
+        &arguments.build,
+        arguments.config.as_deref(),
+        launcher_options,
+    );
     match arguments.format {
         Format::Text => display::print_styled(&text(&audit)),
         Format::Json => {
@@ -71,8 +72,9 @@ struct Launcher {
     compiler: CompilerOptions,
 }
 
-/// The compiler options among a launcher's words. The others decide no module's contents.
-fn launcher_options(words: &[String]) -> Result<Options> {
+/// The compiler options among a launcher's words. Its other options do not change what a module holds.
+pub fn launcher_options(words: &[OsString]) -> Result<Options> {
+    let words = Vec::from_iter(words.iter().map(|word| word.to_string_lossy().into_owned()));
     let command = Launcher::command();
     let is_known = |word: &str| {
         let name = word

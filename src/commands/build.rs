@@ -83,6 +83,8 @@ impl Arguments {
         Ok(BuildOptions {
             jobs: self.jobs,
             explain: self.explain,
+            keep_going: false,
+            verbose: false,
             targets: self.targets.clone(),
             config: self.config.clone(),
             variables: self.project.shortcuts.variables()?,

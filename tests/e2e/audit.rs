@@ -62,6 +62,7 @@ fn is_found_and_cured(space: &Space, object: &str) {
     assert_eq!(audit(space, 0), [""; 0]);
     space
         .fortmod("audit build")
+        .ok()
         .says("This build goes through fortmod.");
 }
 
@@ -127,6 +128,7 @@ fn a_module_with_two_writers_and_a_missing_edge_are_found() {
     assert_eq!(audit(&space, 1), ["missing-edge"]);
     space
         .fortmod("audit build")
+        .exits(1)
         .says("does not wait for k.mod")
         .says("p.f90:2");
     cmake(
@@ -138,6 +140,7 @@ fn a_module_with_two_writers_and_a_missing_edge_are_found() {
     assert_eq!(audit(&space, 1), ["written-twice"]);
     space
         .fortmod("audit build")
+        .exits(1)
         .says("a.dir/k.F90.o")
         .says("b.dir/k.F90.o");
 }
@@ -236,4 +239,30 @@ fn a_hooked_build_is_judged_by_its_real_sources() {
     );
     space.sh("ninja -C build a && ninja -C build").ok();
     assert_eq!(audit(&space, 1), ["missing-edge"]);
+}
+
+#[test]
+fn each_command_is_read_by_the_flags_of_its_own_compiler() {
+    let space = Space::from("examples/lanes");
+    space.script("ifx", "echo 'ifx (IFX) 2025.1.0 20250317'");
+    space.write("k.F90", constant("k", "lanes", 8));
+    let manifest = "rule fc\n  command = cd . && ../ifx -module mods -c $in -o $out\n\
+        build k.o | mods/k.mod: fc ../k.F90\nbuild p.o: fc ../p.f90 | mods/k.mod\n";
+    space.write("p.f90", printing("k", "lanes"));
+    space.write("build/build.ninja", manifest);
+    assert_eq!(audit(&space, 0), [""; 0]);
+}
+
+#[test]
+fn a_meson_build_with_the_launcher_is_not_told_to_add_it() {
+    let rules = "project('app', 'fortran')\nfc = meson.get_compiler('fortran')\n\
+        executable('main', fc.preprocess('main.f90', output: '@PLAINNAME@'))\n";
+    let space = Space::with(&[("main.f90", "end\n"), ("meson.build", rules)]);
+    space
+        .sh("FC='fortmod compile -- gfortran' meson setup build && ninja -C build")
+        .ok();
+    space
+        .fortmod("audit build")
+        .ok()
+        .says("This build goes through fortmod.");
 }

@@ -1,90 +1,133 @@
-//! The module graph of a manifest's compiles, as it would be if each target had its own modules.
+//! The module graph of a build's compiles, as it would be if each target had its own modules.
 
-use crate::{Services, compiles::Compile};
 use fortmod_ninja::reader::Manifest;
-use fortmod_probe::{Compiler, Invocation};
+use fortmod_probe::{Invocation, call::CallReader};
 use fortmod_scanner::{
-    Diagnostic, Layout, Location, Options, Result,
+    Diagnostic, IndexVec, Layout, Location, Options, Result,
     diagnostic::Severity,
     modules::{
-        graph::{Context, Graph, Origin, Scope, Unit, UnitId},
+        graph::{Context, Graph, Origin, Scope, ScopeId, Unit, UnitId},
         lookup::SearchPath,
     },
     paths,
     words::shell_words,
 };
-use fortmod_scanner::{IndexVec, modules::graph::ScopeId};
+
 use rayon::prelude::*;
 use std::{
     collections::{HashMap, HashSet},
-    path::PathBuf,
+    ffi::OsString,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
-pub struct Build {
-    pub manifest: Manifest,
+/// What the module graph needs to know of the build tool's rules.
+pub trait Rules {
+    /// A path as the rules would name it.
+    fn name_of(&self, path: &Path) -> String;
+    /// None for a file that the build does not make.
+    fn command_that_makes(&self, path: &Path) -> Option<String>;
+}
+
+pub struct Build<R = Manifest> {
+    pub manifest: R,
     pub graph: Graph,
-    pub steps: IndexVec<UnitId, Step>,
+    pub compiles: IndexVec<UnitId, Compile>,
     /// What could not be judged.
     pub unknown: Vec<Diagnostic>,
 }
 
-pub struct Step {
-    pub compile: Compile,
-    /// Where it really puts each target's modules. A compiler by itself has `Shared`.
-    pub layout: Layout,
+/// Where a source's invocation stands in the build that is audited.
+pub struct Compile {
+    /// The index of the build tool's step that runs it.
+    pub edge: usize,
+    /// The user's file, also where the compiler gets a preprocessed copy.
+    pub source: PathBuf,
+    /// Its flags are those under which `source` is read.
+    pub invocation: Invocation,
+    pub options: Options,
+    /// The words between `fortmod` and the compiler, where that is the launcher.
+    pub launcher: Option<Vec<OsString>>,
+    /// Every target gets the text that was preprocessed for the host.
+    pub preprocessed_once: bool,
+    /// fortmod's CMake files are at work, and not only its launcher.
+    pub is_hooked: bool,
+    /// The compiler writes a depfile that the build tool reads.
+    pub has_depfile: bool,
 }
 
-impl Build {
-    pub fn new(manifest: Manifest, compiles: Vec<Compile>, services: &Services) -> Result<Self> {
-        let mut contexts = HashMap::new();
+impl Compile {
+    pub fn new(edge: usize, source: PathBuf, invocation: Invocation, options: Options) -> Self {
+        Self {
+            edge,
+            source,
+            invocation,
+            options,
+            launcher: None,
+            preprocessed_once: false,
+            is_hooked: false,
+            has_depfile: false,
+        }
+    }
+
+    pub fn has_fortmod_option(&self, option: &str) -> bool {
+        self.launcher.iter().flatten().any(|word| word == option)
+    }
+
+    /// Where it really puts each target's modules.
+    pub fn layout(&self) -> Layout {
+        match self.launcher {
+            Some(_) => self.options.layout,
+            None => Layout::Shared,
+        }
+    }
+
+    /// As if each target kept its own modules.
+    fn context(&self, reader: &mut CallReader) -> Result<Arc<Context>> {
+        let mut options = self.options.clone();
+        if self.layout() == Layout::Shared {
+            options.layout = Layout::Suffix;
+        }
+        reader.context(&self.invocation, &options)
+    }
+}
+
+impl<R: Rules> Build<R> {
+    pub fn new(manifest: R, compiles: Vec<Compile>, reader: &mut CallReader) -> Result<Self> {
         let (mut unknown, mut prepared) = (Vec::new(), Vec::new());
         for compile in compiles {
-            let key = (
-                compile.compiler.clone(),
-                compile.flags.clone(),
-                compile.folder.clone(),
-                compile.fortmod.clone(),
-            );
-            match contexts
-                .entry(key)
-                .or_insert_with(|| context(&compile, services))
-            {
-                Ok((context, layout)) => prepared.push((
-                    context.clone(),
-                    Step {
-                        compile,
-                        layout: *layout,
-                    },
-                )),
-                Err(error) if unknown.contains(error) => {}
-                Err(error) => unknown.push(error.clone()),
+            match compile.context(reader) {
+                Ok(context) => prepared.push((context, compile)),
+                Err(error) if unknown.contains(&error) => {}
+                Err(error) => unknown.push(error),
             }
         }
         let scan =
-            |(context, step): &(Arc<Context>, Step)| context.scanner.scan(&step.compile.source);
+            |(context, compile): &(Arc<Context>, Compile)| context.scanner.scan(&compile.source);
         let scans: Vec<_> = prepared.par_iter().map(scan).collect();
 
         // Compiles form one scope where they write to the same folder and search the same ones.
         let mut places: Vec<(PathBuf, Vec<PathBuf>)> = Vec::new();
         let mut scope_of = HashMap::new();
-        let (mut units, mut steps) = (Vec::new(), IndexVec::new());
-        for ((context, step), scans) in prepared.into_iter().zip(scans) {
-            let source = step.compile.source.clone();
+        let (mut units, mut compiles) = (Vec::new(), IndexVec::new());
+        for ((context, compile), scans) in prepared.into_iter().zip(scans) {
+            let source = compile.source.clone();
             let scans = match scans {
                 Ok(scans) => scans,
-                Err(_) if !source.exists() && manifest.producer(&source).is_some() => {
-                    let error = Diagnostic::unable("this source has not been generated yet");
-                    let command = ninja_command(&manifest, &[&source]);
-                    unknown.push(
-                        error
-                            .at(Location::new(&source, 0), "")
-                            .help(format!("run `{command}`, and audit again")),
-                    );
-                    continue;
-                }
                 Err(error) => {
-                    unknown.push(error);
+                    unknown.push(
+                        match manifest
+                            .command_that_makes(&source)
+                            .filter(|_| !source.exists())
+                        {
+                            Some(command) => {
+                                Diagnostic::unable("this source has not been generated yet")
+                                    .at(Location::new(&source, 0), "")
+                                    .help(format!("run `{command}`, and audit again"))
+                            }
+                            None => error,
+                        },
+                    );
                     continue;
                 }
             };
@@ -97,7 +140,7 @@ impl Build {
                 ));
                 ScopeId::new(places.len() - 1)
             });
-            steps.push(step);
+            compiles.push(compile);
             units.push(Unit {
                 source,
                 scope,
@@ -109,7 +152,7 @@ impl Build {
         let mut build = Self {
             graph: Graph::new(scopes, units)?,
             manifest,
-            steps,
+            compiles,
             unknown,
         };
         build.unknown.extend(build.unresolved());
@@ -122,7 +165,7 @@ impl Build {
 
     /// Whether the compiler really reads the source as the target with this index would.
     pub fn is_read_for(&self, id: UnitId, target: usize) -> bool {
-        target == 0 || !self.steps[id].compile.preprocessed_once
+        target == 0 || !self.compiles[id].preprocessed_once
     }
 
     fn unresolved(&self) -> Vec<Diagnostic> {
@@ -157,11 +200,7 @@ impl Build {
 
 /// The command that makes these files.
 pub fn ninja_command(manifest: &Manifest, files: &[&PathBuf]) -> String {
-    let mut words = vec![
-        "ninja".into(),
-        "-C".into(),
-        fortmod_scanner::paths::text(&manifest.folder),
-    ];
+    let mut words = vec!["ninja".into(), "-C".into(), paths::text(&manifest.folder)];
     if !manifest.path.ends_with("build.ninja") {
         words.extend(["-f".into(), manifest.shown(&manifest.path)]);
     }
@@ -169,27 +208,21 @@ pub fn ninja_command(manifest: &Manifest, files: &[&PathBuf]) -> String {
     shell_words(&words)
 }
 
-fn context(compile: &Compile, services: &Services) -> Result<(Arc<Context>, Layout)> {
-    let mut options = match &compile.fortmod {
-        Some(words) => (services.options)(words)?,
-        None => Options {
-            layout: Layout::Shared,
-            ..Options::default()
-        },
-    };
-    let layout = options.layout;
-    if layout == Layout::Shared {
-        options.layout = Layout::Suffix;
+impl Rules for Manifest {
+    fn name_of(&self, path: &Path) -> String {
+        self.shown(path)
     }
-    let compiler = Compiler::locate(&compile.compiler, &compile.folder)?;
-    let invocation = Invocation::new(&compiler, &compile.flags, &compile.folder, options.family)?;
-    Ok((invocation.context(&options)?.into(), layout))
+
+    fn command_that_makes(&self, path: &Path) -> Option<String> {
+        self.producer(path)
+            .map(|_| ninja_command(self, &[&path.to_owned()]))
+    }
 }
 
 /// `places` are (module folder, search path). Those that differ only in folders into which nothing
 /// is compiled become one scope, and the units are pointed at it.
 fn scopes(
-    manifest: &Manifest,
+    manifest: &impl Rules,
     places: &[(PathBuf, Vec<PathBuf>)],
     units: &mut [Unit],
 ) -> Vec<Scope> {
@@ -224,7 +257,7 @@ fn scopes(
                 .collect::<Vec<_>>()
         };
         Scope {
-            name: manifest.shown(folder),
+            name: manifest.name_of(folder),
             module_folder: folder.to_path_buf(),
             sees: searched
                 .iter()

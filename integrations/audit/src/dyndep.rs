@@ -29,8 +29,8 @@ pub fn complete(build: &mut Build) -> Result<HashSet<EdgeId>> {
     let modified = |path: &Path| Stamp::of(path).map(|stamp| stamp.modified);
     // For each dyndep file: the edges that it completes, and the date of the newest text behind it.
     let mut dyndeps = BTreeMap::<PathBuf, (Vec<EdgeId>, Option<i64>)>::new();
-    for (unit, step) in build.graph.units.iter().zip(&build.steps) {
-        let word = build.manifest.variable(step.compile.edge, "dyndep");
+    for (unit, compile) in build.graph.units.iter().zip(&build.compiles) {
+        let word = build.manifest.variable(compile.edge, "dyndep");
         if !word.is_empty() {
             let path = paths::real(&build.manifest.folder.join(word));
             let (edges, newest) = dyndeps.entry(path).or_default();
@@ -41,16 +41,16 @@ pub fn complete(build: &mut Build) -> Result<HashSet<EdgeId>> {
                 .chain([&unit.source]);
             let own = texts.map(|path| modified(path)).max().flatten();
             // A dyndep file that came out the same keeps its date, but the object shows that it was made.
-            let object = &build.manifest.edges[step.compile.edge].outputs[0];
-            if !step.compile.is_hooked || modified(object) < own {
+            let object = &build.manifest.edges[compile.edge].outputs[0];
+            if !compile.is_hooked || modified(object) < own {
                 *newest = own.max(*newest);
             }
-            edges.push(step.compile.edge);
+            edges.push(compile.edge);
         }
     }
     let manifest = &build.manifest;
     // The hook's scans keep state in the build folder, so they cannot be run elsewhere.
-    let is_hooked = build.steps.iter().any(|step| step.compile.is_hooked);
+    let is_hooked = build.compiles.iter().any(|compile| compile.is_hooked);
     let is_scan = |manifest, edge| !is_hooked && is_scan(manifest, edge);
     let is_current = |path: &Path| match manifest.producer(path) {
         Some(edge) if is_scan(manifest, edge) => {
@@ -78,20 +78,29 @@ pub fn complete(build: &mut Build) -> Result<HashSet<EdgeId>> {
         root: scratch.path(),
     };
     let failure = mirror.make(build, &remade)?;
-    let (mut readable, mut lacking) = (Vec::new(), Vec::new());
+    let (mut readable, mut unreadable) = (Vec::new(), Vec::new());
     for path in dyndeps.keys() {
         match mirror.of(path) {
             copy if copy.is_file() => readable.push(copy),
             _ if !stale.contains(&path) => readable.push(path.clone()),
-            _ => lacking.push(path),
+            _ => unreadable.push(path),
         }
     }
-    if !lacking.is_empty() {
-        let cause = failure.map(|said| format!("\n{said}")).unwrap_or_default();
+    if !unreadable.is_empty() {
+        let cause = failure
+            .map(|stderr| format!("\n{stderr}"))
+            .unwrap_or_default();
         let error = Diagnostic::unable(format!(
             "the edges cannot be judged where a dyndep file is missing or older than its sources{cause}"
         ));
-        let command = ninja_command(manifest, if lacking.len() > 3 { &[] } else { &lacking });
+        let command = ninja_command(
+            manifest,
+            if unreadable.len() > 3 {
+                &[]
+            } else {
+                &unreadable
+            },
+        );
         build
             .unknown
             .push(error.help(format!("run `{command}`, and audit again")));
@@ -99,7 +108,7 @@ pub fn complete(build: &mut Build) -> Result<HashSet<EdgeId>> {
     for path in readable {
         build.manifest.add_dyndep(&path)?;
     }
-    Ok(lacking
+    Ok(unreadable
         .iter()
         .flat_map(|path| &dyndeps[*path].0)
         .copied()
@@ -143,7 +152,7 @@ impl Mirror<'_> {
         )
     }
 
-    /// Returns what the first step that failed had to say.
+    /// Runs the scan steps behind these dyndep files. Returns the message of the first that fails.
     fn make(&self, build: &Build, dyndeps: &[&PathBuf]) -> Result<Option<String>> {
         let manifest = self.manifest;
         let mut seen = HashSet::new();
@@ -249,10 +258,8 @@ impl Mirror<'_> {
             for text in texts {
                 let Value::String(text) = text else { continue };
                 match Path::new(text).strip_prefix(&top) {
-                    _ if name == "include-dirs" => {
-                        *text = fortmod_scanner::paths::text(top.join(&text))
-                    }
-                    Ok(inside) => *text = fortmod_scanner::paths::text(self.of(inside)),
+                    _ if name == "include-dirs" => *text = paths::text(top.join(&text)),
+                    Ok(inside) => *text = paths::text(self.of(inside)),
                     Err(_) => {}
                 }
             }
@@ -260,10 +267,10 @@ impl Mirror<'_> {
         files::write_atomically(&self.of(word), Value::Object(fields).to_string().as_bytes())
     }
 
-    /// None for success.
+    /// Returns the step's error message, if it fails.
     fn run(&self, edge: EdgeId) -> Option<String> {
         let command = self.manifest.variable(edge, "command");
-        let said = match Command::new("/bin/sh")
+        let stderr = match Command::new("/bin/sh")
             .args(["-c", &command])
             .current_dir(self.of("."))
             .output()
@@ -272,9 +279,9 @@ impl Mirror<'_> {
             Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
             Err(cause) => cause.to_string(),
         };
-        let (outputs, said) = (
+        let (outputs, stderr) = (
             &self.manifest.edges[edge].output_words,
-            Vec::from_iter(said.lines().take(10)),
+            Vec::from_iter(stderr.lines().take(10)),
         );
         outputs
             .iter()
@@ -282,7 +289,7 @@ impl Mirror<'_> {
         Some(format!(
             "the build's own scan for {} fails:\n{}",
             outputs[0],
-            said.join("\n")
+            stderr.join("\n")
         ))
     }
 }

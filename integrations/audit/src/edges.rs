@@ -1,4 +1,4 @@
-//! Holds the module files that the compiles write and read against those that Ninja is told of.
+//! Compares the module files that the compiles write and read with those that the manifest declares.
 
 use crate::build::Build;
 use fortmod_ninja::reader::{EdgeId, Manifest};
@@ -7,7 +7,11 @@ use fortmod_scanner::{
     Diagnostic, Layout, ModuleName,
     diagnostic::Severity,
     files::Stamp,
-    modules::graph::{Origin, UnitId, artifacts::Artifacts, faults::definition},
+    modules::{
+        graph::{Origin, UnitId, artifacts::Artifacts, faults::definition},
+        prediction::predict,
+        suffixes::is_module_file,
+    },
     source::Required,
 };
 use std::{
@@ -16,7 +20,7 @@ use std::{
 };
 
 /// One compile's need for another's module.
-struct Read<'a> {
+struct ModuleRead<'a> {
     user: UnitId,
     provider: UnitId,
     required: &'a Required,
@@ -24,11 +28,11 @@ struct Read<'a> {
     files: Vec<PathBuf>,
 }
 
-/// `unknown` are the edges whose dyndep file is lacking.
+/// The edges in `unknown` have no current dyndep file, and are not judged.
 pub fn findings(build: &Build, unknown: &HashSet<EdgeId>) -> Vec<Finding> {
     let artifacts = Artifacts::predict(&build.graph);
     let mut writers = BTreeMap::<PathBuf, (ModuleName, BTreeSet<UnitId>)>::new();
-    for id in build.steps.indices() {
+    for id in build.compiles.indices() {
         for (path, module) in written(build, &artifacts, id) {
             writers
                 .entry(path)
@@ -42,24 +46,18 @@ pub fn findings(build: &Build, unknown: &HashSet<EdgeId>) -> Vec<Finding> {
     for read in &reads {
         readers.entry(&read.files[0]).or_insert(read);
     }
-    let is_judged = |id: UnitId| {
-        !unknown.contains(&build.steps[id].compile.edge) && !awaits_regeneration(build, id)
-    };
+    let is_judged =
+        |id: UnitId| !unknown.contains(&build.compiles[id].edge) && !awaits_regeneration(build, id);
     let mut findings = Vec::new();
     for (path, (module, units)) in &writers {
-        let steps: BTreeSet<_> = units
-            .iter()
-            .map(|id| build.steps[*id].compile.edge)
-            .collect();
+        let steps: BTreeSet<_> = units.iter().map(|id| build.compiles[*id].edge).collect();
         let sources: BTreeSet<_> = units
             .iter()
             .map(|id| &build.graph.units[*id].source)
             .collect();
         let finding = match units.first() {
             // The hook lets targets share a module that comes from one source.
-            Some(&id)
-                if steps.len() > 1 && sources.len() == 1 && build.steps[id].compile.is_hooked =>
-            {
+            Some(&id) if steps.len() > 1 && sources.len() == 1 && build.compiles[id].is_hooked => {
                 None
             }
             _ if steps.len() > 1 => Some(written_twice(build, path, module, units)),
@@ -100,7 +98,7 @@ fn awaits_regeneration(build: &Build, id: UnitId) -> bool {
         .iter()
         .flat_map(|scan| &scan.includes)
         .chain([&unit.source]);
-    build.steps[id].compile.has_fortmod_option("--generated")
+    build.compiles[id].has_fortmod_option("--generated")
         && texts.any(|path| changed(path) > changed(&build.manifest.path))
 }
 
@@ -108,10 +106,10 @@ fn awaits_regeneration(build: &Build, id: UnitId) -> bool {
 /// step renews the date of the host's file when one of them changes.
 fn written(build: &Build, artifacts: &Artifacts, id: UnitId) -> Vec<(PathBuf, ModuleName)> {
     let unit = &build.graph.units[id];
-    let step = &build.steps[id];
+    let compile = &build.compiles[id];
     let folder = &build.graph.scopes[unit.scope].module_folder;
     let mut files = Vec::new();
-    if step.compile.has_fortmod_option("--phase=object") {
+    if compile.has_fortmod_option("--phase=object") {
         return files;
     }
     for (index, _, scan) in unit
@@ -121,25 +119,24 @@ fn written(build: &Build, artifacts: &Artifacts, id: UnitId) -> Vec<(PathBuf, Mo
         let is_own = |module: &ModuleName| {
             index == 0 || !unit.scans[0].provides.iter().any(|p| p.name == *module)
         };
-        if index == 0 || step.layout != Layout::Shared {
+        if index == 0 || compile.layout() != Layout::Shared {
             let own = artifacts
                 .written(id, index)
                 .into_iter()
                 .filter(|artifact| is_own(&artifact.module));
             files.extend(own.map(|artifact| (folder.join(artifact.path), artifact.module)));
-        } else if step.compile.fortmod.is_none() {
-            let naming = unit.context.toolchain.naming();
-            files.extend(
-                scan.provides
-                    .iter()
-                    .map(|p| (folder.join(naming.module_file(&p.name)), p.name.clone())),
-            );
+        } else if compile.launcher.is_none() {
+            let predicted = predict(unit.context.toolchain.naming(), scan)
+                .into_iter()
+                .filter(|file| file.is_certain);
+            files
+                .extend(predicted.map(|file| (folder.join(file.name), file.provided.name.clone())));
         }
     }
     files
 }
 
-fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<Read<'a>> {
+fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<ModuleRead<'a>> {
     let (graph, mut reads) = (&build.graph, Vec::new());
     for (user, edges) in graph.edges.iter_enumerated() {
         for edge in edges
@@ -155,25 +152,23 @@ fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<Read<'a>> {
             };
             let (required, target) = (graph.required(user, edge), graph.target(user, edge));
             // Where a source has a step for its modules and one for its object, the first provides.
-            let is_twin = |id: &&UnitId| {
+            let is_modules_phase = |id: &&UnitId| {
                 graph.units[**id].source == graph.units[provider].source
                     && graph.units[**id].scope == graph.units[provider].scope
-                    && build.steps[**id]
-                        .compile
-                        .has_fortmod_option("--phase=modules")
+                    && build.compiles[**id].has_fortmod_option("--phase=modules")
             };
             let provider = graph
                 .providers(&required.name)
                 .iter()
-                .find(is_twin)
+                .find(is_modules_phase)
                 .map_or(provider, |id| *id);
-            let has_variant = own_variant && build.steps[provider].layout != Layout::Shared;
+            let has_variant = own_variant && build.compiles[provider].layout() != Layout::Shared;
             let mut files = Vec::from(
                 [false, has_variant].map(|own| artifacts.file_for(required, provider, own, target)),
             );
             files.dedup();
-            if build.steps[provider].compile.edge != build.steps[user].compile.edge {
-                reads.push(Read {
+            if build.compiles[provider].edge != build.compiles[user].edge {
+                reads.push(ModuleRead {
                     user,
                     provider,
                     required,
@@ -186,7 +181,7 @@ fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<Read<'a>> {
 }
 
 fn object(build: &Build, id: UnitId) -> &str {
-    &build.manifest.edges[build.steps[id].compile.edge].output_words[0]
+    &build.manifest.edges[build.compiles[id].edge].output_words[0]
 }
 
 fn written_twice(
@@ -215,11 +210,11 @@ fn undeclared(
     path: &Path,
     module: &ModuleName,
     id: UnitId,
-    reader: Option<&Read>,
+    reader: Option<&ModuleRead>,
 ) -> Option<Finding> {
     let (unit, outputs) = (
         &build.graph.units[id],
-        &build.manifest.edges[build.steps[id].compile.edge].outputs,
+        &build.manifest.edges[build.compiles[id].edge].outputs,
     );
     if outputs.iter().any(|output| output == path) {
         return None;
@@ -247,32 +242,25 @@ fn undeclared(
     Some(Finding::new(Kind::UndeclaredModule, fault))
 }
 
-fn missing_edge(build: &Build, read: &Read) -> Option<Finding> {
+fn missing_edge(build: &Build, read: &ModuleRead) -> Option<Finding> {
     let manifest = &build.manifest;
-    let (user, provider) = (
-        &build.steps[read.user].compile,
-        &build.steps[read.provider].compile,
-    );
-    let stands_for_it = |path: &PathBuf| {
-        let is_module = |path: &PathBuf| {
-            path.extension()
-                .is_some_and(|e| e == "mod" || e == "smod" || e == "modbundle")
-        };
+    let (user, provider) = (&build.compiles[read.user], &build.compiles[read.provider]);
+    let changes_with_module = |path: &PathBuf| {
         // With `restat`, another module of the same step stays as it is when this one changes.
         let is_declared = manifest.producer(&read.files[0]) == Some(provider.edge);
         manifest.producer(path) == Some(provider.edge)
             && (read.files.contains(path)
-                || !is_module(path)
+                || !is_module_file(path)
                 || !is_declared
                 || !has_restat(manifest, provider.edge))
     };
-    if is_rerun_by(manifest, user.edge, &stands_for_it) {
+    if is_rerun_by(manifest, user.edge, &changes_with_module) {
         return None;
     }
     let is_ordered = manifest
         .prerequisites(user.edge, &mut HashSet::new())
         .contains(&provider.edge);
-    let learns_it = user.has_depfile
+    let is_in_depfile = user.has_depfile
         && build.graph.units[read.user]
             .context
             .toolchain
@@ -281,7 +269,7 @@ fn missing_edge(build: &Build, read: &Read) -> Option<Finding> {
             .depfile_lists_modules;
     let (user, file) = (object(build, read.user), manifest.shown(&read.files[0]));
     let message = match is_ordered {
-        true if learns_it => return None,
+        true if is_in_depfile => return None,
         true => format!("missing edge: {user} is not rebuilt when {file} changes"),
         false => format!(
             "missing edge: {user} does not wait for {file}, nor is it rebuilt when that changes"

@@ -7,25 +7,19 @@ mod build;
 mod compiles;
 mod dyndep;
 mod edges;
-
 mod remedy;
 mod sharing;
 
-use build::Build;
+use build::{Build, Rules};
 use fortmod_cmake::cache::Cache;
 use fortmod_ninja::reader::Manifest;
+use fortmod_probe::call::{CallReader, ReadOptions};
 use fortmod_project::check::finding::Finding;
-use fortmod_scanner::{Diagnostic, Options, Result};
+use fortmod_scanner::{Diagnostic, Result, diagnostic::Severity};
 use std::{
     collections::{BTreeSet, HashSet},
     path::{Path, PathBuf},
 };
-
-/// What an audit needs from the program that does it.
-pub struct Services<'a> {
-    /// Reads the words that follow `fortmod` in a launcher.
-    pub options: &'a dyn Fn(&[String]) -> Result<Options>,
-}
 
 #[derive(Default)]
 pub struct Audit {
@@ -39,7 +33,7 @@ pub struct Audit {
 }
 
 /// `configuration` picks one of a multi-configuration build's. Otherwise each is judged by itself.
-pub fn audit(folder: &Path, configuration: Option<&str>, services: &Services) -> Audit {
+pub fn audit(folder: &Path, configuration: Option<&str>, read_options: ReadOptions) -> Audit {
     let mut audit = Audit {
         uses_fortmod: true,
         ..Audit::default()
@@ -52,11 +46,11 @@ pub fn audit(folder: &Path, configuration: Option<&str>, services: &Services) ->
         let manifests = manifests(&folder, configuration)?;
         manifests
             .iter()
-            .try_for_each(|path| audit.judge(Manifest::read(&folder, path)?, services))
+            .try_for_each(|path| audit.judge(Manifest::read(&folder, path)?, read_options))
     });
     audit.findings.extend(outcome.err().map(|error| {
         Finding::from(Diagnostic {
-            severity: fortmod_scanner::diagnostic::Severity::Unable,
+            severity: Severity::Unable,
             ..error
         })
     }));
@@ -104,8 +98,33 @@ fn manifests(folder: &Path, configuration: Option<&str>) -> Result<Vec<PathBuf>>
 }
 
 impl Audit {
-    fn judge(&mut self, manifest: Manifest, services: &Services) -> Result<()> {
-        let (compiles, unclear) = compiles::find(&manifest);
+    /// What holds whichever tool runs the compiles.
+    fn judge_modules(&mut self, build: &Build<impl Rules>) -> Result<()> {
+        for (unit, compile) in build.graph.units.iter().zip(&build.compiles) {
+            self.sources.insert(unit.source.clone());
+            self.devices.extend(
+                unit.targets()
+                    .skip(1)
+                    .map(|(_, target, _)| target.name.clone()),
+            );
+            // Where CMake preprocesses for the launcher, the hook is still to be turned on.
+            self.uses_fortmod &=
+                compile.launcher.is_some() && !(compile.preprocessed_once && self.remedy.is_some());
+        }
+        self.findings.extend(sharing::findings(build)?);
+        self.findings
+            .extend(build.graph.cycle_fault().map(Finding::from));
+        Ok(())
+    }
+
+    fn judge(&mut self, manifest: Manifest, read_options: ReadOptions) -> Result<()> {
+        let reader = &mut CallReader::default();
+        let (compiles, unclear) = compiles::Finder {
+            manifest: &manifest,
+            reader,
+            read_options,
+        }
+        .find();
         if compiles.is_empty() && unclear.is_empty() {
             return Err(Diagnostic::unable(format!(
                 "{} compiles no Fortran",
@@ -113,19 +132,8 @@ impl Audit {
             ))
             .help("if it drives other builds, audit their folders"));
         }
-        let mut build = Build::new(manifest, compiles, services)?;
-        for (unit, step) in build.graph.units.iter().zip(&build.steps) {
-            self.sources.insert(unit.source.clone());
-            self.devices.extend(
-                unit.targets()
-                    .skip(1)
-                    .map(|(_, target, _)| target.name.clone()),
-            );
-            self.uses_fortmod &= step.compile.fortmod.is_some() && !step.compile.preprocessed_once;
-        }
-        self.findings.extend(sharing::findings(&build)?);
-        self.findings
-            .extend(build.graph.cycle_fault().map(Finding::from));
+        let mut build = Build::new(manifest, compiles, reader)?;
+        self.judge_modules(&build)?;
         let undeclared = dyndep::complete(&mut build)?;
         self.findings.extend(edges::findings(&build, &undeclared));
         self.findings

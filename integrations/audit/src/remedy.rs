@@ -1,11 +1,12 @@
 //! The one command that turns fortmod on in a build folder.
 
 use fortmod_cmake::cache::Cache;
+use fortmod_probe::call::Call;
 use fortmod_scanner::words::shell_words;
 use serde_json::Value;
 use std::{fs, path::Path};
 
-/// None for a build of neither CMake nor Meson.
+/// None for a build of neither CMake nor Meson, and for a Meson build that has the launcher.
 pub fn command(folder: &Path) -> Option<String> {
     cmake(folder).or_else(|| meson(folder))
 }
@@ -40,10 +41,12 @@ fn meson(folder: &Path) -> Option<String> {
         .as_array()?
         .iter()
         .filter_map(Value::as_str);
-    let launched: Vec<_> = ["fortmod", "compile", "--"]
-        .into_iter()
-        .chain(compiler)
-        .collect();
+
+    let compiler = Vec::from_iter(compiler);
+    if Call::split(&compiler)?.fortmod_words().is_some() {
+        return None;
+    }
+    let launched = [&["fortmod", "compile", "--"], &compiler[..]].concat();
     let setup = [
         "meson",
         "setup",

@@ -1,6 +1,6 @@
-//! Finds the places where one target is given what was meant for another.
+//! Finds device code that is compiled against the host's modules or the host's preprocessed text.
 
-use crate::build::Build;
+use crate::build::{Build, Rules};
 use fortmod_project::check::{
     device_code::Text,
     finding::{Finding, Kind},
@@ -18,43 +18,42 @@ use std::collections::{BTreeSet, HashSet};
 /// How many of a file's lines are shown.
 const MOST_SHOWN: usize = 3;
 
-pub fn findings(build: &Build) -> Result<Vec<Finding>> {
+pub fn findings(build: &Build<impl Rules>) -> Result<Vec<Finding>> {
     let graph = &build.graph;
-    let compile = |id: UnitId| &build.steps[id].compile;
+    let compile = |id: UnitId| &build.compiles[id];
     let has_devices = |id: &UnitId| graph.units[*id].context.toolchain.has_devices();
     let offloaded: Vec<_> = graph.units.indices().filter(has_devices).collect();
-    // The providers whose variants do not all reach their own targets.
+    // Providers whose modules some device reads from the host's file.
     let mut at_risk = BTreeSet::new();
     let mut findings = Vec::new();
     for &id in &offloaded {
-        if build.steps[id].layout == Layout::Shared || compile(id).preprocessed_once {
+        if build.compiles[id].layout() == Layout::Shared || compile(id).preprocessed_once {
             at_risk.insert(id);
         }
-        if compile(id).fortmod.is_none() {
+        if compile(id).launcher.is_none() {
             at_risk.extend(graph.dependencies(id));
             findings.extend(ignored_variants(build, id)?);
         }
     }
-    let compilers: Vec<_> = build
-        .steps
+    let compilers = build
+        .compiles
         .iter()
-        .map(|step| fortmod_probe::Compiler::locate(&step.compile.compiler, &step.compile.folder))
-        .collect::<Result<_>>()?;
+        .map(|compile| &compile.invocation.compiler);
     let comparison = fortmod_compile::compare_variants(
         graph,
-        &compilers.iter().collect(),
+        &compilers.collect(),
         &Vec::from_iter(at_risk.iter().copied()),
     )?;
     let mut reported = HashSet::new();
     for variance in Variance::all(&comparison) {
         let id = variance.first.providers.1;
         let is_plain_user = |user: &UnitId| {
-            compile(*user).fortmod.is_none() && graph.dependencies(*user).any(|used| used == id)
+            compile(*user).launcher.is_none() && graph.dependencies(*user).any(|used| used == id)
         };
         let has_host_text =
             compile(id).preprocessed_once && differing_lines(build, id, false)?.is_some();
-        let (sequel, help) = if build.steps[id].layout == Layout::Shared {
-            let help = match (has_host_text, compile(id).fortmod.is_some()) {
+        let (consequence, help) = if build.compiles[id].layout() == Layout::Shared {
+            let help = match (has_host_text, compile(id).launcher.is_some()) {
                 (true, _) => {
                     "the source is preprocessed once, for the host, so device code gets the host's declarations"
                 }
@@ -79,7 +78,7 @@ pub fn findings(build: &Build) -> Result<Vec<Finding>> {
         } else {
             continue;
         };
-        let mut finding = variance.finding(graph, Kind::SharedModuleFile, sequel);
+        let mut finding = variance.finding(graph, Kind::SharedModuleFile, consequence);
         finding.diagnostic.help = Some(help.into());
         findings.push(finding);
         reported.insert(id);
@@ -109,7 +108,7 @@ type Lines = Vec<(Location, String)>;
 
 /// The first device whose text is not the host's, with the lines concerned.
 fn differing_lines(
-    build: &Build,
+    build: &Build<impl Rules>,
     id: UnitId,
     in_device_code: bool,
 ) -> Result<Option<(&str, Lines)>> {
@@ -152,7 +151,7 @@ fn differing_lines(
     Ok(None)
 }
 
-fn host_text(build: &Build, id: UnitId) -> Result<Option<Finding>> {
+fn host_text(build: &Build<impl Rules>, id: UnitId) -> Result<Option<Finding>> {
     Ok(differing_lines(build, id, true)?.map(|(device, mut lines)| {
         let mut fault = Diagnostic::fault(format!(
             "this device code reads differently for {device}, but is preprocessed once, for the host"
@@ -164,7 +163,7 @@ fn host_text(build: &Build, id: UnitId) -> Result<Option<Finding>> {
 }
 
 /// A library that was built with fortmod has variants, of which the plain compiler knows nothing.
-fn ignored_variants(build: &Build, id: UnitId) -> Result<Vec<Finding>> {
+fn ignored_variants(build: &Build<impl Rules>, id: UnitId) -> Result<Vec<Finding>> {
     let (graph, mut findings) = (&build.graph, Vec::new());
     for edge in &graph.edges[id] {
         let Origin::Outside(found) = &edge.origin else {

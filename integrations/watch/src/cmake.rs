@@ -3,13 +3,15 @@
 use crate::BuildOptions;
 use crate::{
     Build,
-    inputs::Inputs,
+    inputs::{Inputs, include_folders},
     report::{Product, name_in},
     rules::{Rules, ninja_tool},
 };
 use fortmod_cmake::cache::{Cache, FILE_NAME as CACHE};
+use fortmod_probe::shell;
 use fortmod_project::discover::{Finder, Patterns};
 use fortmod_scanner::environment::variable;
+use fortmod_scanner::modules::suffixes::is_module_file;
 use fortmod_scanner::{Diagnostic, Faults, Location, Result, files, paths};
 use std::{
     collections::{BTreeSet, HashMap},
@@ -31,12 +33,13 @@ pub struct CmakeBuild {
     manifest: Option<String>,
     has_hook: bool,
     options: BuildOptions,
-    known: Known,
-    /// Until a build succeeds: dates do not show that CMake has to run again.
+    known: BuildGraph,
+    /// A CMake file changed without getting a newer date. Stays set until a build succeeds.
     must_configure: bool,
 }
 
-struct Known {
+/// What the build folder's rules say, as of the last build.
+struct BuildGraph {
     rules: Rules,
     /// The manifest's own inputs, each with the name by which Ninja knows it.
     sources: HashMap<PathBuf, String>,
@@ -93,7 +96,7 @@ impl CmakeBuild {
             cmake: entry("CMAKE_COMMAND")?.into(),
             tool: entry("CMAKE_MAKE_PROGRAM")?.into(),
             has_hook: folder.join("CMakeFiles/fortmod/targets").exists(),
-            known: Known::new(&folder),
+            known: BuildGraph::new(&folder),
             // CMake spells it as it was told, perhaps through a link.
             folder: Some(PathBuf::from(entry("CMAKE_CACHEFILE_DIR")?))
                 .filter(|spelt| paths::same_file(spelt, &folder))
@@ -123,6 +126,12 @@ impl CmakeBuild {
             .ok()
             .filter(|_| !is_ninja));
         tool.args(jobs.map(|jobs| format!("-j{jobs}")));
+        if self.options.keep_going {
+            tool.args(if is_ninja { &["-k", "0"][..] } else { &["-k"] });
+        }
+        if self.options.verbose {
+            tool.arg(if is_ninja { "-v" } else { "VERBOSE=1" });
+        }
         if self.options.explain {
             tool.env("FORTMOD_EXPLAIN", "1");
             match (self.has_hook, is_ninja) {
@@ -161,8 +170,8 @@ impl CmakeBuild {
         found
     }
 
-    fn learn(&self, rule_files: &[PathBuf]) -> Known {
-        let mut known = Known::new(&self.folder);
+    fn learn(&self, rule_files: &[PathBuf]) -> BuildGraph {
+        let mut known = BuildGraph::new(&self.folder);
         let absolute = |name: &str| paths::absolute(&self.folder, name);
         for path in rule_files {
             known.rules.add_makefile(&read_text(path));
@@ -195,7 +204,7 @@ impl CmakeBuild {
         known.sources.extend(
             phony
                 .into_iter()
-                .filter(|(path, _)| !self.is_own(path) && path.is_file()),
+                .filter(|(path, _)| !self.is_build_output(path) && path.is_file()),
         );
         let query = ninja_tool(self.tool(), ["query", manifest]);
         let read = query.lines().take_while(|line| *line != "  outputs:");
@@ -243,17 +252,17 @@ impl CmakeBuild {
             Some(_) => ninja_tool(self.tool(), ["commands"]),
             None => flag_files.map(|path| read_text(path)).collect(),
         };
-        let words = commands.lines().filter_map(shlex::split).flatten();
-        let folder = |word: String| Some(paths::absolute(&self.folder, word.strip_prefix("-I")?));
-        words.filter_map(folder).collect()
+        let commands = shell::parse(commands.as_bytes()).commands;
+        commands
+            .iter()
+            .flat_map(|command| include_folders(&command.words, &self.folder))
+            .collect()
     }
 
-    fn is_own(&self, path: &Path) -> bool {
+    fn is_build_output(&self, path: &Path) -> bool {
         let is_made_in_source = || {
-            let extension = path.extension().unwrap_or_default();
-            ["mod", "smod", "modbundle", "ninja"]
-                .iter()
-                .any(|own| extension == *own)
+            is_module_file(path)
+                || path.extension().is_some_and(|end| end == "ninja")
                 || path
                     .components()
                     .any(|part| part.as_os_str() == "CMakeFiles")
@@ -271,7 +280,7 @@ impl CmakeBuild {
     }
 }
 
-impl Known {
+impl BuildGraph {
     fn new(folder: &Path) -> Self {
         Self {
             rules: Rules::new(folder),
@@ -357,7 +366,7 @@ impl Build for CmakeBuild {
             .chain(known.sources.keys())
             .chain(&known.configuration);
         inputs.files.extend(
-            read.filter(|path| !self.is_own(path) && !path.is_dir())
+            read.filter(|path| !self.is_build_output(path) && !path.is_dir())
                 .cloned(),
         );
         inputs.files.insert(self.root.join("CMakeLists.txt"));
@@ -366,22 +375,23 @@ impl Build for CmakeBuild {
             inputs.add_all_nearby(&self.root, &self.folder, self.include_folders(&rule_files));
         }
         let fortmod = std::env::current_exe().unwrap_or_default();
-        inputs.remove(|path| self.is_own(path) || known.outputs.contains(path) || path == fortmod);
+        inputs.remove(|path| {
+            self.is_build_output(path) || known.outputs.contains(path) || path == fortmod
+        });
         inputs
     }
 
     fn products(&self) -> Vec<Product> {
         let product = |path: &PathBuf| {
             let name = name_in(&self.folder, path);
-            let is_module = [".mod", ".smod", ".modbundle"]
-                .iter()
-                .any(|end| name.ends_with(end));
             let (name, is_object) = match name.split_once("CMakeFiles/") {
                 Some((above, rest)) => {
                     let source = rest.split_once(".dir/")?.1.strip_suffix(".o")?;
                     (format!("{above}{source}"), true)
                 }
-                None if is_module || name.ends_with(".ninja") || !path.is_file() => return None,
+                None if is_module_file(path) || name.ends_with(".ninja") || !path.is_file() => {
+                    return None;
+                }
                 None => (name, false),
             };
             Some(Product {

@@ -52,8 +52,9 @@ pub struct Events {
     receiver: Receiver<Message>,
     chosen_interval: Option<Duration>,
     watcher: Option<RecommendedWatcher>,
-    /// The system refused a watch. The first holds until the next try, the second until one works.
+    /// The system refused a watch, so fortmod polls until the next build.
     is_refused: bool,
+    /// The refusal has been reported, and no watch has worked since.
     has_warned: bool,
     /// All three by canonical path, as events name them.
     watched: HashSet<PathBuf>,

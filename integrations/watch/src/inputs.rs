@@ -1,9 +1,10 @@
 //! What a build depends on, as watch mode needs to know it.
 
 use fortmod_project::discover::{Finder, Patterns, nearest_folder};
-use fortmod_scanner::toolchain::family::is_fortran_source;
+use fortmod_scanner::{CompilerArgs, Family, toolchain::family::is_fortran_source};
 use std::{
     collections::BTreeSet,
+    ffi::OsStr,
     path::{Path, PathBuf},
 };
 
@@ -14,7 +15,7 @@ pub struct Inputs {
     pub files: BTreeSet<PathBuf>,
     /// A file that comes or goes in one of these may matter.
     pub folders: BTreeSet<PathBuf>,
-    /// Files that are known to be there, so that any other counts as new.
+    /// Files beside the inputs whose contents do not matter. Any file that is not listed is new.
     pub bystanders: BTreeSet<PathBuf>,
 }
 
@@ -56,6 +57,13 @@ impl Inputs {
             paths.retain(|path| !is_own(path));
         }
     }
+}
+
+/// The folders that a command searches for includes, in any language. Every compiler spells
+/// these options as GCC does.
+pub fn include_folders(words: &[impl AsRef<OsStr>], folder: &Path) -> Vec<PathBuf> {
+    let args = CompilerArgs::parse(Family::Gfortran, words, folder);
+    args.map(|args| args.paths("-I")).unwrap_or_default()
 }
 
 fn looks_like_code(path: &Path) -> bool {

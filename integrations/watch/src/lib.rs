@@ -31,11 +31,11 @@ use std::{
 };
 use tracker::{Changes, Tracker};
 
-/// Joins the few system calls of one save.
+/// How long to wait for the other system calls of one save.
 const AFTER_A_SAVE: Duration = Duration::from_millis(10);
-/// Joins the steps of anything larger: a move, a copy, a save that empties the file first.
+/// How long to wait for the next step of a move, a copy, or a save that empties the file first.
 const AFTER_A_BURST: Duration = Duration::from_millis(250);
-/// For a file that is still open or a checkout that is still locked. Neither need ever end.
+/// The longest wait for a file that is still open, or for a checkout that Git has locked.
 const FOR_A_WRITER: Duration = Duration::from_secs(3);
 
 /// How to run the build tool.
@@ -44,6 +44,10 @@ pub struct BuildOptions {
     pub jobs: Option<std::num::NonZeroUsize>,
     /// Say why each file is compiled.
     pub explain: bool,
+    /// Go on after a step has failed.
+    pub keep_going: bool,
+    /// Show each command in full.
+    pub verbose: bool,
     /// For a CMake build folder, as is `config`.
     pub targets: Vec<String>,
     pub config: Option<String>,
@@ -58,15 +62,16 @@ pub type Show = fn(&[Diagnostic]);
 pub trait Build {
     fn root(&self) -> &Path;
     fn folder(&self) -> &Path;
-    /// The commands of one build. Of the `changed` inputs, the dates of the `overlooked` do not show it.
+    /// The commands of one build. `overlooked` are those of the `changed` inputs that are no newer
+    /// than the last build, so that the build tool would miss them.
     fn prepare(
         &mut self,
         changed: &[PathBuf],
         overlooked: &[PathBuf],
     ) -> Result<Vec<Command>, Faults>;
-    /// Takes account of files that came or went. Returns whether the faults are now others.
+    /// Takes account of files that came or went. Returns whether that changed the project's errors.
     fn reconsider(&mut self) -> bool;
-    /// What the build reads. After a failure, also all that could cure it.
+    /// What the build reads. After a failure, also every file whose change could mend it.
     fn inputs(&mut self, failed: bool) -> Inputs;
     fn products(&self) -> Vec<Product>;
 }
@@ -200,21 +205,21 @@ impl Session {
 
     fn next_changes(&mut self) -> Result<Changes, End> {
         loop {
-            if !self.tracker.calls_for_build() && !self.tracker.has_other_listings() {
+            if !self.tracker.calls_for_build() && !self.tracker.has_changed_listings() {
                 self.idle()?;
             }
             self.settle()?;
             let mut changes = self.tracker.changes();
             let mut is_due = self.tracker.calls_for_build();
-            if self.tracker.has_other_listings() {
+            if self.tracker.has_changed_listings() {
                 // Only the build knows whether a new file matters to it.
                 let (listed, started) = (self.tracker.accept_listings(), self.now()?);
-                let has_other_faults = self.build.reconsider();
+                let faults_changed = self.build.reconsider();
                 let learnt = self.tracker.follow(self.build.inputs(self.failed), started);
                 self.look();
-                is_due |= changes.add_new_inputs(&learnt, &listed) || has_other_faults;
+                is_due |= changes.add_new_inputs(&learnt, &listed) || faults_changed;
                 changes.merge(self.tracker.changes());
-                if has_other_faults && changes.is_empty() {
+                if faults_changed && changes.is_empty() {
                     changes = listed;
                 }
             }
@@ -261,7 +266,7 @@ impl Session {
             if (activity.on_others || moved.listings) && began.elapsed() < FOR_A_WRITER {
                 last_other = Instant::now();
             }
-            let differs = self.tracker.calls_for_build() || self.tracker.has_other_listings();
+            let differs = self.tracker.calls_for_build() || self.tracker.has_changed_listings();
             let is_locked = self.git_lock.as_ref().is_some_and(|lock| lock.exists());
             let (since, needed) = if !differs {
                 return Ok(());
@@ -281,7 +286,7 @@ impl Session {
     }
 
     /// The watches come first, so that no change falls between them and the look.
-    fn look(&mut self) -> tracker::Moved {
+    fn look(&mut self) -> tracker::Differences {
         self.events.cover(&self.tracker, self.build.root());
         self.tracker.look(self.events.polls())
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     Build,
-    inputs::Inputs,
+    inputs::{Inputs, include_folders},
     report::{Product, name_in},
     rules::Rules,
 };
@@ -26,7 +26,8 @@ pub struct ProjectBuild {
     settings: Settings,
     options: BuildOptions,
     show: Show,
-    /// The last one that worked. It stays while there are `faults`, as the cure may lie in its files.
+    /// The last rules that could be written. They stay while there are `faults`, because an edit to
+    /// one of their inputs may mend those.
     generated: Option<Generated>,
     faults: Vec<Diagnostic>,
     c_headers: Rules,
@@ -56,7 +57,7 @@ impl ProjectBuild {
 
     /// Goes as far through loading the project as it can, and notes all that is read or missed.
     /// Returns the folders that the compiler would search.
-    fn add_cures(&self, inputs: &mut Inputs) -> BTreeSet<PathBuf> {
+    fn add_inputs_of_faulty_project(&self, inputs: &mut Inputs) -> BTreeSet<PathBuf> {
         let settings = &self.settings;
         let places = self.faults.iter().flat_map(|fault| &fault.places);
         inputs
@@ -187,6 +188,10 @@ impl Build for ProjectBuild {
         // Ninja regenerates a manifest only if it is given the name by which the manifest knows
         // itself. This one is fresh, and a second scan would double the wait for the compiler.
         ninja.arg("-f").arg(self.settings.build.join("build.ninja"));
+        if self.options.keep_going {
+            ninja.args(["-k", "0"]);
+        }
+        ninja.args(self.options.verbose.then_some("-v"));
         Ok(vec![ninja])
     }
 
@@ -199,7 +204,9 @@ impl Build for ProjectBuild {
     fn inputs(&mut self, failed: bool) -> Inputs {
         let Settings { root, build, .. } = &self.settings;
         let mut inputs = Inputs::default();
-        inputs.files.insert(root.join(config::FILE_NAME));
+        inputs
+            .files
+            .extend([config::FILE_NAME, "fpm.toml"].map(|name| root.join(name)));
         let mut searched = None;
         if let Some(Generated {
             project,
@@ -221,11 +228,7 @@ impl Build for ProjectBuild {
             }
             // Ninja keeps no list of headers from a compile that fails.
             for step in steps.c.iter().filter(|_| failed) {
-                let folders = step
-                    .command
-                    .iter()
-                    .filter_map(|word| word.strip_prefix("-I"));
-                let folders = folders.map(|folder| paths::absolute(build, folder));
+                let folders = include_folders(&step.command, build).into_iter();
                 let folders = folders.chain(step.source.parent().and_then(nearest_folder));
                 searched.get_or_insert_with(BTreeSet::new).extend(folders);
             }
@@ -233,7 +236,7 @@ impl Build for ProjectBuild {
         if !self.faults.is_empty() {
             searched
                 .get_or_insert_default()
-                .extend(self.add_cures(&mut inputs));
+                .extend(self.add_inputs_of_faulty_project(&mut inputs));
         }
         if let Some(searched) = searched {
             inputs.add_all_nearby(root, build, searched);

@@ -28,9 +28,9 @@ pub enum Change {
 #[derive(Default)]
 pub struct Changes(pub BTreeMap<PathBuf, Change>);
 
-/// What one look found to differ from the look before.
+/// Whether files' contents, or folders' listings, differ from the look before.
 #[derive(Default)]
-pub struct Moved {
+pub struct Differences {
     pub files: bool,
     pub listings: bool,
 }
@@ -78,7 +78,7 @@ impl<T: PartialEq> Reading<T> {
         }
     }
 
-    /// Returns whether the value is now another.
+    /// Returns whether the value has changed.
     fn refresh(&mut self, path: &Path, reopen: bool, read: impl Fn(&Path) -> T) -> bool {
         // NFS answers `stat` from a cache for up to a minute, but asks the server on `open`.
         if reopen && (path.is_file() || path.is_dir()) {
@@ -203,8 +203,8 @@ impl Tracker {
     }
 
     /// `reopen` gets past the caches of network file systems.
-    pub fn look(&mut self, reopen: bool) -> Moved {
-        let mut moved = Moved::default();
+    pub fn look(&mut self, reopen: bool) -> Differences {
+        let mut moved = Differences::default();
         for (path, folder) in &mut self.folders {
             moved.listings |= folder.now.refresh(path, reopen, listing);
         }
@@ -283,7 +283,7 @@ impl Tracker {
         self.files.values().any(calls)
     }
 
-    pub fn has_other_listings(&self) -> bool {
+    pub fn has_changed_listings(&self) -> bool {
         self.folders
             .values()
             .any(|folder| folder.now.value != folder.accepted)

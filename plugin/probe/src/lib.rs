@@ -3,12 +3,14 @@
 //! This crate is a part of `fortmod`, and its items are not an interface for other programs.
 #![doc(hidden)]
 
+pub mod call;
 mod compiler;
 mod invocation;
 pub mod jobs;
 mod probe;
 pub mod process;
 pub mod runtime;
+pub mod shell;
 
 pub use compiler::Compiler;
 pub use invocation::Invocation;
