@@ -19,7 +19,7 @@ use fortmod_scanner::{
 };
 use std::{
     collections::HashSet,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
     sync::Arc,
 };
 
@@ -87,18 +87,22 @@ pub struct Report<'a> {
 impl Report<'_> {
     pub fn shown(&self, path: &Path) -> String {
         match path.strip_prefix(self.root) {
-            Ok(inside) => fortmod_scanner::paths::text(inside),
-            Err(_) => fortmod_scanner::paths::text(paths::relative(self.root, path)),
+            Ok(inside) => paths::text(inside),
+            Err(_) => paths::text(paths::relative(self.root, path)),
         }
     }
 
     /// The source's path with the extension `.o`, as Make's pattern rules name it.
     pub fn object(&self, id: UnitId) -> String {
         let object = Path::new(&self.shown(&self.graph.units[id].source)).with_extension("o");
-        fortmod_scanner::paths::text(
-            self.object_folder
-                .map_or(object.clone(), |folder| folder.join(object)),
-        )
+        let Some(folder) = self.object_folder else {
+            return paths::text(object);
+        };
+        // The object of `../src/k.f90` must not climb out of the folder.
+        let inside = object
+            .components()
+            .skip_while(|part| *part == Component::ParentDir);
+        paths::text(folder.join(inside.collect::<PathBuf>()))
     }
 
     /// Without intrinsic modules, each name once, sorted.
