@@ -168,6 +168,10 @@ fn files_that_are_no_text_are_refused() {
 fn gfortran_reads_utf16() {
     let text = "\u{feff}module m\r\nuse d1\r\nend\r\n";
     let bytes = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let comparison = common::oracle::compare(Family::Gfortran, &vec![("m.f90".into(), bytes)], &[]);
+    let comparison = common::oracle::compare(
+        common::Compiler::of(Family::Gfortran),
+        &vec![("m.f90".into(), bytes)],
+        &[],
+    );
     assert_eq!(comparison.fault(), None);
 }

@@ -2,12 +2,17 @@
 
 mod common;
 
+use common::{
+    Compiler,
+    oracle::{Files, compare},
+};
 use fortmod_scanner::Family;
+use rayon::prelude::*;
 use serde::Deserialize;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -48,21 +53,69 @@ fn predict(family: Family, folder: &Path) -> Expectation {
     }
 }
 
+/// The folder of the cases, and their expectations by case and compiler.
+fn expectations() -> (PathBuf, BTreeMap<String, BTreeMap<String, Expectation>>) {
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("tests/fixtures/cases");
+    let json = fs::read(cases.join("expected.json")).unwrap();
+    (cases, serde_json::from_slice(&json).unwrap())
+}
+
 #[test]
 fn every_expectation_holds() {
-    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("tests/fixtures/cases");
-    let expected: BTreeMap<String, BTreeMap<String, Expectation>> =
-        serde_json::from_slice(&fs::read(cases.join("expected.json")).unwrap()).unwrap();
+    let (cases, expected) = expectations();
     let mut checked = 0;
     for (case, by_compiler) in &expected {
         for family in common::BOTH {
             // Where the compiler rejects the case, the scan only has to finish.
             let predicted = predict(family, &cases.join(case));
-            if let Some(expectation) = by_compiler.get(&common::compiler(family)) {
+            if let Some(expectation) = by_compiler.get(Compiler::of(family).program) {
                 assert_eq!(&predicted, expectation, "{case} with {family:?}");
                 checked += 1;
             }
         }
     }
     assert_eq!(checked, expected.values().map(BTreeMap::len).sum::<usize>());
+}
+
+fn files_under(root: &Path, folder: &Path) -> Files {
+    let read = |path: PathBuf| match path.is_dir() {
+        true => files_under(root, &path),
+        false => {
+            let name = path.strip_prefix(root).unwrap().display().to_string();
+            vec![(name, fs::read(&path).unwrap())]
+        }
+    };
+    fs::read_dir(folder)
+        .unwrap()
+        .flat_map(|entry| read(entry.unwrap().path()))
+        .collect()
+}
+
+#[test]
+fn the_other_versions_read_and_write_what_the_scan_says() {
+    /// The cases that a version rejects although the usual one of its family accepts them.
+    const REJECTED: &[(&str, &str)] = &[("omp-sentinel-simd", "flang-new-19")];
+    let (cases, expected) = expectations();
+    let faults_of = |(case, by_compiler): (&String, &BTreeMap<String, Expectation>)| {
+        let folder = cases.join(case);
+        let mut files = files_under(&folder, &folder);
+        files.sort_by_key(|(name, _)| !name.starts_with("case."));
+        files.push((
+            "before.f90".into(),
+            fs::read(cases.join("deps.f90")).unwrap(),
+        ));
+        let flags = fs::read_to_string(folder.join("flags")).unwrap_or_default();
+        let flags: Vec<_> = flags.split_whitespace().collect();
+        let accepts = |family: &Family| by_compiler.contains_key(Compiler::of(*family).program);
+        (common::BOTH.into_iter().filter(accepts))
+            .flat_map(|family| Compiler::versions(family).skip(1))
+            .filter(|compiler| !REJECTED.contains(&(case.as_str(), compiler.program)))
+            .filter_map(|compiler| {
+                let fault = compare(compiler, &files, &flags).fault()?;
+                Some(format!("* {case} [{}]: {fault}", compiler.program))
+            })
+            .collect::<Vec<_>>()
+    };
+    let faults: Vec<String> = expected.par_iter().flat_map(faults_of).collect();
+    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
 }

@@ -1,18 +1,22 @@
 //! Odd but legal sources, each compiled by the real compilers and compared with its scan.
 //!
 //! In `dialect/*.txt` a case starts with `=== SOURCE | COMPILERS | FLAGS | TITLE`, and each of its
-//! other files with `--- PATH`. The compilers named must accept it. `<TAB>`, `<CR>`, `<FF>`,
+//! other files with `--- PATH`. Every installed version of the families named must accept it,
+//! but for those listed as `-PROGRAM`. `<TAB>`, `<CR>`, `<FF>`,
 //! `<NUL>` and `<BOM>` stand for those bytes, and `<73>` for blanks up to that column.
 
 mod common;
 
-use common::oracle::{Files, compare};
+use common::{
+    Compiler,
+    oracle::{Files, compare},
+};
 use fortmod_scanner::Family;
 use rayon::prelude::*;
 
 struct Case<'a> {
     title: &'a str,
-    families: Vec<Family>,
+    compilers: Vec<Compiler>,
     flags: Vec<&'a str>,
     files: Files,
 }
@@ -40,10 +44,19 @@ fn parse(text: &str) -> Vec<Case<'_>> {
     for line in text.lines() {
         if let Some(head) = line.strip_prefix("=== ") {
             let fields: Vec<_> = head.split('|').map(str::trim).collect();
-            let family = |name| Family::from_name(name).unwrap();
+            let (rejecting, families): (Vec<_>, Vec<_>) = fields[1]
+                .split_whitespace()
+                .partition(|word| word.starts_with('-'));
+            let versions = |name| Compiler::versions(Family::from_name(name).unwrap());
+            let accepts =
+                |compiler: &Compiler| rejecting.iter().all(|word| word[1..] != *compiler.program);
             cases.push(Case {
                 title: fields[3],
-                families: fields[1].split_whitespace().map(family).collect(),
+                compilers: families
+                    .into_iter()
+                    .flat_map(versions)
+                    .filter(accepts)
+                    .collect(),
                 flags: fields[2].split_whitespace().collect(),
                 files: vec![(fields[0].into(), Vec::new())],
             });
@@ -62,13 +75,13 @@ fn check(name: &str) {
     let path = format!("{}/tests/dialect/{name}.txt", env!("CARGO_MANIFEST_DIR"));
     let text = std::fs::read_to_string(path).unwrap();
     let cases = parse(&text);
-    assert!(cases.iter().all(|case| !case.families.is_empty()) && !cases.is_empty());
+    assert!(cases.iter().all(|case| !case.compilers.is_empty()) && !cases.is_empty());
     let faults_of = |case: &Case| -> Vec<String> {
-        let fault = |&family: &Family| {
-            let fault = compare(family, &case.files, &case.flags).fault()?;
-            Some(format!("* {} [{}]: {fault}", case.title, family.name()))
+        let fault = |&compiler: &Compiler| {
+            let fault = compare(compiler, &case.files, &case.flags).fault()?;
+            Some(format!("* {} [{}]: {fault}", case.title, compiler.program))
         };
-        case.families.iter().filter_map(fault).collect()
+        case.compilers.iter().filter_map(fault).collect()
     };
     let faults: Vec<String> = cases.par_iter().flat_map(faults_of).collect();
     assert!(faults.is_empty(), "\n{}", faults.join("\n"));

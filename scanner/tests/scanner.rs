@@ -253,3 +253,80 @@ fn a_shared_header_is_read_with_the_macros_of_each_source() {
         }
     }
 }
+
+#[test]
+fn a_scan_lists_what_the_linker_will_see() {
+    let text = "module m\ninterface\nsubroutine declared() bind(c)\nend\nend interface\ncontains\n\
+        subroutine s() bind(c, name='In_Module')\nend\nend\n\
+        subroutine Outer\nx = 1\nentry second\ncontains\nsubroutine inner\nend\nend";
+    let found = scan(Gfortran, "m.f90", &[], text);
+    let lines = |list: &[(String, fortmod_scanner::Location)]| {
+        Vec::from_iter(list.iter().map(|(name, at)| format!("{name} {}", at.line)))
+    };
+    assert_eq!(lines(&found.external_procedures), ["outer 10", "second 12"]);
+    assert_eq!(lines(&found.binding_labels), ["In_Module 7"]);
+    for (text, is_fragment) in [
+        (text, false),
+        ("integer i", true),
+        ("i = 1\nend", false),
+        ("! none", false),
+    ] {
+        assert_eq!(
+            scan(Gfortran, "m.f90", &[], text).is_fragment,
+            is_fragment,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn includes_in_branches_that_are_off_are_named() {
+    for family in common::BOTH {
+        let text = "#ifdef A\n#include \"a.h\"\n  include 'b.f90'\n#endif";
+        let found = scan(family, "m.F90", &[], text);
+        assert_eq!(found.inactive_includes, ["a.h", "b.f90"]);
+        assert!(found.missing_includes.is_empty());
+    }
+}
+
+#[test]
+fn only_intel_selects_text_by_directives() {
+    let free = "!DIR$ IF DEFINED (mpi)\nuse a\n  !dec$ elseif (LEVEL > 1)\nuse b\n\
+        include 'absent.inc'\n!DIR$ ELSE\n!$ use c\n!DIR$ ENDIF\nuse d";
+    let fixed = "      use\ncDEC$ IF DEFINED(MPI)\n     & a\n*DEC$ ELSE\n     & b\nCDEC$ END IF";
+    for (name, flags, text, expected) in [
+        ("m.f90", "-DMPI", free, "ad"),
+        ("m.F90", "-DMPI", &free.replace("mpi", "MPI"), "ad"),
+        ("m.f90", "-DLEVEL=2", free, "bd"),
+        ("m.f90", "-qopenmp", free, "cd"),
+        ("m.f", "-DMPI", fixed, "a"),
+        ("m.f", "-O2", fixed, "b"),
+    ] {
+        let found = scan(Ifx, name, &[flags], text);
+        assert_eq!(required(&found).concat(), expected, "{name} {flags}");
+        assert_eq!(found.missing_includes.is_empty(), expected != "bd");
+    }
+    assert_eq!(required(&scan(Flang, "m.f90", &[], free)).concat(), "abd");
+}
+
+#[test]
+fn a_macro_counts_as_used_only_where_it_changes_a_statement() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("m.f90");
+    for family in common::BOTH {
+        let scanner = common::scanner(family, folder.path(), &["-DN=3"]);
+        for (text, is_used) in [
+            ("x = N", true),
+            ("x = __LINE__", true),
+            ("x = n + NN", false),
+            ("x = 'N' ! N and src/*.f90\ny = 1", false),
+        ] {
+            fs::write(&source, text).unwrap();
+            assert_eq!(
+                scanner.uses_macros(&source),
+                Ok(is_used),
+                "{family:?} {text}"
+            );
+        }
+    }
+}

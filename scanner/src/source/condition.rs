@@ -4,7 +4,6 @@ use super::{
     lines::{is_word, skip_blanks, split_while, strip_prefix_ignoring_case},
     with_stack,
 };
-use crate::toolchain::dialect::Preprocessor;
 
 pub const MAX_NESTING: usize = 500;
 
@@ -14,10 +13,19 @@ pub enum Fault {
     TooDeep,
 }
 
-pub fn evaluate(text: &[u8], preprocessor: Preprocessor) -> Result<bool, Fault> {
+/// Whose rules an expression follows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arithmetic {
+    C,
+    Flang,
+    /// As `Flang`, but `1 && 2` is 0.
+    FlangWithBitwiseLogic,
+}
+
+pub fn evaluate(text: &[u8], arithmetic: Arithmetic) -> Result<bool, Fault> {
     let mut parser = Parser {
         rest: text,
-        is_fortran: preprocessor == Preprocessor::Integrated,
+        arithmetic,
         depth: 0,
     };
     Ok(parser.expression(0)?.bits != 0)
@@ -81,7 +89,7 @@ const UNARY: u8 = 15;
 
 impl Operator {
     /// The operator's precedence, and the least that an operator in its right operand must have.
-    fn binding(self, is_fortran: bool) -> (u8, u8) {
+    fn binding(self, arithmetic: Arithmetic) -> (u8, u8) {
         // flang has its own order, and groups most operators from the right: `8 - 2 - 1` is 7.
         let (c, flang) = match self {
             Power => (14, (13, 13)),
@@ -99,13 +107,17 @@ impl Operator {
             Select => return (1, 1),
             Comma => (0, (0, 0)),
         };
-        if is_fortran { flang } else { (c, c + 1) }
+        if arithmetic == Arithmetic::C {
+            (c, c + 1)
+        } else {
+            flang
+        }
     }
 }
 
 struct Parser<'a> {
     rest: &'a [u8],
-    is_fortran: bool,
+    arithmetic: Arithmetic,
     depth: usize,
 }
 
@@ -122,7 +134,13 @@ impl Parser<'_> {
 
     /// In flang a true comparison is -1.
     fn truth(&self, holds: bool) -> Value {
-        (i64::from(holds) * if self.is_fortran { -1 } else { 1 }).into()
+        (i64::from(holds)
+            * if self.arithmetic == Arithmetic::C {
+                1
+            } else {
+                -1
+            })
+        .into()
     }
 
     fn expression(&mut self, least: u8) -> Result<Value, Fault> {
@@ -146,7 +164,7 @@ impl Parser<'_> {
             let Some(&(text, operator)) = OPERATORS.iter().find(spelled) else {
                 break;
             };
-            let (precedence, right_least) = operator.binding(self.is_fortran);
+            let (precedence, right_least) = operator.binding(self.arithmetic);
             if precedence < least {
                 break;
             }
@@ -250,6 +268,8 @@ impl Parser<'_> {
             Unequal => return self.truth(a != b),
             Equivalent => return self.truth((a == 0) == (b == 0)),
             Inequivalent => return self.truth((a == 0) != (b == 0)),
+            And if self.arithmetic == Arithmetic::FlangWithBitwiseLogic => a & b,
+            Or if self.arithmetic == Arithmetic::FlangWithBitwiseLogic => a | b,
             And => return i64::from(a != 0 && b != 0).into(),
             Or => return i64::from(a != 0 || b != 0).into(),
             Select | Comma => return right,
@@ -304,4 +324,31 @@ fn number(word: &[u8]) -> Result<Value, Fault> {
         bits: digits_value(digits, radix) as i64,
         is_unsigned: suffix.iter().any(|byte| b"uU".contains(byte)),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Arithmetic::*, *};
+
+    #[test]
+    fn each_preprocessor_has_its_own_arithmetic() {
+        for (text, expected) in [
+            ("8 - 2 - 1 == 5", [true, false, false]),
+            ("(1 < 2) == 1", [true, false, false]),
+            ("1 && 2", [true, true, false]),
+            ("0 && 1 / 0", [false; 3]),
+            ("-1 < 0u", [false; 3]),
+            ("UNKNOWN + 0x10 == 020", [true; 3]),
+        ] {
+            let found =
+                [C, Flang, FlangWithBitwiseLogic].map(|each| evaluate(text.as_bytes(), each));
+            assert_eq!(found, expected.map(Ok), "{text}");
+        }
+    }
+
+    #[test]
+    fn bad_expressions_are_faults() {
+        assert_eq!(evaluate(b"(1", C), Err(Fault::Malformed));
+        assert_eq!(evaluate(&[b'('; MAX_NESTING + 1], C), Err(Fault::TooDeep));
+    }
 }

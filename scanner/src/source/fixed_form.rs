@@ -95,12 +95,14 @@ impl Reader<'_> {
         };
         let column = 1 + comment.len() - rest.len();
         let is_include = rest.starts_with(b" ") && self.include_line(rest).is_some();
+        let is_short =
+            self.options.language.short_conditional_lines && matches!(rest, [b' ' | b'\t', ..]);
         let has_tab = self.is_integrated
             && rest
                 .iter()
                 .take(5usize.saturating_sub(column))
                 .any(|&byte| byte == b'\t');
-        if is_include || (!has_tab && Card::read(rest, column).is_some()) {
+        if is_include || is_short || (!has_tab && Card::read(rest, column).is_some()) {
             self.fixed_code(rest, column)?;
         }
         Ok(())

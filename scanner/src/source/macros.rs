@@ -79,25 +79,9 @@ pub fn initial(options: &Options, facts: &TargetFacts, args: &CompilerArgs) -> D
             }
         }
     };
-    if options.dialect.preprocessor != Preprocessor::Integrated {
-        // A C preprocessor does not list these.
-        for name in [
-            "__FILE__",
-            "__LINE__",
-            "__COUNTER__",
-            "__INCLUDE_LEVEL__",
-            "__has_include",
-        ] {
-            define(&mut definitions, &format!("{name} {name}"));
-        }
-        for name in [
-            "__DATE__",
-            "__TIME__",
-            "__TIMESTAMP__",
-            "__BASE_FILE__",
-            "__FILE_NAME__",
-        ] {
-            define(&mut definitions, &format!("{name} \"\""));
+    for (since, text) in options.dialect.unlisted_macros {
+        if options.language.version >= *since {
+            define(&mut definitions, text);
         }
     }
     for text in &facts.macros {

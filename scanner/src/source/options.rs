@@ -42,6 +42,13 @@ pub struct Language {
     pub include_lines_share_macros: bool,
     pub elifdef: bool,
     pub undefine_flag_wins: bool,
+    pub accelerator_lines: bool,
+    openacc_has_openmp_lines: bool,
+    pub short_conditional_lines: bool,
+    pub bitwise_logic: bool,
+    ignores_preprocess_by_default: bool,
+    /// The compiler's major version. One that is not known counts as the newest.
+    pub version: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -145,12 +152,13 @@ impl Search {
 impl Language {
     fn new(facts: &TargetFacts, args: &CompilerArgs) -> Self {
         let dialect = args.family.conventions().dialect;
+        let version = major_version(dialect, facts).unwrap_or(u32::MAX);
         let mut language = Self {
+            version,
             fixed_length: 72,
             free_length: UNLIMITED,
             ..Self::default()
         };
-        let version = major_version(dialect, facts).unwrap_or(u32::MAX);
         let older = dialect
             .before_version
             .iter()
@@ -213,6 +221,12 @@ impl Language {
             Switch::OpenMp(on) => self.openmp = on,
             Switch::OpenMpSimd(on) => self.openmp_simd = on,
             Switch::OpenAcc(on) => self.openacc = on,
+            Switch::AcceleratorLines(on) => self.accelerator_lines = on,
+            Switch::OpenAccHasOpenMpLines => self.openacc_has_openmp_lines = true,
+            Switch::ShortConditionalLines => self.short_conditional_lines = true,
+            Switch::BitwiseLogic => self.bitwise_logic = true,
+            Switch::IgnoresPreprocessByDefault => self.ignores_preprocess_by_default = true,
+            Switch::PreprocessByDefault if self.ignores_preprocess_by_default => {}
             Switch::PreprocessByDefault => self.named_preprocess = Some(true),
             Switch::KeepComments => self.keeps_comments = true,
             Switch::Cuda => self.cuda = true,
@@ -224,7 +238,12 @@ impl Language {
         }
     }
 
-    /// Whether `!$` lines and `!$omp` directives count.
+    /// Whether lines that start with `!$` are code.
+    pub fn has_openmp_lines(&self) -> bool {
+        self.openmp() || (self.openacc && self.openacc_has_openmp_lines)
+    }
+
+    /// Whether `!$omp` directives count.
     pub fn openmp(&self) -> bool {
         self.openmp || self.openmp_simd
     }

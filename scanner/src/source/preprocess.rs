@@ -1,7 +1,7 @@
 //! Preprocessor directives, and the lines of a C preprocessor that runs before the front end.
 
 use super::{
-    condition::{self, Fault, MAX_NESTING},
+    condition::{self, Arithmetic, Fault, MAX_NESTING},
     conditionals::Conditionals,
     expand::Ending,
     include::IncludeKind,
@@ -162,7 +162,12 @@ impl Reader<'_> {
     fn condition(&mut self, text: &[u8]) -> Result<bool> {
         let mut expanded = Vec::with_capacity(text.len());
         self.expand(text, true, &mut expanded)?;
-        match condition::evaluate(&expanded, self.options.dialect.preprocessor) {
+        let arithmetic = match (self.is_integrated, self.options.language.bitwise_logic) {
+            (false, _) => Arithmetic::C,
+            (true, false) => Arithmetic::Flang,
+            (true, true) => Arithmetic::FlangWithBitwiseLogic,
+        };
+        match condition::evaluate(&expanded, arithmetic) {
             Ok(holds) => Ok(holds),
             Err(Fault::Malformed) => Ok(false),
             Err(Fault::TooDeep) => {

@@ -1,13 +1,12 @@
 //! Intel's conditional compilation, `!DIR$ IF`. The front end does it, with or without a preprocessor.
 
 use super::{
-    condition,
+    condition::{self, Arithmetic},
     conditionals::Conditionals,
     cursor::{Cursor, is_name_byte},
     lines::{is_blank, split_while},
     macros::Definitions,
 };
-use crate::toolchain::dialect::Preprocessor;
 use std::collections::BTreeMap;
 
 /// The value of each symbol, by its name in lower case.
@@ -107,7 +106,7 @@ fn evaluate(mut text: Cursor, symbols: &Symbols) -> bool {
         };
         numeric.extend_from_slice(format!("({value})").as_bytes());
     }
-    condition::evaluate(&numeric, Preprocessor::Separate).unwrap_or(false)
+    condition::evaluate(&numeric, Arithmetic::C).unwrap_or(false)
 }
 
 #[cfg(test)]

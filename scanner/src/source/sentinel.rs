@@ -14,8 +14,8 @@ impl Reader<'_> {
         let after =
             |sentinel, is_on: bool| strip_prefix_ignoring_case(comment, sentinel).filter(|_| is_on);
         match comment.first()? {
-            b'$' => after("$", language.openmp()),
-            b'@' if self.options.dialect.accelerator_lines => {
+            b'$' => after("$", language.has_openmp_lines()),
+            b'@' if language.accelerator_lines => {
                 after("@acc", language.openacc).or_else(|| after("@cuf", self.kind.cuda))
             }
             _ => None,

@@ -60,6 +60,16 @@ pub enum Switch {
     Elifdef(bool),
     /// `-U` overrules `-D`, in whichever order they come.
     UndefineFlagWins,
+    /// Whether `!@acc` and `!@cuf` start conditional lines.
+    AcceleratorLines(bool),
+    /// OpenACC turns `!$` lines on, as OpenMP does.
+    OpenAccHasOpenMpLines,
+    /// In fixed form the statement may follow `c$` and one blank, before column 7.
+    ShortConditionalLines,
+    /// In `#if`, `&&` is `&` and `||` is `|`.
+    BitwiseLogic,
+    /// `PreprocessByDefault` has no effect.
+    IgnoresPreprocessByDefault,
 }
 
 /// A place in which an include is looked for.
@@ -95,8 +105,9 @@ pub struct Dialect {
     /// What OpenMP and OpenACC define, in a family that cannot be asked for its macros.
     pub openmp_macro: Option<&'static str>,
     pub openacc_macro: Option<&'static str>,
-    /// Whether `!@acc` and `!@cuf` start conditional lines.
-    pub accelerator_lines: bool,
+    /// Predefined macros that `-dM` leaves out, each with the first major version that has it.
+    /// One that is defined as itself has a value that changes as the source is read.
+    pub unlisted_macros: &'static [(u32, &'static str)],
     /// Whether the front end counts a byte order mark towards the length of the first line.
     pub mark_takes_columns: bool,
     /// The words after `!dir$` that switch to free and to fixed form.

@@ -7,6 +7,7 @@ use fortmod_scanner::{
     CompilerArgs, Family, ModuleName, Target, TargetFacts, Toolchain,
     modules::smod::Carriers,
     source::{Scanner, SourceScan},
+    toolchain::naming::Naming,
 };
 use std::{
     collections::{BTreeSet, HashMap},
@@ -17,41 +18,67 @@ use std::{
 
 pub const BOTH: [Family; 2] = [Family::Gfortran, Family::Flang];
 
-pub fn compiler(family: Family) -> String {
-    match family {
-        Family::Gfortran => "gfortran".into(),
-        Family::Flang => "flang-22".into(),
-        Family::Lfortran => std::env::var("LFORTRAN").unwrap_or("lfortran".into()),
-        other => panic!("{other:?} is not installed for the tests"),
+/// An installed compiler. `scripts/setup` puts each on PATH.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Compiler {
+    pub family: Family,
+    pub program: &'static str,
+}
+
+#[rustfmt::skip]
+pub const COMPILERS: [Compiler; 6] = [
+    Compiler { family: Family::Gfortran, program: "gfortran" },
+    Compiler { family: Family::Gfortran, program: "gfortran-oldest" },
+    Compiler { family: Family::Gfortran, program: "gfortran-newest" },
+    Compiler { family: Family::Flang, program: "flang-22" },
+    Compiler { family: Family::Flang, program: "flang-new-19" },
+    Compiler { family: Family::Lfortran, program: "lfortran" },
+];
+
+impl Compiler {
+    pub fn versions(family: Family) -> impl Iterator<Item = Self> {
+        COMPILERS
+            .into_iter()
+            .filter(move |compiler| compiler.family == family)
+    }
+
+    /// The version that a test takes unless it is about versions.
+    pub fn of(family: Family) -> Self {
+        Self::versions(family)
+            .next()
+            .expect("a compiler of this family is installed")
+    }
+
+    pub fn run(self, folder: &Path, args: &[&str]) -> Output {
+        let output = Command::new(self.program)
+            .args(args)
+            .current_dir(folder)
+            .output();
+        output.unwrap_or_else(|cause| panic!("the tests need {}: {cause}", self.program))
+    }
+
+    pub fn scanner(self, folder: &Path, flags: &[&str]) -> Scanner {
+        scanner_for(self.family, vec![host_facts(self, flags)], folder, flags)
     }
 }
 
-pub fn run(family: Family, folder: &Path, args: &[&str]) -> Output {
-    let program = compiler(family);
-    let output = Command::new(&program)
-        .args(args)
-        .current_dir(folder)
-        .output();
-    output.unwrap_or_else(|cause| panic!("the tests need {program}: {cause}"))
-}
-
-fn ask(family: Family, args: &[&str]) -> String {
+fn ask(compiler: Compiler, args: &[&str]) -> String {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("empty.F90"), "").unwrap();
-    let output = run(family, folder.path(), args);
-    assert!(output.status.success(), "{family:?} {args:?}: {output:?}");
+    let output = compiler.run(folder.path(), args);
+    assert!(output.status.success(), "{compiler:?} {args:?}: {output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn probe(family: Family, flags: &[&str]) -> TargetFacts {
-    let mut facts = documented_facts(family);
-    let (front_end, folder): (&[&str], PathBuf) = match family {
+fn probe(compiler: Compiler, flags: &[&str]) -> TargetFacts {
+    let mut facts = documented_facts(compiler.family);
+    let (front_end, folder): (&[&str], PathBuf) = match compiler.family {
         Family::Gfortran => (
             &[],
-            ask(family, &["-print-file-name=finclude"]).trim().into(),
+            ask(compiler, &["-print-file-name=finclude"]).trim().into(),
         ),
         Family::Flang => {
-            let version = ask(family, &["--version"]);
+            let version = ask(compiler, &["--version"]);
             let bin = version
                 .lines()
                 .find_map(|line| line.strip_prefix("InstalledDir: "));
@@ -63,7 +90,7 @@ fn probe(family: Family, flags: &[&str]) -> TargetFacts {
         _ => return facts,
     };
     let listed = ask(
-        family,
+        compiler,
         &[front_end, flags, &["-cpp", "-E", "-dM", "empty.F90"]].concat(),
     );
     let macros = listed
@@ -85,13 +112,13 @@ pub fn documented_facts(family: Family) -> TargetFacts {
     }
 }
 
-pub fn host_facts(family: Family, flags: &[&str]) -> TargetFacts {
+fn host_facts(compiler: Compiler, flags: &[&str]) -> TargetFacts {
     static KNOWN: LazyLock<Mutex<HashMap<String, TargetFacts>>> = LazyLock::new(Mutex::default);
     let mut flags = flags.to_vec();
     flags.retain(|flag| ["-fopenmp", "-fopenacc", "-undef"].contains(flag));
     let mut known = KNOWN.lock().unwrap();
-    let entry = known.entry(format!("{family:?} {flags:?}"));
-    entry.or_insert_with(|| probe(family, &flags)).clone()
+    let entry = known.entry(format!("{compiler:?} {flags:?}"));
+    entry.or_insert_with(|| probe(compiler, &flags)).clone()
 }
 
 pub fn scanner_for(
@@ -117,7 +144,7 @@ pub fn scanner_for(
 }
 
 pub fn scanner(family: Family, folder: &Path, flags: &[&str]) -> Scanner {
-    scanner_for(family, vec![host_facts(family, flags)], folder, flags)
+    Compiler::of(family).scanner(folder, flags)
 }
 
 pub type KnownCarriers = HashMap<ModuleName, Arc<Carriers>>;
@@ -126,17 +153,11 @@ pub type KnownCarriers = HashMap<ModuleName, Arc<Carriers>>;
 pub fn artifacts(family: Family, scan: &SourceScan, known: &mut KnownCarriers) -> BTreeSet<String> {
     let mut files = BTreeSet::new();
     for module in &scan.provides {
-        files.insert(
-            fortmod_scanner::toolchain::naming::Naming::of(family).module_file(&module.name),
-        );
-        files.extend(
-            fortmod_scanner::toolchain::naming::Naming::of(family).placeholder_file(&module.name),
-        );
+        files.insert(Naming::of(family).module_file(&module.name));
+        files.extend(Naming::of(family).placeholder_file(&module.name));
         let carriers = Carriers::of_module(module, &mut |name| known.get(name).cloned());
         if carriers.writes_smod() {
-            files.insert(
-                fortmod_scanner::toolchain::naming::Naming::of(family).parent_file(&module.name),
-            );
+            files.insert(Naming::of(family).parent_file(&module.name));
         }
         known.insert(module.name.clone(), Arc::new(carriers));
     }

@@ -1,7 +1,7 @@
 //! Compiles a source, notes what the compiler opened and wrote, and compares that with the scan.
 
-use super::{KnownCarriers, artifacts, run, scanner};
-use fortmod_scanner::{Family, modules::smod::Carriers};
+use super::{Compiler, KnownCarriers, artifacts};
+use fortmod_scanner::{Family, ModuleName, modules::smod::Carriers, toolchain::naming::Naming};
 use inotify::{EventMask, Inotify, WatchMask};
 use std::{
     collections::{BTreeSet, HashMap},
@@ -51,8 +51,8 @@ impl Comparison {
     }
 }
 
-fn dependency_files(family: Family) -> Arc<Files> {
-    static KNOWN: LazyLock<Mutex<HashMap<Family, Arc<Files>>>> = LazyLock::new(Mutex::default);
+fn dependency_files(compiler: Compiler) -> Arc<Files> {
+    static KNOWN: LazyLock<Mutex<HashMap<Compiler, Arc<Files>>>> = LazyLock::new(Mutex::default);
     let compile = || {
         let folder = tempfile::tempdir().unwrap();
         let numbers = 1..=DEPENDENCIES;
@@ -60,7 +60,8 @@ fn dependency_files(family: Family) -> Arc<Files> {
         let text: String = numbers.clone().map(module).collect();
         fs::write(folder.path().join("all.f90"), text).unwrap();
         assert!(
-            run(family, folder.path(), &["-c", "all.f90"])
+            compiler
+                .run(folder.path(), &["-c", "all.f90"])
                 .status
                 .success()
         );
@@ -74,17 +75,17 @@ fn dependency_files(family: Family) -> Arc<Files> {
     KNOWN
         .lock()
         .unwrap()
-        .entry(family)
+        .entry(compiler)
         .or_insert_with(compile)
         .clone()
 }
 
 /// A file named `before.f90` is compiled first, for the source to use its modules.
-pub fn compare(family: Family, files: &Files, flags: &[&str]) -> Comparison {
+pub fn compare(compiler: Compiler, files: &Files, flags: &[&str]) -> Comparison {
     let temporary = tempfile::tempdir().unwrap();
     let root = temporary.path().canonicalize().unwrap();
     let mut folders = BTreeSet::new();
-    for (name, bytes) in files.iter().chain(dependency_files(family).iter()) {
+    for (name, bytes) in files.iter().chain(dependency_files(compiler).iter()) {
         let path = root.join(name);
         let folder = path.parent().unwrap();
         if folders.insert(folder.to_path_buf()) {
@@ -94,18 +95,21 @@ pub fn compare(family: Family, files: &Files, flags: &[&str]) -> Comparison {
     }
     folders.insert(root.clone());
     if root.join("before.f90").exists() {
-        let output = run(family, &root.join("modules"), &["-c", "../before.f90"]);
-        assert!(output.status.success(), "before.f90: {output:?}");
+        let output = compiler.run(&root.join("modules"), &["-c", "../before.f90"]);
+        assert!(
+            output.status.success(),
+            "{compiler:?} before.f90: {output:?}"
+        );
     }
     let flags = [flags, &["-Imodules"]].concat();
     Comparison {
-        predicted: predict(family, &root, &files[0].0, &flags),
-        observed: observe(family, &root, &folders, &files[0].0, &flags),
+        predicted: predict(compiler, &root, &files[0].0, &flags),
+        observed: observe(compiler, &root, &folders, &files[0].0, &flags),
     }
 }
 
 fn observe(
-    family: Family,
+    compiler: Compiler,
     root: &Path,
     folders: &BTreeSet<PathBuf>,
     source: &str,
@@ -115,11 +119,7 @@ fn observe(
     let mask = WatchMask::OPEN | WatchMask::CREATE | WatchMask::MOVED_TO;
     let watch = |folder| (inotify.watches().add(folder, mask).unwrap(), folder);
     let watched: HashMap<_, &PathBuf> = folders.iter().map(watch).collect();
-    let output = run(
-        family,
-        root,
-        &[flags, &["-S", "-o", "out.s", source]].concat(),
-    );
+    let output = compiler.run(root, &[flags, &["-S", "-o", "out.s", source]].concat());
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     }
@@ -151,12 +151,18 @@ fn observe(
     Ok(outcome)
 }
 
-fn predict(family: Family, root: &Path, source: &str, flags: &[&str]) -> Result<Outcome, String> {
-    let scanner = scanner(family, root, flags);
+fn predict(
+    compiler: Compiler,
+    root: &Path,
+    source: &str,
+    flags: &[&str],
+) -> Result<Outcome, String> {
+    let (family, scanner) = (compiler.family, compiler.scanner(root, flags));
     let scan = &scanner
         .scan(&root.join(source))
         .map_err(|fault| fault.to_string())?[0];
-    let in_full = super::scanner(family, root, flags)
+    let in_full = compiler
+        .scanner(root, flags)
         .without_shortcuts()
         .scan(&root.join(source));
     if in_full.as_ref().map(|scans| &scans[0]) != Ok(scan) {
@@ -181,20 +187,14 @@ fn predict(family: Family, root: &Path, source: &str, flags: &[&str]) -> Result<
         .filter(|r| !scanner.is_intrinsic(&r.name, 0))
     {
         read.insert(match required.as_parent {
-            true => format!(
-                "modules/{}",
-                fortmod_scanner::toolchain::naming::Naming::of(family).parent_file(&required.name)
-            ),
-            false => format!(
-                "modules/{}",
-                fortmod_scanner::toolchain::naming::Naming::of(family).module_file(&required.name)
-            ),
+            true => format!("modules/{}", Naming::of(family).parent_file(&required.name)),
+            false => format!("modules/{}", Naming::of(family).module_file(&required.name)),
         });
     }
     let written = artifacts(family, scan, &mut known.clone());
     if family == Family::Gfortran && !known.is_empty() {
         let from_file = |name| fs::read(root.join(format!("modules/{name}.mod"))).ok();
-        let carriers = |name: &fortmod_scanner::ModuleName| {
+        let carriers = |name: &ModuleName| {
             Some((
                 name.clone(),
                 Arc::new(Carriers::of_module_file(&from_file(name.clone())?)),

@@ -13,7 +13,7 @@ use std::ops::Range;
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("FORTMOD_DIFFERENTIAL_SEEDS") else {
-        return 0..60;
+        return 0..200;
     };
     let (first, end) = text
         .split_once("..")
@@ -24,7 +24,8 @@ fn seeds() -> Range<u64> {
 fn check(family: Family) {
     let fault = |seed| {
         let (files, flags) = generator::generate(family, seed);
-        let fault = common::oracle::compare(family, &files, &flags).fault()?;
+        let fault =
+            common::oracle::compare(common::Compiler::of(family), &files, &flags).fault()?;
         let show = |(name, bytes): &(String, Vec<u8>)| {
             format!("--- {name}\n{}", String::from_utf8_lossy(bytes))
         };

@@ -12,6 +12,14 @@ const FIXED_EXTENSIONS: &[&str] = &["f", "for", "ftn", "fpp", "F", "FOR", "FTN",
 const USER_INTRINSIC: Folder = Named(&["-fintrinsic-modules-path"]);
 const INCLUDE: Folder = Named(&["-I"]);
 
+#[rustfmt::skip]
+const C_PREPROCESSOR_MACROS: &[(u32, &str)] = &[
+    (0, "__FILE__ __FILE__"), (0, "__LINE__ __LINE__"), (0, "__COUNTER__ __COUNTER__"),
+    (0, "__INCLUDE_LEVEL__ __INCLUDE_LEVEL__"), (10, "__has_include __has_include"),
+    (0, "__DATE__ ''"), (0, "__TIME__ ''"), (0, "__TIMESTAMP__ ''"), (0, "__BASE_FILE__ ''"),
+    (12, "__FILE_NAME__ ''"),
+];
+
 pub const GFORTRAN: Dialect = Dialect {
     preprocessor: Preprocessor::Traditional,
     fixed_extensions: FIXED_EXTENSIONS,
@@ -23,7 +31,11 @@ pub const GFORTRAN: Dialect = Dialect {
         Elifdef(true),
     ],
     major_version_macro: Some("__GNUC__"),
-    before_version: &[(14, FreeLength(132)), (12, Elifdef(false))],
+    before_version: &[
+        (14, FreeLength(132)),
+        (12, Elifdef(false)),
+        (11, OpenAccHasOpenMpLines),
+    ],
     switches: &[
         ("-ffree-form", SourceForm(Free)),
         ("-ffixed-form", SourceForm(Fixed)),
@@ -50,7 +62,7 @@ pub const GFORTRAN: Dialect = Dialect {
     clustered_options: &[],
     openmp_macro: None,
     openacc_macro: None,
-    accelerator_lines: false,
+    unlisted_macros: C_PREPROCESSOR_MACROS,
     mark_takes_columns: true,
     form_directives: None,
     has_if_directives: false,
@@ -86,7 +98,11 @@ pub const FLANG: Dialect = Dialect {
     free_extensions: &[
         "f90", "f95", "f03", "f08", "cuf", "F90", "F95", "F03", "F08", "CUF",
     ],
-    defaults: &[FormByExtension, PreprocessByExtension],
+    defaults: &[
+        FormByExtension,
+        PreprocessByExtension,
+        AcceleratorLines(true),
+    ],
     switches: &[
         ("-ffree-form", SourceForm(Free)),
         ("-ffixed-form", SourceForm(Fixed)),
@@ -107,12 +123,18 @@ pub const FLANG: Dialect = Dialect {
         ("-fno-backslash", EscapedQuotes(false)),
     ],
     major_version_macro: Some("__flang_major__"),
-    before_version: &[(20, IncludeLinesShareMacros)],
+    before_version: &[
+        (20, IncludeLinesShareMacros),
+        (20, AcceleratorLines(false)),
+        (20, ShortConditionalLines),
+        (20, BitwiseLogic),
+        (20, IgnoresPreprocessByDefault),
+    ],
     has_if_directives: false,
     clustered_options: &[],
     openmp_macro: None,
     openacc_macro: None,
-    accelerator_lines: true,
+    unlisted_macros: &[],
     mark_takes_columns: false,
     form_directives: Some(("free", "fixed")),
     directive_sentinels: &["dir$"],
@@ -176,7 +198,7 @@ pub const NVFORTRAN: Dialect = Dialect {
         ("-acc", OpenAcc(true)), ("-noacc", OpenAcc(false)),
         ("-cuda", Cuda), ("-Mcuda", Cuda),
     ],
-    accelerator_lines: true,
+    defaults: &[FormByExtension, PreprocessByExtension, AcceleratorLines(true)],
     built_in_modules: &[
         "iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features",
         "omp_lib", "omp_lib_kinds", "openacc", "accel_lib", "cudafor", "cudadevice", "libm",
