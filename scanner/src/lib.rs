@@ -9,6 +9,7 @@ pub mod diagnostic;
 pub mod digest;
 pub mod environment;
 pub mod files;
+pub mod listings;
 pub mod modules;
 pub mod name;
 pub mod paths;

@@ -11,3 +11,4 @@ pub mod prediction;
 pub mod sexpr;
 pub mod smod;
 pub mod suffixes;
+pub mod writer;

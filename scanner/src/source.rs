@@ -145,7 +145,7 @@ impl Scanner {
         let mut targets = Vec::new();
         let mut macros = Vec::new();
         for facts in &toolchain.targets {
-            let args = args.followed_by(&facts.flags)?.for_front_end()?;
+            let args = facts.complete(args)?.for_front_end()?;
             let mut options = Options::new(facts, &args);
             let initial = macros::initial(&options, facts, &args);
             if options.dialect.has_if_directives {

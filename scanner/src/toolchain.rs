@@ -7,7 +7,8 @@ pub mod naming;
 mod roles;
 pub mod target;
 
-use crate::{Family, Target};
+use crate::{CompilerArgs, Family, Result, Target, modules::writer::Writer};
+use naming::Naming;
 use serde::{Deserialize, Serialize};
 use std::{ffi::OsString, path::PathBuf};
 
@@ -16,14 +17,19 @@ pub struct Toolchain {
     pub family: Family,
     /// The line in which the compiler gives its version.
     pub version: String,
-    /// The wrapper, the driver and what it runs: when one changes, the compiler has changed.
+    /// The wrapper, the driver, what it runs and its settings files: when one changes, the compiler
+    /// has changed.
     pub programs: Vec<PathBuf>,
     /// The targets for which the front end runs. The host comes first.
     pub targets: Vec<TargetFacts>,
-    /// Devices that are split off after the front end, as in GCC. The host's modules serve them.
+    /// Devices without a front-end run that fortmod sees, as in GCC. The host's modules serve them.
     pub late_devices: Vec<Target>,
-    /// The processor and features that the flags select, with `native` resolved.
+    /// What the driver and any wrapper add to the user's flags, with `-march=native` resolved.
+    /// It is meant for digests.
     pub native: String,
+    pub naming: Naming,
+    /// What the compiler's own module files look like, if fortmod knows their format.
+    pub module_writer: Option<Writer>,
 }
 
 /// What the front end knows when it runs for one target.
@@ -32,6 +38,8 @@ pub struct TargetFacts {
     pub target: Target,
     /// Predefined macros, each as the text after `#define `. The user's `-D` and `-U` come later.
     pub macros: Vec<String>,
+    /// Flags that a wrapper such as h5fc puts before the user's.
+    pub leading_flags: Vec<OsString>,
     /// Flags that follow the user's: those that a wrapper such as mpif90 adds, then device flags.
     pub flags: Vec<OsString>,
     /// Where the compiler keeps its own modules, and includes such as `omp_lib.h`.
@@ -42,8 +50,22 @@ pub struct TargetFacts {
 }
 
 impl Toolchain {
-    pub fn naming(&self) -> naming::Naming {
-        naming::Naming::of(self.family)
+    /// A compiler of which nothing is known but its family's table and these targets.
+    pub fn new(family: Family, targets: Vec<TargetFacts>) -> Self {
+        Self {
+            family,
+            version: String::new(),
+            programs: Vec::new(),
+            targets,
+            late_devices: Vec::new(),
+            native: String::new(),
+            naming: Naming::of(family),
+            module_writer: None,
+        }
+    }
+
+    pub fn naming(&self) -> Naming {
+        self.naming
     }
 
     pub fn has_devices(&self) -> bool {
@@ -52,6 +74,24 @@ impl Toolchain {
 }
 
 impl TargetFacts {
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            macros: Vec::new(),
+            leading_flags: Vec::new(),
+            flags: Vec::new(),
+            intrinsic_folders: Vec::new(),
+            system_include_folders: Vec::new(),
+        }
+    }
+
+    /// The user's arguments between those that are added to them: what this front end really gets.
+    pub fn complete(&self, args: &CompilerArgs) -> Result<CompilerArgs> {
+        let mut all = CompilerArgs::parse(args.family, &self.leading_flags, &args.working_folder)?;
+        all.arguments.extend(args.arguments.iter().cloned());
+        all.followed_by(&self.flags)
+    }
+
     /// Where the compiler's own module file of this name lies, unless it is built in.
     pub fn intrinsic_file(&self, file: &str) -> Option<PathBuf> {
         self.intrinsic_folders

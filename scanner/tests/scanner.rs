@@ -205,7 +205,7 @@ fn the_documented_families_read_their_own_flags() {
     let submodule = ModuleName::submodule("a", "b");
     assert_eq!(
         [Nvfortran, Ifx, Cray].map(|f| Naming::of(f).module_file(&submodule)),
-        ["a-b.mod", "a@b.smod", "b.mod"]
+        ["a-b.mod", "a@b.smod", "A.B.smod"]
     );
 }
 

@@ -1,9 +1,7 @@
 //! The command that starts a compiler, and which family answers to it.
 
-use crate::{probe, process::ask};
-use fortmod_scanner::{
-    Diagnostic, Family, Result, paths, toolchain::family::is_fortran_source, words,
-};
+use crate::identity::Identity;
+use fortmod_scanner::{Diagnostic, Result, paths, toolchain::family::is_fortran_source, words};
 use std::{
     ffi::{OsStr, OsString},
     fmt,
@@ -53,7 +51,7 @@ impl Compiler {
             .unwrap_or(limit);
         let ending_at = |end: usize| Ok((Self::locate(&command[..end], folder)?, &command[end..]));
         let is_known = |compiler: &Self| {
-            probe::identify(compiler, None, folder).is_ok_and(|(family, _)| family.is_some())
+            Identity::remembered(compiler, None, folder).is_ok_and(|known| known.family.is_some())
         };
         let first: (Self, _) = ending_at(shortest)?;
         if shortest == limit || is_known(&first.0) {
@@ -110,37 +108,6 @@ impl Compiler {
 
     pub fn with_arguments(&self, arguments: &[impl AsRef<OsStr>]) -> Vec<OsString> {
         [self.words.clone(), words::owned(arguments)].concat()
-    }
-
-    /// Asks the compiler for its version: its family, and the line that shows it.
-    pub(crate) fn identify(
-        &self,
-        named: Option<Family>,
-        folder: &Path,
-    ) -> Result<(Option<Family>, String)> {
-        let families = named.map_or(Family::ALL.to_vec(), |family| vec![family]);
-        let mut flags: Vec<_> = families
-            .iter()
-            .map(|f| f.conventions().version_flag)
-            .collect();
-        flags.dedup();
-        let mut first_line = None;
-        for flag in flags {
-            let output = ask(&self.with_arguments(&[flag]), folder, None)?;
-            let text =
-                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-            for family in &families {
-                let marks = family.conventions().version_marks;
-                if let Some(line) = text
-                    .lines()
-                    .find(|line| marks.iter().any(|m| line.contains(m)))
-                {
-                    return Ok((Some(*family), line.trim().into()));
-                }
-            }
-            first_line = first_line.or(text.lines().find(|l| !l.is_empty()).map(String::from));
-        }
-        Ok((named, first_line.unwrap_or_default()))
     }
 }
 

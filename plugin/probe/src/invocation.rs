@@ -1,6 +1,6 @@
 //! A compiler's command line, parsed once by its family's table. Every reader of one uses this.
 
-use crate::{Compiler, probe};
+use crate::{Compiler, identity::Identity, probe};
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Family, Options, Result, Toolchain,
     modules::graph::Context,
@@ -11,18 +11,6 @@ use std::{
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
-
-/// With one of these the compiler answers a question, or stops before it reads modules.
-const NO_COMPILE: &[&str] = &[
-    "-E",
-    "-M",
-    "-MM",
-    "-###",
-    "--version",
-    "--help",
-    "-dumpversion",
-    "-dumpmachine",
-];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Invocation {
@@ -52,7 +40,7 @@ impl Invocation {
         if let Some(invocation) = Self::if_known(compiler, arguments, folder, named)? {
             return Ok(invocation);
         }
-        let (_, version) = probe::identify(compiler, named, folder)?;
+        let version = Identity::current(compiler, arguments, named, folder)?.version;
         let names = Family::ALL.map(Family::name).join(", ");
         Err(Diagnostic::unable(format!(
             "`{compiler}` is no Fortran compiler that fortmod knows; it calls itself \"{version}\""
@@ -69,7 +57,7 @@ impl Invocation {
         folder: &Path,
         named: Option<Family>,
     ) -> Result<Option<Self>> {
-        let (Some(family), _) = probe::identify(compiler, named, folder)? else {
+        let Some(family) = Identity::current(compiler, arguments, named, folder)?.family else {
             return Ok(None);
         };
         Ok(Some(Self {
@@ -109,10 +97,12 @@ impl Invocation {
         let mut language = "none";
         let mut sources = Vec::new();
         for (index, argument) in self.args.arguments.iter().enumerate() {
-            if argument.option == "-x" {
-                language = argument.text().unwrap_or("none");
+            if let Some(named) = argument.language() {
+                language = named;
             } else if let Some(input) = argument.input()
-                && (language.starts_with('f') || (language == "none" && is_fortran_source(input)))
+                && (language.starts_with('f')
+                    || language == "cuda"
+                    || (language == "none" && is_fortran_source(input)))
             {
                 sources.push((index, input));
             }
@@ -127,13 +117,35 @@ impl Invocation {
 
     /// Whether it gets as far as reading modules, as opposed to preprocessing or answering a question.
     pub fn analyses(&self) -> bool {
-        !NO_COMPILE.iter().any(|option| self.args.has(option))
+        !self
+            .args
+            .arguments
+            .iter()
+            .any(Argument::stops_before_analysis)
     }
 
     pub fn links(&self) -> bool {
-        !["-c", "-S", "-fsyntax-only"]
+        !(self.args.has("-c") || self.args.has("-S") || self.only_analyses())
+    }
+
+    fn only_analyses(&self) -> bool {
+        self.args
+            .arguments
             .iter()
-            .any(|option| self.args.has(option))
+            .any(Argument::stops_after_analysis)
+    }
+
+    /// Whether its own arguments ask for device code.
+    pub fn offloads(&self) -> bool {
+        self.args
+            .arguments
+            .iter()
+            .any(|argument| argument.selects_offload() || argument.language() == Some("cuda"))
+    }
+
+    /// Whether the compiler is the driver of GCC or LLVM itself, with no wrapper around it.
+    pub fn is_bare_driver(&self, named: Option<Family>) -> Result<bool> {
+        Ok(Identity::remembered(&self.compiler, named, &self.args.working_folder)?.is_driver)
     }
 
     /// The absolute path to which a compile of `source` writes its code. None if it writes no file.
@@ -149,9 +161,53 @@ impl Invocation {
             Some(named) => PathBuf::from(named),
             None => Path::new(source.file_name()?).with_extension(extension),
         };
-        if args.has("-fsyntax-only") || path == Path::new("-") {
+        if self.only_analyses() || path == Path::new("-") {
             return None;
         }
         Some(paths::absolute(&args.working_folder, path))
     }
+}
+
+/// The starts of the flags with which other compilers than flang and gfortran offload.
+const VENDOR_OFFLOAD: &[&str] = &[
+    "-mp=gpu",
+    "-acc=gpu",
+    "-gpu=",
+    "-cuda",
+    "-ta=",
+    "-qoffload",
+    "-qcuda",
+    "-xcuda",
+];
+
+/// What to say before a compiler of no known family is run as it is. None if it does not offload.
+pub fn unknown_offload_warning(
+    compiler: &Compiler,
+    arguments: &[impl AsRef<OsStr>],
+) -> Option<Diagnostic> {
+    // Most compilers that offload have LLVM's driver.
+    let args = CompilerArgs::parse(Family::Flang, arguments, ".".as_ref()).ok()?;
+    let offloads = |argument: &&Argument| {
+        (argument.selects_offload() && argument.option != "-foffload=disable")
+            || VENDOR_OFFLOAD.iter().any(|start| {
+                argument
+                    .words
+                    .join("".as_ref())
+                    .to_string_lossy()
+                    .starts_with(start)
+            })
+    };
+    let flag = args
+        .arguments
+        .iter()
+        .find(offloads)?
+        .words
+        .join(" ".as_ref());
+    Some(
+        Diagnostic::warning(format!(
+            "`{compiler}` is no compiler that fortmod knows, so it is run as it is: under `{}`, host and device may share a module file",
+            flag.display()
+        ))
+        .help("if it is a build of LLVM flang, pass --family=flang; `fortmod doctor` checks that"),
+    )
 }

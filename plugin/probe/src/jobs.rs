@@ -1,11 +1,14 @@
 //! The jobs that flang's driver would run, as `-###` prints them.
 
-use crate::{Compiler, process::ask_successfully};
+use crate::{Compiler, listing::Listing, process::ask_successfully};
 use fortmod_scanner::words;
-use fortmod_scanner::{CompilerArgs, Diagnostic, Options, Result, Target, words::split_gnu_words};
+use fortmod_scanner::{
+    CompilerArgs, Diagnostic, Options, Result, Target, toolchain::target::is_gpu_triple,
+    words::split_gnu_words,
+};
 use std::{
     ffi::{OsStr, OsString},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 const HOST_IR: &str = "-fopenmp-host-ir-file-path";
@@ -26,13 +29,29 @@ pub fn list(
     options: &Options,
     scratch: &Path,
 ) -> Result<Vec<Job>> {
-    let ask_driver = |more: &[String]| -> Result<Vec<Job>> {
+    Ok(list_with_settings(compiler, args, options, scratch)?.0)
+}
+
+/// Also returns the configuration files that the driver has read.
+pub(crate) fn list_with_settings(
+    compiler: &Compiler,
+    args: &CompilerArgs,
+    options: &Options,
+    scratch: &Path,
+) -> Result<(Vec<Job>, Vec<PathBuf>)> {
+    let ask_driver = |more: &[String]| -> Result<Listing> {
         let words = compiler
             .with_arguments(&[args.words(), words::owned(more), vec!["-###".into()]].concat());
-        let (_, listing) = ask_successfully(&words, &args.working_folder, Some(scratch))?;
-        Ok(parse(&listing))
+        let (_, text) = ask_successfully(&words, &args.working_folder, Some(scratch))?;
+        Ok(Listing {
+            succeeded: true,
+            jobs: split_listing(&text),
+            text,
+        })
     };
-    let mut jobs = ask_driver(&[])?;
+    let listing = ask_driver(&[])?;
+    let settings = listing.settings_files(&args.working_folder);
+    let mut jobs = assign_targets(listing.jobs)?;
     let mut translations: Vec<(Vec<String>, Vec<Job>)> = Vec::new();
     for (index, job) in jobs.iter_mut().enumerate() {
         let Some(target) = &job.target else { continue };
@@ -43,12 +62,18 @@ pub fn list(
             .iter()
             .all(|a| matches!(a.option.as_str(), "-D" | "-U" | "-I"))
         {
-            job.append(&parsed.words());
+            // In two words, as the driver would spell them.
+            for argument in &parsed.arguments {
+                job.append(&[
+                    argument.option.as_ref(),
+                    argument.value.as_deref().unwrap_or_default(),
+                ]);
+            }
             continue;
         }
         // The front end spells other flags differently, and only the driver knows how.
         if !translations.iter().any(|(known, _)| *known == flags) {
-            translations.push((flags.clone(), ask_driver(&flags)?));
+            translations.push((flags.clone(), assign_targets(ask_driver(&flags)?.jobs)?));
         }
         let translated = translations.iter().find(|(known, _)| *known == flags);
         let translated = translated.and_then(|(_, jobs)| jobs.get(index));
@@ -69,11 +94,11 @@ pub fn list(
         translated.replace_input(job.input());
         *job = translated;
     }
-    Ok(jobs)
+    Ok((jobs, settings))
 }
 
 /// A job starts with a space and a quote. A line end may be part of a quoted word.
-pub fn parse(listing: &[u8]) -> Vec<Job> {
+pub(crate) fn split_listing(listing: &[u8]) -> Vec<Vec<OsString>> {
     let mut jobs = Vec::new();
     let mut rest = listing;
     while !rest.is_empty() {
@@ -87,41 +112,96 @@ pub fn parse(listing: &[u8]) -> Vec<Job> {
         let line;
         (line, rest) = rest.split_at(end.map_or(rest.len(), |at| at + 1));
         if is_job {
-            let mut job = Job {
-                words: split_gnu_words(line),
-                target: None,
-            };
-            job.target = job.front_end_target();
-            jobs.push(job);
+            jobs.push(split_gnu_words(line));
         }
     }
     jobs
 }
 
+/// An error unless each job that reads Fortran has a target, and each target one such job.
+fn assign_targets(jobs: Vec<Vec<OsString>>) -> Result<Vec<Job>> {
+    let mut jobs: Vec<_> = jobs
+        .into_iter()
+        .map(|words| Job {
+            words,
+            target: None,
+        })
+        .collect();
+    let has_cpu_job = jobs.iter().any(|job| {
+        job.reads_source()
+            && job
+                .text("-triple")
+                .is_some_and(|triple| !is_gpu_triple(triple))
+    });
+    let mut analysed: Vec<Target> = Vec::new();
+    for job in jobs.iter_mut().filter(|job| job.reads_source()) {
+        let Some(target) = job.front_end_target(has_cpu_job) else {
+            return Err(
+                job.unassignable("it names no triple, or a language that fortmod does not know")
+            );
+        };
+        job.target = Some(target.clone());
+        if !job.analyses() {
+            continue;
+        }
+        match analysed.iter().find(|other| other.name == target.name) {
+            Some(other) if other.is_host() => {
+                return Err(job.unassignable(
+                    "the host has a job already, and nothing marks this one as a device's",
+                ));
+            }
+            Some(other) => {
+                return Err(Diagnostic::unable(format!(
+                    "two offload jobs are both for {}",
+                    other.name
+                ))
+                .help("name each architecture once"));
+            }
+            None => analysed.push(target),
+        }
+    }
+    Ok(jobs)
+}
+
 impl Job {
-    fn front_end_target(&self) -> Option<Target> {
-        if !self.has("-fc1") || !self.text("-x")?.starts_with("f95") {
+    /// Later stages of the front end read `-x ir` or MLIR.
+    fn reads_source(&self) -> bool {
+        self.has("-fc1")
+            && !self
+                .text("-x")
+                .is_some_and(|language| language.ends_with("ir"))
+    }
+
+    /// `has_cpu_job` tells a GPU that is a device from one that `--target` made the host.
+    fn front_end_target(&self, has_cpu_job: bool) -> Option<Target> {
+        let (triple, language) = (self.text("-triple")?, self.text("-x")?);
+        if !language.starts_with("f95") && !language.starts_with("cuda") {
             return None;
         }
-        let triple = self.text("-triple")?;
-        if !self.has("-fopenmp-is-target-device") {
+        let is_gpu = is_gpu_triple(triple);
+        // In flang 22 nothing marks a device job of CUDA Fortran.
+        let is_device = self.has("-fopenmp-is-target-device")
+            || self.has(NO_MODULES)
+            || (is_gpu && (has_cpu_job || language.starts_with("cuda")));
+        if !is_device {
             return Some(Target::host(triple));
         }
-        // A CPU device runs on whatever the host has: its name must not follow `-march`.
-        let is_gpu = ["amdgcn", "nvptx", "spirv"]
-            .iter()
-            .any(|gpu| triple.starts_with(gpu));
         let in_target_id = |feature: &&str| matches!(feature.get(1..), Some("xnack" | "sramecc"));
-        let features: Vec<_> = self
+        let features = self
             .values("-target-feature")
             .filter_map(OsStr::to_str)
-            .filter(in_target_id)
-            .collect();
-        Some(Target::device(
-            triple,
-            self.text("-target-cpu").filter(|_| is_gpu),
-            &features,
+            .filter(in_target_id);
+        // A CPU device runs on whatever the host has: its name must not follow `-march`.
+        let arch = self.text("-target-cpu").filter(|_| is_gpu);
+        Some(Target::device(triple, arch, &Vec::from_iter(features)))
+    }
+
+    fn unassignable(&self, cause: &str) -> Diagnostic {
+        Diagnostic::unable(format!(
+            "fortmod cannot tell which target a front-end job is for: {cause}\n  {}",
+            words::shell_words(&self.words)
         ))
+        .help("use a fortmod that is as recent as the compiler, or report the output of `fortmod doctor` with these flags")
     }
 
     pub fn has(&self, word: &str) -> bool {
@@ -218,5 +298,50 @@ impl Job {
         let mut job = self.doing(&["-fsyntax-only"]);
         job.words.retain(|word| word != NO_MODULES);
         job
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn targets(jobs: &[&str]) -> Result<Vec<String>> {
+        let jobs = assign_targets(jobs.iter().map(split_gnu_words).collect())?;
+        Ok(jobs
+            .into_iter()
+            .filter_map(|job| Some(job.target?.name))
+            .collect())
+    }
+
+    const HOST: &str = "flang -fc1 -triple x86_64-pc-linux-gnu -x f95 a.f90";
+
+    #[test]
+    fn a_gpu_is_a_device_unless_it_is_the_only_target() {
+        let cuda = "flang -fc1 -triple nvptx64-nvidia-cuda -target-cpu sm_80 -x cuda a.f90";
+        let embed = "flang -fc1 -triple x86_64-pc-linux-gnu -x ir a.bc";
+        assert_eq!(
+            targets(&[cuda, "ptxas a.s", HOST, embed]).unwrap(),
+            ["nvptx64-nvidia-cuda-sm_80", "host"]
+        );
+        let amd = "flang -fc1 -triple amdgpu9.0a-amd-amdhsa -target-cpu gfx90a -x f95 a.f90";
+        assert_eq!(
+            targets(&[HOST, amd]).unwrap(),
+            ["host", "amdgcn-amd-amdhsa-gfx90a"]
+        );
+        assert_eq!(targets(&[amd]).unwrap(), ["host"]);
+    }
+
+    #[test]
+    fn a_job_without_a_target_is_an_error() {
+        for job in [
+            "-triple riscv64-new-accelerator -x f95",
+            "-triple amdgcn-amd-amdhsa -x hip",
+            "-x f95",
+        ] {
+            let fault = targets(&[HOST, &format!("flang -fc1 {job} a.f90")]).unwrap_err();
+            assert!(
+                fault.message.contains("cannot tell which target") && fault.message.contains(job)
+            );
+        }
     }
 }

@@ -5,12 +5,15 @@
 
 pub mod call;
 mod compiler;
+mod identity;
 mod invocation;
 pub mod jobs;
+mod listing;
+mod memory;
 mod probe;
 pub mod process;
 pub mod runtime;
 pub mod shell;
 
 pub use compiler::Compiler;
-pub use invocation::Invocation;
+pub use invocation::{Invocation, unknown_offload_warning};

@@ -1,151 +1,188 @@
-//! Asks a compiler for its family, targets, macros and own folders, and remembers the answer.
+//! Asks a compiler for its targets, macros and own folders, and remembers the answer.
 
 mod flang;
 mod gfortran;
+pub mod vendor;
 
-use crate::{Compiler, Invocation};
-use fortmod_scanner::Digest;
+use crate::{
+    Invocation,
+    identity::Identity,
+    listing::{Sample, Snapshot},
+    memory::{self, Slot},
+};
 use fortmod_scanner::{
-    CompilerArgs, Family, Options, Result, Target, TargetFacts, Toolchain,
-    files::{self, Stamp},
-    toolchain::args::Argument,
+    CompilerArgs, Diagnostic, Options, Result, Toolchain,
+    toolchain::{
+        args::Argument,
+        family::{Driver, is_fortran_source},
+    },
 };
-use fortmod_scanner::{environment, toolchain::family::Driver};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use std::hash::Hash;
-use std::{
-    env,
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsString, path::PathBuf};
 
-const MEMORY_VERSION: u32 = 2;
-
-/// The starts of the names of variables through which wrappers and drivers choose what to run.
-const STEERING_VARIABLES: &[&str] = &[
-    "PATH",
-    "CPATH",
-    "C_INCLUDE_PATH",
-    "COMPILER_PATH",
-    "GCC_EXEC_PREFIX",
-    "OMPI_F",
-    "MPICH_F",
-    "I_MPI_F",
-    "PE_ENV",
-    "CRAY_ACCEL",
-    "LOADEDMODULES",
-    "SPACK_F",
-    "ROCM_PATH",
-    "CCC_OVERRIDE",
-    "FCC_OVERRIDE",
+/// These differ from file to file, and change nothing that a probe finds.
+#[rustfmt::skip]
+const PER_FILE: &[&str] = &[
+    "", "-I", "-D", "-U", "-o", "-c", "-S", "-l", "-L", "-cpp", "-nocpp", "-v", "-fpreprocessed", "-P",
+    "-MD", "-MMD", "-MF", "-MT", "-MQ", "-MP", "-MG",
 ];
 
+/// With these a driver reads settings from files that lie anywhere.
+const NAMES_SETTINGS: &[&str] = &["-specs", "--specs", "--config", "-B"];
+
+/// One probe's inputs, and its findings so far.
+struct Probe<'a> {
+    /// With only the arguments that can change the findings.
+    invocation: &'a Invocation,
+    options: &'a Options,
+    sample: Sample,
+    toolchain: Toolchain,
+    /// Where a new settings file would change the findings.
+    settings_folders: Vec<PathBuf>,
+}
+
 pub(crate) fn probe(invocation: &Invocation, options: &Options) -> Result<Toolchain> {
-    let (compiler, mut args) = (&invocation.compiler, invocation.args.clone());
-    let family = args.family;
-    let (_, version) = identify(compiler, options.family, &args.working_folder)?;
-    args.arguments = args
-        .arguments
-        .iter()
-        .filter(|a| can_change_facts(&args, a))
-        .cloned()
-        .collect();
-    let args = args.with_absolute_paths();
+    let (compiler, args) = (&invocation.compiler, &invocation.args);
+    let identity = Identity::current(
+        compiler,
+        &args.words(),
+        options.family,
+        &args.working_folder,
+    )?;
+    let invocation = invocation.with_args(relevant(args));
+    let args = &invocation.args;
+    let names_settings = args.arguments.iter().any(|a| {
+        NAMES_SETTINGS
+            .iter()
+            .any(|start| a.option.starts_with(start))
+    });
+    let question = identity
+        .question
+        .as_ref()
+        .filter(|_| !identity.is_driver || names_settings);
+    let snapshot = question
+        .map(|question| Snapshot::take(&invocation, question))
+        .transpose()?;
     // `native` means something else on each machine that shares the home folder.
     let machine = args
         .words()
         .iter()
         .any(|word| word.as_encoded_bytes().ends_with(b"=native"))
         .then(this_machine);
-    let question = (
-        args.words(),
-        &options.device_flags,
-        &options.target_flags,
-        family,
+    let flags = (args.words(), &options.device_flags, &options.target_flags);
+    let key = (
+        compiler,
+        args.family,
+        &identity.version,
+        snapshot,
+        flags,
         machine,
     );
-    remember(compiler, &question, || {
-        let scratch = files::scratch_folder()?;
-        let source = scratch.path().join("probe.f90");
-        files::write_atomically(&source, b"end\n")?;
-        let mut toolchain = Toolchain {
-            family,
-            version: version.clone(),
-            programs: compiler.programs(),
-            targets: Vec::new(),
-            late_devices: Vec::new(),
-            native: String::new(),
-        };
-        match family.conventions().driver {
-            Driver::Gcc => gfortran::probe(compiler, &args, &source, &mut toolchain)?,
-            Driver::Llvm => flang::probe(compiler, &args, options, &source, &mut toolchain)?,
-            Driver::Opaque => toolchain.targets.push(documented_host(family)),
+    memory::recent(&key, || {
+        let slot = Slot::new(&key);
+        if let Some(toolchain) = slot.load() {
+            tracing::trace!("remembered the probe of {compiler}");
+            return Ok(toolchain);
         }
+        tracing::debug!("probing {compiler} with {:?}", args.words());
+        let toolchain = Toolchain {
+            version: identity.version.clone(),
+            programs: compiler.programs(),
+            ..Toolchain::new(args.family, Vec::new())
+        };
+        let mut probe = Probe {
+            invocation: &invocation,
+            options,
+            sample: Sample::new()?,
+            toolchain,
+            settings_folders: Vec::new(),
+        };
+        match args.family.conventions().driver {
+            Driver::Gcc => gfortran::probe(&mut probe)?,
+            Driver::Llvm => flang::probe(&mut probe)?,
+            Driver::Opaque => vendor::probe(&mut probe, identity.question.as_ref())?,
+        }
+        let Probe {
+            mut toolchain,
+            settings_folders,
+            ..
+        } = probe;
         toolchain.programs.sort();
         toolchain.programs.dedup();
-        Ok((toolchain.programs.clone(), toolchain))
+        slot.save(
+            &toolchain,
+            [toolchain.programs.clone(), settings_folders].concat(),
+        );
+        Ok(toolchain)
     })
 }
 
-pub(crate) fn identify(
-    compiler: &Compiler,
-    named: Option<Family>,
-    folder: &Path,
-) -> Result<(Option<Family>, String)> {
-    remember(compiler, &named, || {
-        Ok((compiler.programs(), compiler.identify(named, folder)?))
-    })
-}
-
-/// Leaving out the rest lets every file of a build share one probe.
-fn can_change_facts(args: &CompilerArgs, argument: &Argument) -> bool {
-    let option = argument.option.as_str();
-    let is_per_file = matches!(
-        option,
-        "" | "-I"
-            | "-D"
-            | "-U"
-            | "-o"
-            | "-c"
-            | "-S"
-            | "-x"
-            | "-l"
-            | "-L"
-            | "-cpp"
-            | "-nocpp"
-            | "-v"
-            | "-fsyntax-only"
-            | "-fpreprocessed"
-            | "-ffixed-form"
-            | "-ffree-form"
-            | "-P"
-    );
-    let is_warning = option.starts_with("-W") && !option.starts_with("-Wp,");
-    let writes_more = ["-M", "-save-temps", "-fdump-"]
+/// The arguments that can change what a probe finds. Leaving out the rest lets every file of a
+/// build share one probe.
+pub(crate) fn relevant(args: &CompilerArgs) -> CompilerArgs {
+    let is_irrelevant = |argument: &Argument| {
+        let option = argument.option.as_str();
+        PER_FILE.contains(&option)
+            || argument.language().is_some()
+            || argument.stops_before_analysis()
+            || argument.stops_after_analysis()
+            || args.names_module_folder(argument)
+            || (option.starts_with("-W") && !option.starts_with("-Wp,"))
+            || ["-Wp,-M", "-save-temps", "-fdump-"]
+                .iter()
+                .any(|start| option.starts_with(start))
+            || ["linker", "color"].iter().any(|part| option.contains(part))
+    };
+    let mut kept: Vec<_> = args
+        .arguments
         .iter()
-        .any(|start| option.starts_with(start));
-    !(is_per_file
-        || is_warning
-        || writes_more
-        || option.contains("linker")
-        || args.names_module_folder(argument))
+        .filter(|argument| !is_irrelevant(argument))
+        .cloned()
+        .collect();
+    // Alone among the languages, CUDA adds targets.
+    let before_source = args
+        .arguments
+        .iter()
+        .take_while(|argument| !argument.input().is_some_and(is_fortran_source));
+    let language = before_source
+        .filter(|argument| argument.language().is_some())
+        .last();
+    kept.extend(
+        language
+            .filter(|argument| argument.language() == Some("cuda"))
+            .cloned(),
+    );
+    CompilerArgs {
+        arguments: kept,
+        ..args.clone()
+    }
+    .with_absolute_paths()
 }
 
-fn documented_host(family: Family) -> TargetFacts {
-    TargetFacts {
-        target: Target::host(&format!(
-            "{}-unknown-{}",
-            env::consts::ARCH,
-            env::consts::OS
-        )),
-        macros: family
-            .conventions()
-            .documented_macros
-            .iter()
-            .map(|text| text.to_string())
-            .collect(),
-        flags: Vec::new(),
-        intrinsic_folders: Vec::new(),
-        system_include_folders: Vec::new(),
+impl Probe<'_> {
+    /// Sets `Toolchain::native`. The user's words are blanked, as they may hold a checkout's path.
+    fn note_jobs(&mut self, jobs: &[Vec<OsString>]) {
+        let users = self.invocation.args.words();
+        let words = self.sample.stable_words(jobs);
+        let shown = words.iter().map(|word| {
+            if users.contains(word) {
+                "_".into()
+            } else {
+                word.as_encoded_bytes().escape_ascii().to_string()
+            }
+        });
+        self.toolchain.native = Vec::from_iter(shown).join(" ");
+    }
+
+    /// fortmod has to choose the module folder, and the compilers accept only one.
+    fn refuse_added_module_folder(&self, job: &CompilerArgs) -> Result<()> {
+        let is_added = |argument: &&Argument| {
+            job.names_module_folder(argument) && !self.sample.is_mark(argument)
+        };
+        match job.arguments.iter().find(is_added).and_then(Argument::path) {
+            Some(folder) => Err(Diagnostic::unable(format!("`{}` sends every module file to {}", self.invocation.compiler, folder.display()))
+                .help("take that flag out of the wrapper or its settings, and give it with the other flags")),
+            None => Ok(()),
+        }
     }
 }
 
@@ -163,10 +200,15 @@ fn stable_macros(listing: &[u8]) -> Vec<String> {
     let definitions = listing
         .lines()
         .filter_map(|line| line.strip_prefix("#define "));
-    let is_stable = |text: &&str| !volatile.contains(&text.split(' ').next().unwrap_or_default());
+    let is_stable = |text: &&str| !volatile.contains(&macro_name(text));
     let mut macros: Vec<_> = definitions.filter(is_stable).map(String::from).collect();
     macros.sort();
     macros
+}
+
+/// The name in `NAME body`, `NAME=body` or `NAME(parameters)`.
+fn macro_name(definition: &str) -> &str {
+    definition.split([' ', '=', '(']).next().unwrap_or_default()
 }
 
 /// Where Linux offers no identity, no answer about `native` is reused.
@@ -175,49 +217,22 @@ fn this_machine() -> String {
         .unwrap_or_else(|_| format!("{:?}", std::time::SystemTime::now()))
 }
 
-#[derive(Serialize, Deserialize)]
-struct Remembered<T> {
-    programs: Vec<(PathBuf, Option<Stamp>)>,
-    answer: T,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use fortmod_scanner::{Family, words::split_gnu_words};
 
-/// `ask` returns the programs on which its answer depends, and the answer.
-fn remember<T: Serialize + DeserializeOwned>(
-    compiler: &Compiler,
-    question: &impl Hash,
-    ask: impl FnOnce() -> Result<(Vec<PathBuf>, T)>,
-) -> Result<T> {
-    let steers = |name: &str| {
-        STEERING_VARIABLES
-            .iter()
-            .any(|start| name.starts_with(start))
-    };
-    let mut variables: Vec<_> = env::vars_os()
-        .filter(|(name, _)| steers(&name.to_string_lossy()))
-        .collect();
-    variables.sort();
-    let key = Digest::of_value(&(env!("CARGO_PKG_VERSION"), compiler, variables, question));
-    let path =
-        environment::user_cache_folder().map(|cache| cache.join("probes").join(key.to_string()));
-    if let Some(known) = path
-        .as_ref()
-        .and_then(|p| files::load_state::<Remembered<T>>(p, MEMORY_VERSION))
-        && known
-            .programs
-            .iter()
-            .all(|(program, stamp)| Stamp::of(program) == *stamp)
-    {
-        tracing::trace!("remembered the probe {key} of {compiler}");
-        return Ok(known.answer);
+    #[test]
+    fn the_files_of_a_build_share_one_question() {
+        let kept = |family, line| {
+            let args = CompilerArgs::parse(family, &split_gnu_words(line), "/".as_ref()).unwrap();
+            relevant(&args).words().join(" ".as_ref())
+        };
+        let line =
+            "-O2 -Ia -DA -Wall -Jm -MD -MF a.d -fdiagnostics-color -x f95 -E a.f90 -o a.o -fopenmp";
+        assert_eq!(kept(Family::Gfortran, line), "-O2 -fopenmp");
+        assert_eq!(kept(Family::Flang, "-x cuda -c a.F90 -x none"), "-x cuda");
+        assert_eq!(kept(Family::Flang, "-c a.F90 -x cuda"), "");
+        assert_eq!(kept(Family::Cray, "-eP -ef -M 7"), "-ef -M 7");
     }
-    tracing::debug!("probing {compiler}");
-    let (programs, answer) = ask()?;
-    let programs = programs
-        .into_iter()
-        .map(|program| (program.clone(), Stamp::of(&program)))
-        .collect();
-    let known = Remembered { programs, answer };
-    // A home folder that cannot be written only costs time.
-    path.inspect(|path| drop(files::save_state(path, MEMORY_VERSION, &known)));
-    Ok(known.answer)
 }

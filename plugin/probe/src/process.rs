@@ -25,13 +25,17 @@ pub fn capture(command: &mut Command) -> Result<Output> {
     Ok(output)
 }
 
-/// Runs a command whose output is parsed, and so must not be translated.
-pub fn ask(words: &[OsString], folder: &Path, temporary: Option<&Path>) -> Result<Output> {
+/// A command whose output is parsed, and so must not be translated.
+pub fn question(words: &[OsString], folder: &Path, temporary: Option<&Path>) -> Command {
     let mut command = command(words, folder);
     command
         .env("LC_ALL", "C")
         .envs(temporary.map(|folder| ("TMPDIR", folder)));
-    capture(&mut command)
+    command
+}
+
+pub fn ask(words: &[OsString], folder: &Path, temporary: Option<&Path>) -> Result<Output> {
+    capture(&mut question(words, folder, temporary))
 }
 
 /// As `ask`, but a failure is an error that quotes the compiler. Returns (stdout, stderr).
@@ -41,23 +45,34 @@ pub fn ask_successfully(
     temporary: Option<&Path>,
 ) -> Result<(Vec<u8>, Vec<u8>)> {
     let output = ask(words, folder, temporary)?;
-    if output.status.success() {
-        return Ok((output.stdout, output.stderr));
+    if !output.status.success() {
+        return Err(rejection(words, &output.stderr));
     }
-    let stderr = String::from_utf8_lossy(&output.stderr);
+    Ok((output.stdout, output.stderr))
+}
+
+pub(crate) fn rejection(words: &[OsString], stderr: &[u8]) -> Diagnostic {
+    Diagnostic::unable(format!(
+        "the compiler rejects these flags:\n{}",
+        errors_in(stderr)
+    ))
+    .help(format!(
+        "correct the flags; fortmod ran `{}`",
+        shell_words(words)
+    ))
+}
+
+/// The lines that report errors, or else all of them, without colours.
+pub fn errors_in(stderr: &[u8]) -> String {
+    let stderr = String::from_utf8_lossy(stderr);
+    let stderr = anstream::adapter::strip_str(&stderr).to_string();
     let errors: Vec<_> = stderr
         .lines()
-        .filter(|l| l.to_lowercase().contains("error:"))
+        .filter(|line| line.to_lowercase().contains("error:"))
         .collect();
-    let cause = if errors.is_empty() {
+    if errors.is_empty() {
         stderr.trim().into()
     } else {
         errors.join("\n")
-    };
-    Err(
-        Diagnostic::unable(format!("the compiler rejects these flags:\n{cause}")).help(format!(
-            "correct the flags; fortmod ran `{}`",
-            shell_words(words)
-        )),
-    )
+    }
 }

@@ -28,20 +28,10 @@ static SCANNERS: LazyLock<Vec<[Scanner; 2]>> = LazyLock::new(|| {
 /// Has one target for each of `macros`.
 fn scanner(family: Family, flags: &str, macros: &[&str]) -> Scanner {
     let facts = |text: &&str| TargetFacts {
-        target: Target::host("x86_64-pc-linux-gnu"),
         macros: vec![text.to_string()],
-        flags: Vec::new(),
-        intrinsic_folders: Vec::new(),
-        system_include_folders: Vec::new(),
+        ..TargetFacts::new(Target::host("x86_64-pc-linux-gnu"))
     };
-    let toolchain = Toolchain {
-        family,
-        version: String::new(),
-        programs: Vec::new(),
-        late_devices: Default::default(),
-        native: Default::default(),
-        targets: macros.iter().map(facts).collect(),
-    };
+    let toolchain = Toolchain::new(family, macros.iter().map(facts).collect());
     let words: Vec<String> = flags.split_whitespace().map(String::from).collect();
     let args = CompilerArgs::parse(family, &words, Path::new("/nonexistent")).unwrap();
     Scanner::new(&toolchain, &args).unwrap()

@@ -4,7 +4,7 @@
 use crate::{
     Diagnostic, Layout, Location, ModuleName, Result, TargetFacts, Toolchain,
     modules::{
-        lookup::{self, Found, SearchPath},
+        lookup::{Found, SearchPath},
         modfile::{
             difference::{Difference, differences},
             flang::FlangModule,
@@ -13,7 +13,10 @@ use crate::{
     source::{Nature, Required},
     toolchain::{family::ModuleFormat, naming::Naming},
 };
-use std::{collections::HashMap, path::PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 #[derive(Debug)]
 pub struct Import {
@@ -64,6 +67,8 @@ impl Imports {
             search,
             imports: Self::default(),
             by_path: HashMap::new(),
+            located: HashMap::new(),
+            checksums: HashMap::new(),
         };
         for required in requires {
             let file = required.file(toolchain.naming());
@@ -85,6 +90,10 @@ struct Gatherer<'a> {
     imports: Imports,
     /// None while a file's needs are being gathered.
     by_path: HashMap<PathBuf, Option<usize>>,
+    /// The answers of `locate`. Many modules need the same few.
+    located: HashMap<(ModuleName, Option<u64>), Option<Found>>,
+    /// Those of the flang files that were read, by path.
+    checksums: HashMap<PathBuf, Option<u64>>,
 }
 
 impl Gatherer<'_> {
@@ -138,7 +147,11 @@ impl Gatherer<'_> {
         if let Some(module) = &flang {
             let needs = module.needs.iter().filter(|need| !need.intrinsic);
             let needs = needs.map(|need| (need.name.clone(), Some(need.checksum)));
-            for (name, checksum) in needs.chain(module.parent().map(|parent| (parent, None))) {
+            let unchecked = module
+                .parent()
+                .into_iter()
+                .chain(self.host_copies(module, &found));
+            for (name, checksum) in needs.chain(unchecked.map(|name| (name, None))) {
                 pending.extend(self.locate(&name, checksum)?.map(|found| (name, found)));
             }
         }
@@ -157,8 +170,25 @@ impl Gatherer<'_> {
         ))
     }
 
+    /// The modules of which a host's hermetic file holds copies, if a device is to read that file.
+    fn host_copies(&self, module: &FlangModule, found: &Found) -> Vec<ModuleName> {
+        if self.facts.target.is_host() || found.layout != Layout::Shared {
+            return Vec::new();
+        }
+        copied_modules(&module.body)
+    }
+
+    fn locate(&mut self, name: &ModuleName, checksum: Option<u64>) -> Result<Option<Found>> {
+        let key = (name.clone(), checksum);
+        if !self.located.contains_key(&key) {
+            self.located
+                .insert(key.clone(), self.choose(name, checksum)?);
+        }
+        Ok(self.located[&key].clone())
+    }
+
     /// Like flang, picks among files of one name by checksum, and else takes the first.
-    fn locate(&self, name: &ModuleName, checksum: Option<u64>) -> Result<Option<Found>> {
+    fn choose(&self, name: &ModuleName, checksum: Option<u64>) -> Result<Option<Found>> {
         let (file, target) = (
             self.toolchain.naming().module_file(name),
             &self.facts.target,
@@ -183,7 +213,7 @@ impl Gatherer<'_> {
         })
     }
 
-    fn link_needs(&self, import: &mut Import) -> Result<()> {
+    fn link_needs(&mut self, import: &mut Import) -> Result<()> {
         for need in import.flang.iter().flat_map(|module| &module.needs) {
             let found = if need.intrinsic {
                 None
@@ -197,25 +227,40 @@ impl Gatherer<'_> {
         Ok(())
     }
 
+    fn checksum_of(&mut self, path: PathBuf) -> Option<u64> {
+        *self
+            .checksums
+            .entry(path)
+            .or_insert_with_key(|path| Some(read_flang(path)?.checksum))
+    }
+
     fn fit_to_device(&mut self, import: &mut Import, at: &Location) -> Result<()> {
-        let target = &self.facts.target;
+        let facts = self.facts;
+        let target = &facts.target;
         let Some(module) = import.flang.as_mut().filter(|_| !target.is_host()) else {
             return Ok(());
         };
-        let all = &self.imports.all;
-        let below = import
-            .needs
+        let host_path = import.found.folder.join(&import.file);
+        let mut needed = import.needs.clone();
+        for name in self.host_copies(module, &import.found) {
+            let found = self.locate(&name, None)?;
+            needed.push(found.and_then(|found| *self.by_path.get(&found.path)?));
+        }
+        let below = needed
             .iter()
             .flatten()
-            .find_map(|need| all[*need].unlike_host.clone());
+            .find_map(|need| self.imports.all[*need].unlike_host.clone());
         if import.found.layout != Layout::Shared {
-            let host = read_flang(import.found.folder.join(&import.file));
+            let host = read_flang(&host_path);
+            self.checksums
+                .insert(host_path, host.as_ref().map(|host| host.checksum));
             let own = host.and_then(|host| differences(&host, module).into_iter().next());
             import.unlike_host = own
                 .map(|difference| (import.name.clone(), difference))
                 .or(below);
             return Ok(());
         }
+        self.checksums.insert(host_path, Some(module.checksum));
         if let Some((differing, difference)) = below {
             let (name, path, device) = (&import.name, import.found.path.display(), &target.name);
             let (on_host, on_device) = difference.first_lines();
@@ -231,16 +276,18 @@ impl Gatherer<'_> {
         }
         for (need, index) in module.needs.iter_mut().zip(&import.needs) {
             let file = self.toolchain.naming().module_file(&need.name);
-            let checksum = match index.map(|index| &all[index]) {
-                // A checksum that fits no host file marks a stale module: the compiler will say so.
-                Some(other) => read_flang(other.found.folder.join(&file))
-                    .filter(|host| host.checksum == need.checksum)
-                    .and_then(|_| Some(other.flang.as_ref()?.checksum)),
-                None => self
-                    .facts
-                    .intrinsic_file(&file)
-                    .and_then(read_flang)
-                    .map(|own| own.checksum),
+            let checksum = match index.map(|index| &self.imports.all[index]) {
+                Some(other) => {
+                    let on_device = other.flang.as_ref().map(|variant| variant.checksum);
+                    // A checksum that fits no host file marks a stale module: the compiler will say so.
+                    let fits =
+                        self.checksum_of(other.found.folder.join(&file)) == Some(need.checksum);
+                    on_device.filter(|_| fits)
+                }
+                None => facts
+                    .intrinsic_folders
+                    .iter()
+                    .find_map(|folder| self.checksum_of(folder.join(&file))),
             };
             need.checksum = checksum.unwrap_or(need.checksum);
         }
@@ -249,7 +296,9 @@ impl Gatherer<'_> {
     }
 
     fn warn_if_other_devices_differ(&mut self, import: &Import, at: &Location) -> Result<()> {
-        let variants = lookup::device_variants_in(&import.found.folder, &import.file)?;
+        let variants = self
+            .search
+            .device_variants_in(&import.found.folder, &import.file)?;
         let differs = |bytes: &[u8]| match (&import.flang, FlangModule::parse(bytes)) {
             (Some(host), Some(other)) => !differences(host, &other).is_empty(),
             _ => false,
@@ -272,6 +321,33 @@ impl Gatherer<'_> {
     }
 }
 
-fn read_flang(path: PathBuf) -> Option<FlangModule> {
+fn read_flang(path: &Path) -> Option<FlangModule> {
     FlangModule::parse(&std::fs::read(path).ok()?)
+}
+
+/// Under `-fhermetic-module-files` a file has no `!need$` lines. Instead the text of each module
+/// that it needs, directly or not, follows its own.
+fn copied_modules(body: &str) -> Vec<ModuleName> {
+    let headings = body
+        .split("\nend\nmodule ")
+        .skip(1)
+        .filter_map(|rest| rest.lines().next());
+    // `module subroutine s()` also follows an `end`.
+    let names = headings.filter(|heading| !heading.contains([' ', '(']));
+    names.map(ModuleName::new).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_are_told_from_separate_procedures() {
+        let body = "module relay\ncontains\nsubroutine a()\nend\nmodule subroutine b()\nend\nend\n\
+                    module width\nend\nmodule kinds\nend\n";
+        assert_eq!(
+            copied_modules(body),
+            ["width", "kinds"].map(ModuleName::new)
+        );
+    }
 }

@@ -1,15 +1,22 @@
 //! From a module and a target to the file that serves it, in any layout.
 
 use crate::{
-    CompilerArgs, Diagnostic, Layout, Result, Target, TargetFacts, files, modules::bundle::Bundle,
-    toolchain::family::SearchStep,
+    CompilerArgs, Diagnostic, Layout, Result, Target, TargetFacts, files, listings::Listings,
+    modules::bundle::Bundle, toolchain::family::SearchStep,
 };
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 /// The absolute folders in which the compiler looks for module files, in its order.
+/// It remembers what they held: to see files that were written since, make a new one.
 #[derive(Clone, Debug)]
 pub struct SearchPath {
     pub folders: Vec<PathBuf>,
+    reads_either_case: bool,
+    listings: Arc<Listings>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +50,7 @@ impl Found {
 impl SearchPath {
     /// `source` is absolute.
     pub fn new(args: &CompilerArgs, facts: &TargetFacts, source: &Path) -> Result<Self> {
-        let args = args.followed_by(&facts.flags)?;
+        let args = facts.complete(args)?;
         let mut folders: Vec<PathBuf> = Vec::new();
         for step in args.family.conventions().module_search {
             let more = match step {
@@ -51,7 +58,7 @@ impl SearchPath {
                 SearchStep::SourceFolder => {
                     source.parent().map(PathBuf::from).into_iter().collect()
                 }
-                SearchStep::IncludeFolders => args.paths("-I"),
+                SearchStep::Named(option) => args.paths(option),
                 SearchStep::ModuleFolder => vec![args.module_folder()],
             };
             for folder in more {
@@ -60,7 +67,19 @@ impl SearchPath {
                 }
             }
         }
-        Ok(Self { folders })
+        Ok(Self {
+            folders,
+            reads_either_case: args.family.conventions().reads_either_case,
+            listings: Arc::default(),
+        })
+    }
+
+    /// The same path, which lists no folder that another user of `listings` has listed.
+    pub fn sharing(self, listings: &Arc<Listings>) -> Self {
+        Self {
+            listings: listings.clone(),
+            ..self
+        }
     }
 
     /// The first file that serves `target`, for the module file that the compiler calls `file`.
@@ -73,19 +92,83 @@ impl SearchPath {
         file: &'a str,
         target: &'a Target,
     ) -> impl Iterator<Item = Result<Found>> + 'a {
-        self.folders
-            .iter()
-            .filter_map(move |folder| find_in(folder, file, target).transpose())
+        let other_case = self.reads_either_case.then(|| in_other_case(file));
+        self.folders.iter().filter_map(move |folder| {
+            let mut names = [file].into_iter().chain(other_case.as_deref());
+            names.find_map(|name| find_listed(&self.listings, folder, name, target).transpose())
+        })
+    }
+
+    /// Every device variant of `file` in `folder`, whatever its target: (target name, contents).
+    pub fn device_variants_in(&self, folder: &Path, file: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        let Some((stem, extension)) = file.rsplit_once('.') else {
+            return Ok(Vec::new());
+        };
+        let is_target_name = |name: &&str| name.matches('-').count() >= 2;
+        let may_be_variant = |name: &OsStr| {
+            name.to_str()
+                .is_some_and(|name| name.starts_with(stem) || is_target_name(&name))
+        };
+        let mut variants = Vec::new();
+        for name in self.listings.names(folder, may_be_variant) {
+            let (path, name) = (folder.join(&name), name.to_string_lossy());
+            let after_stem = name
+                .strip_prefix(stem)
+                .and_then(|rest| rest.strip_prefix('.'));
+            let suffix =
+                after_stem.and_then(|rest| rest.strip_suffix(extension)?.strip_suffix('.'));
+            if after_stem == Some("modbundle") {
+                let bundled = Bundle::read(&path)?.variants;
+                variants.extend(bundled.into_iter().filter(|(target, _)| target != "host"));
+            } else if let Some(target) = suffix.filter(is_target_name) {
+                variants.push((target.into(), files::read(&path)?));
+            } else if is_target_name(&&*name)
+                && !name.ends_with(".mod")
+                && self.listings.is_file(&path, file.as_ref())
+            {
+                variants.push((name.into(), files::read(&path.join(file))?));
+            }
+        }
+        variants.sort();
+        Ok(variants)
+    }
+}
+
+/// `NAME.mod` for `name.mod`, and the reverse.
+fn in_other_case(file: &str) -> String {
+    match file.rsplit_once('.') {
+        Some((stem, extension)) if !stem.contains(char::is_uppercase) => {
+            format!("{}.{extension}", stem.to_ascii_uppercase())
+        }
+        _ => file.to_ascii_lowercase(),
     }
 }
 
 /// `target`'s own variant in `folder`, or else the host's file.
 pub fn find_in(folder: &Path, file: &str, target: &Target) -> Result<Option<Found>> {
+    find_where(folder, file, target, |name| folder.join(name).is_file())
+}
+
+/// As `find_in`, for a folder that is searched many times.
+pub fn find_listed(
+    listings: &Listings,
+    folder: &Path,
+    file: &str,
+    target: &Target,
+) -> Result<Option<Found>> {
+    find_where(folder, file, target, |name| listings.is_file(folder, name))
+}
+
+fn find_where(
+    folder: &Path,
+    file: &str,
+    target: &Target,
+    is_file: impl Fn(&Path) -> bool,
+) -> Result<Option<Found>> {
     let found = |name: &str, layout| {
-        let path = folder.join(name);
-        path.is_file().then(|| Found {
+        is_file(name.as_ref()).then(|| Found {
             folder: folder.into(),
-            path,
+            path: folder.join(name),
             layout,
         })
     };
@@ -118,30 +201,4 @@ pub fn find_in(folder: &Path, file: &str, target: &Target) -> Result<Option<Foun
         }
     }
     Ok(variant.or_else(|| found(file, Layout::Shared)))
-}
-
-/// Every device variant of `file` in `folder`, whatever its target: (target name, contents).
-pub fn device_variants_in(folder: &Path, file: &str) -> Result<Vec<(String, Vec<u8>)>> {
-    let Some((stem, extension)) = file.rsplit_once('.') else {
-        return Ok(Vec::new());
-    };
-    let is_target_name = |name: &&str| name.matches('-').count() >= 2;
-    let mut variants = Vec::new();
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let after_stem = name
-            .strip_prefix(stem)
-            .and_then(|rest| rest.strip_prefix('.'));
-        let suffix = after_stem.and_then(|rest| rest.strip_suffix(extension)?.strip_suffix('.'));
-        if after_stem == Some("modbundle") {
-            let bundled = Bundle::read(&entry.path())?.variants;
-            variants.extend(bundled.into_iter().filter(|(target, _)| target != "host"));
-        } else if let Some(target) = suffix.filter(is_target_name) {
-            variants.push((target.into(), files::read(&entry.path())?));
-        } else if is_target_name(&name.as_str()) && entry.path().join(file).is_file() {
-            variants.push((name, files::read(&entry.path().join(file))?));
-        }
-    }
-    variants.sort();
-    Ok(variants)
 }

@@ -1,7 +1,7 @@
 //! fortmod's own options, which decide a compile together with the compiler's flags.
 
 use crate::words::shell_words;
-use crate::{Diagnostic, Family, Layout, Target, Toolchain};
+use crate::{Diagnostic, Family, Layout, Target, Toolchain, toolchain::family::Driver};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -16,18 +16,35 @@ pub struct Options {
 }
 
 impl Options {
-    /// A warning where devices have no run of the front end, as with gfortran.
+    /// A warning where devices have no run of the front end that fortmod can reach, as with gfortran.
     pub fn unreachable_flags(&self, toolchain: &Toolchain) -> Option<Diagnostic> {
-        let device = toolchain.late_devices.first()?;
+        let (family, conventions) = (toolchain.family.name(), toolchain.family.conventions());
         let has_flags = !self.device_flags.is_empty() || !self.target_flags.is_empty();
-        has_flags.then(|| {
-            Diagnostic::warning(format!(
-                "the device flags have no effect: {} reads each source once, for the host and {}",
-                toolchain.family.name(),
-                device.name
-            ))
-            .help("leave them out for this compiler; its `-foffload-options` reach the device's code generator")
-        })
+        let device = toolchain.late_devices.first().map(|device| &device.name);
+        let (message, help) = match device {
+            Some(device) if conventions.has_hidden_device_runs => (
+                format!(
+                    "fortmod cannot give {device} modules of its own with the {family} family, and device flags have no \
+                     effect: host and device share each module file"
+                ),
+                "keep every module the same for all targets, or use LLVM flang",
+            ),
+            _ if !has_flags => return None,
+            _ if conventions.driver == Driver::Opaque => (
+                format!(
+                    "the device flags have no effect: fortmod cannot run {family}'s front end for each device"
+                ),
+                "leave them out for this compiler",
+            ),
+            _ => (
+                format!(
+                    "the device flags have no effect: {family} reads each source once, for the host and {}",
+                    device?
+                ),
+                "leave them out for this compiler; its `-foffload-options` reach the device's code generator",
+            ),
+        };
+        Some(Diagnostic::warning(message).help(help))
     }
 
     pub fn flags_for(&self, target: &Target) -> Vec<String> {

@@ -1,74 +1,17 @@
 //! A compiler's command line, split into options with their values, and inputs.
 
+mod splitting;
+
 use crate::words::{self, split_gnu_words};
 use crate::{Diagnostic, Family, Result, paths};
 use std::{
     ffi::{OsStr, OsString},
-    iter::Peekable,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    vec,
 };
 
 /// Response files may name other response files, this deep.
 const MAX_RESPONSE_DEPTH: usize = 64;
-
-/// Options whose value is joined to them or is the next word.
-const JOINED_OR_SEPARATE: &[&str] = &[
-    "-isystem",
-    "-idirafter",
-    "-iquote",
-    "-MF",
-    "-MT",
-    "-MQ",
-    "-I",
-    "-D",
-    "-U",
-    "-L",
-    "-B",
-    "-x",
-    "-l",
-    "-o",
-];
-
-/// Options whose value is the next word, or follows `=`.
-const SEPARATE: &[&str] = &[
-    "-fintrinsic-modules-path",
-    "-module-suffix",
-    "-include",
-    "-imacros",
-    "-imultiarch",
-    "-imultilib",
-    "-iprefix",
-    "-isysroot",
-    "--sysroot",
-    "-target",
-    "--target",
-    "-resource-dir",
-    "--param",
-    "-mllvm",
-    "-mmlir",
-    "-dumpbase",
-    "-dumpbase-ext",
-    "-dumpdir",
-    "-wrapper",
-    "-rpath",
-    "-framework",
-    "-arch",
-    "-z",
-    "-u",
-    "-T",
-    "--config",
-    "--output",
-];
-
-/// Other spellings of options, whose value is the next word or follows `=`.
-const LONG_SPELLINGS: &[(&str, &str)] = &[
-    ("--define-macro", "-D"),
-    ("--undefine-macro", "-U"),
-    ("--include-directory", "-I"),
-    ("--language", "-x"),
-];
 
 /// Options whose value is a path.
 const PATH_VALUED: &[&str] = &[
@@ -96,6 +39,8 @@ pub struct Argument {
     pub value: Option<OsString>,
     /// The one or two words as they were written.
     pub words: Vec<OsString>,
+    /// The family whose command line it is part of.
+    pub family: Family,
 }
 
 impl Argument {
@@ -120,9 +65,9 @@ impl Argument {
             last.push(&value);
         }
         Self {
-            option: self.option.clone(),
             value: Some(value.as_ref().into()),
             words,
+            ..self.clone()
         }
     }
 }
@@ -144,11 +89,7 @@ impl CompilerArgs {
     ) -> Result<Self> {
         let mut expanded = Vec::new();
         expand_response_files(words, working_folder, 0, &mut expanded)?;
-        let mut words = expanded.into_iter().peekable();
-        let mut arguments = Vec::new();
-        while let Some(word) = words.next() {
-            arguments.push(read_argument(family, word, &mut words));
-        }
+        let arguments = splitting::split(family, expanded, working_folder);
         Ok(Self {
             family,
             working_folder: working_folder.into(),
@@ -235,8 +176,10 @@ impl CompilerArgs {
             let path = paths::absolute(&self.working_folder, value);
             let names_path = PATH_VALUED.contains(&argument.option.as_str())
                 || self.names_module_folder(argument);
-            let passes_file = (argument.option.is_empty() || argument.option.contains("linker"))
-                && path.is_file();
+            let may_be_file = argument.option.is_empty()
+                || argument.option.contains("linker")
+                || splitting::has_guessed_value(argument);
+            let passes_file = may_be_file && path.is_file();
             (names_path || passes_file).then(|| argument.with_value(&path))
         };
         let arguments = self
@@ -247,103 +190,6 @@ impl CompilerArgs {
             arguments: arguments.collect(),
             ..self.clone()
         }
-    }
-}
-
-fn read_argument(
-    family: Family,
-    word: OsString,
-    rest: &mut Peekable<vec::IntoIter<OsString>>,
-) -> Argument {
-    let mut argument = split_argument(family, word, rest);
-    if let Some((_, short)) = LONG_SPELLINGS
-        .iter()
-        .find(|(long, _)| *long == argument.option)
-    {
-        argument.option = short.to_string();
-    }
-    argument
-}
-
-fn split_argument(
-    family: Family,
-    word: OsString,
-    rest: &mut Peekable<vec::IntoIter<OsString>>,
-) -> Argument {
-    if !words::starts_with(&word, "-") || word == "-" {
-        return Argument {
-            option: String::new(),
-            value: Some(word.clone()),
-            words: vec![word],
-        };
-    }
-    let written = word;
-    let word = written.to_string_lossy().into_owned();
-    let conventions = family.conventions();
-    let is_lookalike = (conventions.lookalike_flags.iter()).any(|flag| word.starts_with(flag));
-    let joinable = || {
-        let options = conventions
-            .module_folder_flags
-            .iter()
-            .chain(JOINED_OR_SEPARATE);
-        options.filter(|_| !is_lookalike)
-    };
-    let is_separate = |option: &str| {
-        SEPARATE.contains(&option) || LONG_SPELLINGS.iter().any(|(long, _)| *long == option)
-    };
-    let takes_optional_value = |next: &OsString| {
-        let next = next.to_string_lossy();
-        let first = next.split(',').next().unwrap_or_default();
-        let is_listed = |values: &[&str]| {
-            values.contains(&first)
-                || first
-                    .strip_prefix("no")
-                    .is_some_and(|v| values.contains(&v))
-        };
-        conventions
-            .optional_values
-            .iter()
-            .any(|(option, values)| *option == word && is_listed(values))
-    };
-    let passes_next_word = word.starts_with("-X") && word.len() > 2;
-    if passes_next_word
-        || is_separate(&word)
-        || joinable()
-            .chain(conventions.separate_options)
-            .any(|option| *option == word)
-        || rest.peek().is_some_and(takes_optional_value)
-    {
-        let value = rest.next();
-        let words = [Some(written), value.clone()]
-            .into_iter()
-            .flatten()
-            .collect();
-        return Argument {
-            option: word,
-            value,
-            words,
-        };
-    }
-    let after_equals = word
-        .split_once('=')
-        .filter(|(option, _)| is_separate(option))
-        .map(|(option, _)| (option, option.len() + 1));
-    let joined = || {
-        joinable()
-            .find(|option| word.starts_with(*option))
-            .map(|option| (*option, option.len()))
-    };
-    let (option, value) = match after_equals.or_else(joined) {
-        Some((option, start)) => (
-            option.to_owned(),
-            Some(OsStr::from_bytes(&written.as_bytes()[start..]).into()),
-        ),
-        None => (word.clone(), None),
-    };
-    Argument {
-        option,
-        value,
-        words: vec![written],
     }
 }
 
@@ -376,41 +222,4 @@ fn expand_response_files(
         }
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn split(family: Family, line: &str) -> String {
-        let args = CompilerArgs::parse(family, &split_gnu_words(line), Path::new("/")).unwrap();
-        assert_eq!(args.words().join(" ".as_ref()), line);
-        let show = |a: &Argument| format!("{}[{}]", a.option, a.text().unwrap_or(""));
-        args.arguments
-            .iter()
-            .map(show)
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
-
-    #[test]
-    fn each_family_has_its_own_options() {
-        let ifx = "-openmp -module m -extend-source 80 -warn nounused -warn a.f -oa.o";
-        let expected =
-            "-openmp[] -module[m] -extend-source[80] -warn[nounused] -warn[] [a.f] -o[a.o]";
-        assert_eq!(split(Family::Ifx, ifx), expected);
-        assert_eq!(
-            split(Family::Gfortran, "-openmp -M a.f"),
-            "-o[penmp] -M[] [a.f]"
-        );
-        assert_eq!(
-            split(Family::Cray, "-f free -M 7 -Jm"),
-            "-f[free] -M[7] -J[m]"
-        );
-        assert_eq!(
-            split(Family::Nvfortran, "-Mfree -tp px"),
-            "-Mfree[] -tp[px]"
-        );
-        assert_eq!(split(Family::Flang, "--define-macro=A=1"), "-D[A=1]");
-    }
 }

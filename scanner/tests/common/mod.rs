@@ -104,11 +104,8 @@ fn probe(compiler: Compiler, flags: &[&str]) -> TargetFacts {
 pub fn documented_facts(family: Family) -> TargetFacts {
     let macros = family.conventions().documented_macros.iter();
     TargetFacts {
-        target: Target::host("x86_64-pc-linux-gnu"),
         macros: macros.map(|text| text.to_string()).collect(),
-        flags: Vec::new(),
-        intrinsic_folders: Vec::new(),
-        system_include_folders: Vec::new(),
+        ..TargetFacts::new(Target::host("x86_64-pc-linux-gnu"))
     }
 }
 
@@ -127,14 +124,7 @@ pub fn scanner_for(
     folder: &Path,
     flags: &[&str],
 ) -> Scanner {
-    let toolchain = Toolchain {
-        family,
-        version: String::new(),
-        programs: Vec::new(),
-        late_devices: Default::default(),
-        native: Default::default(),
-        targets,
-    };
+    let toolchain = Toolchain::new(family, targets);
     let words: Vec<String> = flags.iter().map(|flag| flag.to_string()).collect();
     Scanner::new(
         &toolchain,

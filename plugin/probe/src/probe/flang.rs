@@ -1,89 +1,103 @@
 //! flang's facts: its driver lists the targets, and each target's front end lists its macros.
 
-use super::stable_macros;
+use super::{Probe, stable_macros};
 use crate::{
-    Compiler,
     jobs::{self, Job},
+    listing::Additions,
     process::ask_successfully,
 };
-use fortmod_scanner::{CompilerArgs, Diagnostic, Options, Result, TargetFacts, Toolchain, paths};
+use fortmod_scanner::{
+    CompilerArgs, Diagnostic, Result, Target, TargetFacts, modules::writer::Writer, paths,
+    toolchain::args::Argument, words,
+};
 use std::path::{Path, PathBuf};
 
-pub fn probe(
-    compiler: &Compiler,
-    args: &CompilerArgs,
-    options: &Options,
-    source: &Path,
-    toolchain: &mut Toolchain,
-) -> Result<()> {
-    let compile = args.followed_by(&["-c".as_ref(), source])?;
-    let scratch = source.parent().unwrap_or(source);
+/// The starts of the front end's options that matter to a scan, or to what may be cached.
+const NOTABLE: &[&str] = &[
+    "-f", "-I", "-D", "-U", "-O", "-cpp", "-nocpp", "-load", "-plugin",
+];
+
+/// The starts of those among them that the driver adds by itself.
+#[rustfmt::skip]
+const ROUTINE: &[&str] = &[
+    "-fc1", "-fcolor-", "-fembed-offload", "-fintrinsic-modules-path", "-fversion-loops", "-fopenmp-targets",
+];
+
+pub fn probe(probe: &mut Probe) -> Result<()> {
+    let (invocation, options, sample) = (probe.invocation, probe.options, &probe.sample);
+    let (args, folder) = (&invocation.args, &invocation.args.working_folder);
+    let compile = sample.compile(args)?;
+    let list =
+        |args| jobs::list_with_settings(&invocation.compiler, args, options, sample.folder());
     // A scan needs no device library, so a missing one is left for the compile to report.
-    let jobs = jobs::list(compiler, &compile, options, scratch).or_else(|error| {
-        let without_library = compile.followed_by(&["-nogpulib"])?;
-        jobs::list(compiler, &without_library, options, scratch).map_err(|_| error)
+    let without_library = compile.followed_by(&["-nogpulib"])?;
+    let (jobs, settings) =
+        list(&compile).or_else(|error| list(&without_library).map_err(|_| error))?;
+    let host_job = jobs
+        .iter()
+        .find(|job| job.target.as_ref().is_some_and(Target::is_host));
+    let host_job = host_job.ok_or_else(|| {
+        Diagnostic::unable("the compiler's answer to `-###` names no front-end job for the host")
+            .help("leave out --offload-device-only; a wrapper has to pass its arguments to flang, and leave its output alone")
     })?;
+    let host = CompilerArgs::parse(args.family, &host_job.words[1..], folder)?;
+    probe.refuse_added_module_folder(&host)?;
+    let is_notable = |argument: &&Argument| {
+        let starts_with_any = |starts: &[&str]| {
+            starts
+                .iter()
+                .any(|start| argument.option.starts_with(start))
+        };
+        starts_with_any(NOTABLE) && !starts_with_any(ROUTINE)
+    };
+    let mut added = Additions::find(host.arguments.iter().filter(is_notable), args, |a| {
+        sample.is_mark(a)
+    });
+    let has_option =
+        |args: &CompilerArgs, start| args.arguments.iter().any(|a| a.option.starts_with(start));
+    if has_option(&host, "-debug-info-kind") && !has_option(args, "-g") {
+        added.trailing.push("-g".into());
+    }
+
+    let mut targets = Vec::new();
+    for job in jobs.iter().filter(|job| job.analyses()) {
+        let Some(target) = job.target.clone() else {
+            continue;
+        };
+        // The scanner applies every -D and -U, in the compiler's order.
+        let mut listing = job.doing(&["-cpp", "-E", "-dM"]);
+        listing.remove("-D");
+        listing.remove("-U");
+        let (macros, _) = ask_successfully(&listing.words, folder, Some(sample.folder()))?;
+        targets.push(TargetFacts {
+            macros: stable_macros(&macros),
+            leading_flags: added.leading.clone(),
+            flags: [
+                added.trailing.clone(),
+                words::owned(options.flags_for(&target)),
+            ]
+            .concat(),
+            intrinsic_folders: intrinsic_folders(job, folder),
+            ..TargetFacts::new(target)
+        });
+    }
+    targets.sort_by_key(|facts| !facts.target.is_host());
+
+    probe.note_jobs(&Vec::from_iter(jobs.iter().map(|job| job.words.clone())));
+    // The driver looks for configuration files beside itself.
+    probe
+        .settings_folders
+        .extend(Path::new(&host_job.words[0]).parent().map(PathBuf::from));
+    let toolchain = &mut probe.toolchain;
     for job in &jobs {
         toolchain.programs.extend(which::which(&job.words[0]));
         toolchain
             .programs
             .extend(job.values("-mlink-builtin-bitcode").map(PathBuf::from));
     }
-    let host_job = jobs
-        .iter()
-        .find(|job| job.target.as_ref().is_some_and(|t| t.is_host()));
-    let host_job = host_job.ok_or_else(|| {
-        Diagnostic::unable("the compiler's answer to `-###` names no front-end job for the host")
-            .help("a wrapper has to pass its arguments to flang, and leave its output alone")
-    })?;
-    let host = CompilerArgs::parse(args.family, &host_job.words[1..], &args.working_folder)?;
-    let from_wrapper = host.words_where(|argument| {
-        let option = argument.option.as_str();
-        let is_dialect = ["-fopen", "-ffixed", "-ffree", "-cpp", "-nocpp"]
-            .iter()
-            .any(|s| option.starts_with(s));
-        option == "-I" || (is_dialect && !args.has(option))
-    });
-    for job in jobs.iter().filter(|job| job.analyses()) {
-        let Some(target) = job.target.clone() else {
-            continue;
-        };
-        if toolchain
-            .targets
-            .iter()
-            .any(|known| known.target.name == target.name)
-        {
-            return Err(Diagnostic::unable(format!(
-                "two offload jobs are both for {}",
-                target.name
-            ))
-            .help("name each architecture once"));
-        }
-        // The scanner applies the device's own -D and -U, in the compiler's order.
-        let flags = [
-            from_wrapper.clone(),
-            fortmod_scanner::words::owned(options.flags_for(&target)),
-        ]
-        .concat();
-        let mut listing = job.doing(&["-cpp", "-E", "-dM"]);
-        listing.remove("-U");
-        let (macros, _) = ask_successfully(&listing.words, &args.working_folder, Some(scratch))?;
-        toolchain.native.extend(
-            job.values("-target-cpu")
-                .chain(job.values("-target-feature"))
-                .map(|value| value.to_string_lossy()),
-        );
-        toolchain.targets.push(TargetFacts {
-            target,
-            macros: stable_macros(&macros),
-            flags,
-            intrinsic_folders: intrinsic_folders(job, &args.working_folder),
-            system_include_folders: Vec::new(),
-        });
-    }
-    toolchain
-        .targets
-        .sort_by_key(|facts| !facts.target.is_host());
+    toolchain.programs.extend(settings);
+    toolchain.module_writer = Some(Writer::Flang);
+    toolchain.targets = targets;
     Ok(())
 }
 

@@ -1,99 +1,151 @@
-//! gfortran's facts, from one verbose run of its preprocessor and the listing of a compile.
+//! gfortran's facts, from the listing of a compile and one verbose run of its preprocessor.
 
-use super::stable_macros;
-use crate::{Compiler, process::ask_successfully};
-use fortmod_scanner::words;
+use super::{Probe, stable_macros};
+use crate::{
+    listing::{Additions, Listing, Question},
+    process::{ask_successfully, rejection},
+};
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Result, Target, TargetFacts, Toolchain, paths, words::split_gnu_words,
+    CompilerArgs, Diagnostic, Result, Target, TargetFacts, modules::writer::Writer, paths,
+    toolchain::args::Argument, words,
 };
 use std::{
-    ffi::OsStr,
+    ffi::OsString,
     path::{Path, PathBuf},
 };
 
-pub fn probe(
-    compiler: &Compiler,
-    args: &CompilerArgs,
-    source: &Path,
-    toolchain: &mut Toolchain,
-) -> Result<()> {
-    let ask = |more: &[&str]| {
-        let words = compiler
-            .with_arguments(&[args.words(), words::owned(more), vec![source.into()]].concat());
-        ask_successfully(&words, &args.working_folder, source.parent())
+/// The starts of the options that the driver gives every f951 job, or that only tune its code.
+#[rustfmt::skip]
+const ROUTINE: &[&str] = &[
+    "-quiet", "-dumpbase", "-dumpdir", "-auxbase", "-o", "-cpp=", "-imulti", "-iprefix", "-isysroot",
+    "-fintrinsic-modules-path", "-fpre-include", "-m", "--param",
+];
+
+pub fn probe(probe: &mut Probe) -> Result<()> {
+    let (invocation, sample) = (probe.invocation, &probe.sample);
+    let (args, folder) = (&invocation.args, &invocation.args.working_folder);
+    // The job of a second source shows whether a wrapper turns preprocessing on.
+    let plain_source = sample.folder().join("plain.f08");
+    sample.write(&plain_source, "      end\n")?;
+    let listing = Listing::ask(
+        invocation,
+        &Question::Jobs("-###".into()),
+        sample,
+        &[plain_source.as_os_str()],
+    )?;
+    if !listing.succeeded {
+        return Err(rejection(
+            &[
+                invocation.words(),
+                words::owned(["-###", "-c", "probe.F90"]),
+            ]
+            .concat(),
+            &listing.text,
+        ));
+    }
+    let from_front_end = |job: &Vec<OsString>| {
+        Some(
+            job[job
+                .iter()
+                .position(|word| Path::new(word).ends_with("f951"))?..]
+                .to_vec(),
+        )
     };
-    let (_, listing) = ask(&["-###", "-c"])?;
-    let (macros, report) = ask(&["-cpp", "-E", "-dM", "-v"])?;
-    let (jobs, listing, report) = (
-        &listing,
-        String::from_utf8_lossy(&listing),
-        String::from_utf8_lossy(&report),
-    );
-    let field = |name: &str| listing.lines().find_map(|line| line.strip_prefix(name));
+    let front_ends: Vec<_> = listing.jobs.iter().filter_map(from_front_end).collect();
+    let (Some(front_end), Some(plain)) = (front_ends.first(), front_ends.last()) else {
+        return Err(
+            Diagnostic::unable("the compiler's answer to `-###` names no f951 job").help(
+                "a wrapper has to pass its arguments to gfortran, and leave its output alone",
+            ),
+        );
+    };
+    let job = CompilerArgs::parse(args.family, &front_end[1..], folder)?;
+    probe.refuse_added_module_folder(&job)?;
 
-    let mut jobs = jobs
-        .split(|byte| *byte == b'\n')
-        .filter(|line| line.starts_with(b" "))
-        .map(split_gnu_words);
-    let front_end = jobs.find_map(|words| {
-        Some(words[words.iter().position(|w| Path::new(w).ends_with("f951"))?..].to_vec())
+    let is_routine = |argument: &Argument| {
+        argument.input().is_some()
+            || ROUTINE
+                .iter()
+                .any(|start| argument.option.starts_with(start))
+    };
+    let mut added = Additions::find(job.arguments.iter().filter(|a| !is_routine(a)), args, |a| {
+        sample.is_mark(a)
     });
-    let front_end = front_end.ok_or_else(|| {
-        Diagnostic::unable("the compiler's answer to `-###` names no f951 job")
-            .help("a wrapper has to pass its arguments to gfortran, and leave its output alone")
-    })?;
-    let programs = [
-        field("COLLECT_GCC=").map(OsStr::new),
-        Some(&front_end[0]),
-        Some("as".as_ref()),
-    ]
-    .into_iter()
-    .flatten();
-    toolchain
-        .programs
-        .extend(programs.filter_map(|name| which::which(name).ok()));
+    let preprocesses = |job: &[OsString]| job.iter().any(|word| words::starts_with(word, "-cpp="));
+    if !preprocesses(front_end) {
+        added.trailing.push("-nocpp".into());
+    } else if front_ends.len() > 1 && preprocesses(plain) {
+        added.trailing.push("-cpp".into());
+    }
+    let (macros, system_include_folders) = ask_preprocessor(probe, &job)?;
+    let field = |name| listing.fields(name).next().unwrap_or_default();
+    let facts = TargetFacts {
+        target: Target::host(field("Target: ")),
+        macros,
+        leading_flags: added.leading,
+        flags: added.trailing,
+        intrinsic_folders: job.paths("-fintrinsic-modules-path"),
+        system_include_folders,
+    };
 
-    let job = CompilerArgs::parse(args.family, &front_end[1..], &args.working_folder)?;
-    let named_folders = job.paths("-I");
+    probe.note_jobs(&listing.jobs);
+    // The driver looks for a `specs` file beside the folder of the intrinsic modules.
+    probe.settings_folders.extend(
+        facts
+            .intrinsic_folders
+            .last()
+            .and_then(|own| own.parent())
+            .map(PathBuf::from),
+    );
+    let toolchain = &mut probe.toolchain;
+    let programs = listing
+        .jobs
+        .iter()
+        .filter_map(|job| job.first())
+        .cloned()
+        .chain([field("COLLECT_GCC=").into(), front_end[0].clone()]);
+    toolchain.programs.extend(programs.flat_map(which::which));
+    toolchain.programs.extend(listing.settings_files(folder));
+    toolchain.late_devices = offload_devices(args, field("OFFLOAD_TARGET_NAMES="));
+    toolchain.module_writer = facts
+        .intrinsic_folders
+        .iter()
+        .rev()
+        .find_map(|own| Writer::of_file(&own.join("ieee_features.mod")));
+    toolchain.targets.push(facts);
+    Ok(())
+}
+
+/// The predefined macros, and the folders in which `#include` looks last.
+fn ask_preprocessor(probe: &Probe, job: &CompilerArgs) -> Result<(Vec<String>, Vec<PathBuf>)> {
+    let (invocation, sample) = (probe.invocation, &probe.sample);
+    let folder = &invocation.args.working_folder;
+    // A wrapper may not add to this run what it adds to a compile, so the job's switches are repeated.
+    let switches = job.words_where(|argument| {
+        let is_switch = ["-f", "-O", "-std=", "-undef", "-nostdinc"]
+            .iter()
+            .any(|start| argument.option.starts_with(start));
+        is_switch && argument.value.is_none() && !argument.option.contains('/')
+    });
+    let action = words::owned(["-cpp", "-E", "-dM", "-v"]);
+    let words = [
+        invocation.words(),
+        switches,
+        action,
+        vec![sample.source().into()],
+    ]
+    .concat();
+    let (macros, report) = ask_successfully(&words, folder, Some(sample.folder()))?;
+    let report = String::from_utf8_lossy(&report);
     let searched = report
         .lines()
         .skip_while(|line| !line.starts_with("#include <"))
         .skip(1);
     let searched = searched.map_while(|line| line.strip_prefix(' '));
-    let mut system_include_folders: Vec<PathBuf> = searched
-        .map(|folder| paths::absolute(&args.working_folder, folder))
-        .collect();
-    system_include_folders.retain(|folder| !named_folders.contains(folder));
-
-    let from_wrapper = job.words_where(|argument| {
-        let option = argument.option.as_str();
-        let is_dialect = option.starts_with("-f")
-            && !option.starts_with("-fpre-include")
-            && !option.starts_with("-fintrinsic-modules-path");
-        option == "-I" || (is_dialect && !args.has(option))
-    });
-    let preprocesses = job
-        .arguments
-        .iter()
-        .any(|argument| argument.option.starts_with("-cpp"));
-    toolchain.native = job
-        .words_where(|a| a.option.starts_with("-m") || a.option == "--param")
-        .join(" ".as_ref())
-        .to_string_lossy()
-        .into();
-    toolchain.late_devices =
-        offload_devices(args, field("OFFLOAD_TARGET_NAMES=").unwrap_or_default());
-    toolchain.targets.push(TargetFacts {
-        target: Target::host(field("Target: ").unwrap_or_default()),
-        macros: stable_macros(&macros),
-        flags: from_wrapper
-            .into_iter()
-            .chain(preprocesses.then(|| "-cpp".into()))
-            .collect(),
-        intrinsic_folders: job.paths("-fintrinsic-modules-path"),
-        system_include_folders,
-    });
-    Ok(())
+    let mut folders: Vec<_> = searched.map(|own| paths::absolute(folder, own)).collect();
+    let named = job.paths("-I");
+    folders.retain(|own| !named.contains(own));
+    Ok((stable_macros(&macros), folders))
 }
 
 /// The devices that `-foffload=` asks for. `configured` lists those that the compiler has.
