@@ -59,6 +59,12 @@ pub struct ShortcutOptions {
     /// Generate code on the server of --remote [default: $FORTMOD_REMOTE_EXECUTE]
     #[arg(long)]
     pub remote_execute: bool,
+    /// Take results from the server of --remote, and send it none [default: $FORTMOD_REMOTE_READ_ONLY]
+    #[arg(long)]
+    pub remote_read_only: bool,
+    /// Platform properties, which pick the server's workers [default: $FORTMOD_REMOTE_PLATFORM]
+    #[arg(long, value_name = "NAME=VALUE,...")]
+    pub remote_platform: Option<String>,
 }
 
 impl ShortcutOptions {
@@ -75,6 +81,8 @@ impl ShortcutOptions {
             self.base_dir.is_some(),
             self.remote.is_some(),
             self.remote_execute,
+            self.remote_read_only,
+            self.remote_platform.is_some(),
         ];
         let variables = self.shortcuts()?.variables().into_iter().zip(given);
         Ok(variables
@@ -93,6 +101,8 @@ impl ShortcutOptions {
             base_folder: absolute(&self.base_dir).or(below.base_folder),
             remote: self.remote.clone().or(below.remote),
             remote_execute: self.remote_execute || below.remote_execute,
+            remote_read_only: self.remote_read_only || below.remote_read_only,
+            remote_platform: self.remote_platform.clone().or(below.remote_platform),
         })
     }
 }

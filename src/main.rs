@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     runtime::start_log();
+    runtime::fit_threads_to_limits();
     let command = arguments::Fortmod::parse().command;
     ExitCode::from(commands::run(command).unwrap_or_else(|faults| display::show(&faults.0)))
 }

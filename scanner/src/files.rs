@@ -124,3 +124,36 @@ pub fn load_state<T: DeserializeOwned>(path: &Path, version: u32) -> Option<T> {
     let header: Header = serde_json::from_slice(&bytes).ok()?;
     (header.version == version).then(|| serde_json::from_slice(&bytes).ok())?
 }
+
+/// Changes a small JSON file that many processes share. A missing or damaged one starts from the
+/// default. It waits only briefly for the lock, as a stopped process on another node must not stop
+/// a build, so an update can be lost.
+pub fn update_state<T: Default + Serialize + DeserializeOwned, R>(
+    path: &Path,
+    change: impl FnOnce(&mut T) -> R,
+) -> Option<R> {
+    use std::io::{Read, Seek, Write};
+    fs::create_dir_all(path.parent()?).ok()?;
+    let mut file = fs::File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)
+        .ok()?;
+    for _ in 0..200 {
+        match file.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => {
+                std::thread::sleep(std::time::Duration::from_millis(1))
+            }
+            _ => break,
+        }
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).ok()?;
+    let mut state = serde_json::from_slice(&bytes).unwrap_or_default();
+    let result = change(&mut state);
+    let bytes = serde_json::to_vec(&state).ok()?;
+    file.rewind().and_then(|()| file.write_all(&bytes)).ok()?;
+    file.set_len(bytes.len() as u64).ok().map(|()| result)
+}

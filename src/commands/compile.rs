@@ -3,7 +3,7 @@
 use super::Status;
 use crate::arguments::{CompilerOptions, ShortcutOptions, switch, variable, working_folder};
 use clap::{Args, ValueEnum};
-use fortmod_compile::{Caller, Phase, Request, Shortcuts};
+use fortmod_compile::{Caller, Outcome, Phase, Request, Shortcuts};
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Options, Result, source::Footprint, words};
@@ -99,6 +99,14 @@ impl Launch<'_> {
     /// Runs the compile step and prints its messages. None if the command is no Fortran compile
     /// that fortmod can follow: the caller then runs it as it is.
     pub fn run(self) -> Result<Option<Finished>> {
+        Ok(self.outcome()?.map(|outcome| Finished {
+            status: show(&outcome),
+            footprint: outcome.footprint,
+        }))
+    }
+
+    /// As `run`, but prints nothing.
+    pub fn outcome(self) -> Result<Option<Outcome>> {
         if !fortmod_compile::may_compile_fortran(self.command) {
             return Ok(None);
         }
@@ -128,16 +136,15 @@ impl Launch<'_> {
             },
             ..Request::new(invocation, self.options, self.caller)
         };
-        let Some(outcome) = fortmod_compile::compile(&request)? else {
-            return Ok(None);
-        };
-        drop(std::io::stdout().write_all(&outcome.stdout));
-        drop(std::io::stderr().write_all(&outcome.stderr));
-        Ok(Some(Finished {
-            status: u8::try_from(outcome.status).unwrap_or(1),
-            footprint: outcome.footprint,
-        }))
+        fortmod_compile::compile(&request)
     }
+}
+
+/// Prints the step's messages, and returns the status to end with.
+pub fn show(outcome: &Outcome) -> u8 {
+    drop(std::io::stdout().write_all(&outcome.stdout));
+    drop(std::io::stderr().write_all(&outcome.stderr));
+    u8::try_from(outcome.status).unwrap_or(1)
 }
 
 /// Replaces this process with the command. Returns only if that fails.

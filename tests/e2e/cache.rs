@@ -122,12 +122,7 @@ fn damage_and_a_full_disk_are_misses() {
         compile(&space, "gfortran -c a.f90").says(RESTORED);
     }
     // Past this limit a write fails as on a full disk. It fits the object, but not the entry.
-    let size = space
-        .path("a.o")
-        .metadata()
-        .unwrap()
-        .len()
-        .max(space.path("a.o.fortmod").metadata().unwrap().len());
+    let size = space.path("a.o").metadata().unwrap().len();
     let limited = format!(
         "rm -r ../cache a.o; trap '' XFSZ; {CACHE} prlimit --fsize={} fortmod compile -- gfortran -c a.f90",
         size + 16

@@ -150,5 +150,5 @@ fn compiles_of_one_object_take_turns() {
     space
         .sh("seq 8 | xargs -P8 -I{} fortmod compile -- ./fc -c k.f90")
         .ok();
-    assert_eq!(space.output("echo k*"), "k.f90 k.mod k.o k.o.fortmod");
+    assert_eq!(space.output("echo k*"), "k.f90 k.mod k.o");
 }

@@ -5,15 +5,15 @@ use fortmod_scanner::Digest;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Entry {
     pub object: Vec<u8>,
     /// For each target, its module files by the compiler's names for them.
     pub modules: Vec<BTreeMap<String, Vec<u8>>>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    /// What the next compile needs to be pruned, as JSON. Working it out takes longer than a hit.
-    pub pruning: Vec<u8>,
+    /// The front end's fingerprint as JSON, so that a restored object can be pruned next time.
+    pub fingerprint: Vec<u8>,
 }
 
 /// With the key in it, an entry under the wrong name is damaged too.

@@ -11,18 +11,33 @@ use fortmod_scanner::{Diagnostic, Digest, Result, files};
 use serde::{Deserialize, Serialize};
 use std::{
     fs::{self, File},
-    io::{Read, Seek, Write},
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
 /// Another format gets another folder beside this one.
 const FORMAT_FOLDER: &str = "fortmod-v1";
+const NOTE: &str = "note";
 const DEFAULT_LIMIT: u64 = 5_000_000_000;
 /// Updates of the tally can be lost, so the entries are measured again after this many stores.
 const STORES_BETWEEN_RECOUNTS: u64 = 1000;
 /// A temporary file this old belongs to a writer that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+/// Somewhere to keep results. A store never fails: whatever goes wrong is a miss.
+pub trait Store: Send + Sync {
+    /// The entry under any of these keys.
+    fn fetch(&self, keys: &[Digest]) -> Option<Entry>;
+
+    fn keep(&self, key: Digest, entry: &Entry);
+
+    fn count(&self, is_hit: bool);
+
+    /// Ends a compile's use of the store, and returns the warnings that are due.
+    fn finish(&self) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Cache {
@@ -81,16 +96,8 @@ impl Cache {
         self.folder.join(format!("{key:.2}/{key}"))
     }
 
-    pub fn load(&self, key: Digest) -> Option<Entry> {
-        let path = self.path(key);
-        let entry = Entry::from_bytes(key, &fs::read(&path).ok()?)?;
-        drop(File::open(&path).and_then(|file| file.set_modified(SystemTime::now())));
-        Some(entry)
-    }
-
-    pub fn store(&self, key: Digest, entry: &Entry) -> Option<()> {
-        let bytes = Some(entry.to_bytes(key)).filter(|bytes| bytes.len() as u64 <= self.limit)?;
-        files::write_atomically(&self.path(key), &bytes).ok()?;
+    fn write(&self, path: &Path, bytes: &[u8]) -> Option<()> {
+        (bytes.len() as u64 <= self.limit).then(|| files::write_atomically(path, bytes).ok())??;
         self.with_tally(|tally| {
             tally.bytes = tally.bytes.saturating_add(bytes.len() as u64);
             if tally.bytes > self.limit || tally.stores % STORES_BETWEEN_RECOUNTS == 0 {
@@ -100,23 +107,27 @@ impl Cache {
         })
     }
 
-    pub fn count(&self, is_hit: bool) {
-        self.with_tally(|tally| {
-            let counter = if is_hit {
-                &mut tally.hits
-            } else {
-                &mut tally.misses
-            };
-            *counter = counter.saturating_add(1);
-        });
+    /// A note says what the entry under `key` was made from, so that a miss can be explained.
+    pub fn keep_note(&self, name: Digest, key: Digest, note: &[u8]) -> Option<()> {
+        self.path(key)
+            .exists()
+            .then(|| self.write(&self.path(name).with_extension(NOTE), note))?
+    }
+
+    pub fn note(&self, name: Digest) -> Option<Vec<u8>> {
+        fs::read(self.path(name).with_extension(NOTE)).ok()
     }
 
     pub fn statistics(&self) -> Statistics {
         let stored = self.stored();
         let Tally { hits, misses, .. } =
-            parse_tally(&fs::read(self.folder.join("tally")).unwrap_or_default());
+            serde_json::from_slice(&fs::read(self.folder.join("tally")).unwrap_or_default())
+                .unwrap_or_default();
         Statistics {
-            entries: stored.len(),
+            entries: stored
+                .iter()
+                .filter(|file| file.path.extension().is_none())
+                .count(),
             bytes: stored.iter().map(|entry| entry.bytes).sum(),
             limit: self.limit,
             hits,
@@ -155,7 +166,11 @@ impl Cache {
         let describe = |file: fs::DirEntry| {
             let (name, metadata) = (file.file_name().into_string().ok()?, file.metadata().ok()?);
             let used = metadata.modified().ok()?;
-            let is_entry = name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let key = name
+                .strip_suffix(NOTE)
+                .and_then(|key| key.strip_suffix('.'))
+                .unwrap_or(&name);
+            let is_entry = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
             let is_abandoned = name.starts_with(".fortmod-")
                 && used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
             (is_entry || is_abandoned).then(|| Stored {
@@ -170,35 +185,35 @@ impl Cache {
             .collect()
     }
 
-    /// Waits only briefly for the lock: a stopped process on another node must not stop a build.
+    /// A damaged tally starts again from zero, which makes the next store measure the folder.
     fn with_tally(&self, change: impl FnOnce(&mut Tally)) -> Option<()> {
-        fs::create_dir_all(&self.folder).ok()?;
-        let mut file = File::options()
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(self.folder.join("tally"))
-            .ok()?;
-        for _ in 0..200 {
-            match file.try_lock() {
-                Err(fs::TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-                _ => break,
-            }
-        }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).ok()?;
-        let mut tally = parse_tally(&bytes);
-        change(&mut tally);
-        let bytes = serde_json::to_vec(&tally).ok()?;
-        file.rewind()
-            .and_then(|()| file.write_all(&bytes))
-            .and_then(|()| file.set_len(bytes.len() as u64))
-            .ok()
+        files::update_state(&self.folder.join("tally"), change)
     }
 }
 
-/// A damaged tally starts again from zero, which makes the next store measure the folder.
-fn parse_tally(bytes: &[u8]) -> Tally {
-    serde_json::from_slice(bytes).unwrap_or_default()
+impl Store for Cache {
+    fn fetch(&self, keys: &[Digest]) -> Option<Entry> {
+        keys.iter().find_map(|key| {
+            let path = self.path(*key);
+            let entry = Entry::from_bytes(*key, &fs::read(&path).ok()?)?;
+            // Its date is the time of its last use, by which entries are evicted.
+            drop(File::open(&path).and_then(|file| file.set_modified(SystemTime::now())));
+            Some(entry)
+        })
+    }
+
+    fn keep(&self, key: Digest, entry: &Entry) {
+        self.write(&self.path(key), &entry.to_bytes(key));
+    }
+
+    fn count(&self, is_hit: bool) {
+        self.with_tally(|tally| {
+            let counter = if is_hit {
+                &mut tally.hits
+            } else {
+                &mut tally.misses
+            };
+            *counter = counter.saturating_add(1);
+        });
+    }
 }

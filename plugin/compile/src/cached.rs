@@ -1,244 +1,231 @@
-//! Keys a compile for the cache, by all that decides its result and no more.
+//! Looks an action up in the stores, files its result there, and says why a lookup missed.
 
 use crate::{
-    Outcome, Phase,
+    JobOutput, Phase,
+    action::{Action, Dependence},
+    inputs::{ModuleInput, TextInput},
     plan::Plan,
-    prune::Basis,
-    run::{Products, Workspace, text},
+    workspace::{Products, Workspace},
 };
-use fortmod_cache::{Cache, Entry};
-use fortmod_scanner::Digest;
-use fortmod_scanner::{Family, paths, toolchain::args::Argument};
-use memchr::memmem;
-use std::{os::unix::fs::MetadataExt, path::Path};
+use fortmod_cache::{Cache, Entry, Store};
+use fortmod_scanner::{Digest, Result, paths};
+use serde::{Deserialize, Serialize};
+use std::fs;
 
-/// With these the compiler reads or writes files that the key does not cover.
-const UNTRACKED_FILES: &[&str] = &[
-    "-include",
-    "-imacros",
-    "-fauto-profile",
-    "-fplugin",
-    "-fpass-plugin",
-    "-specs",
-    "--specs",
-    "--config",
-    "-fsanitize-ignorelist",
-    "-fopt-info",
-    "-wrapper",
-    "-fpre-include",
-    "-load",
-    "-Xflang",
-    "-Xassembler",
-];
-const CLOCK_MACROS: &[&str] = &["__DATE__", "__TIME__", "__TIMESTAMP__"];
-
-/// How much about the place of a compile its result depends on.
-#[derive(Clone, Copy, PartialEq, Hash)]
-enum Dependence {
-    /// The files' names alone.
-    Nothing,
-    /// The paths as the command spells them.
-    Spelling,
-    /// The absolute paths, and with offload the source's inode, which is in each kernel's name.
-    Place,
-}
-
-pub struct Cached<'a> {
+/// The cache folder and the remote store, as far as they are on.
+pub struct Stores<'a> {
     plan: &'a Plan<'a>,
-    cache: Cache,
-    /// Whether a source can put its own path or flags into a constant.
-    quotes_command: bool,
+    folder: Option<Cache>,
 }
 
-impl<'a> Cached<'a> {
-    /// None where the result depends on more than fortmod can see.
-    pub fn new(plan: &'a Plan<'a>, cache: Cache) -> Option<Self> {
-        let mut texts = plan
-            .inputs
-            .texts
-            .iter()
-            .map(|(path, _)| std::fs::read(path).ok())
-            .collect::<Option<Vec<_>>>()?;
-        texts.push(format!("{:?} {:?}", plan.args.words(), plan.request.options).into_bytes());
-        let holds = |mark: &str| {
-            texts
-                .iter()
-                .any(|text| memmem::find(text, mark.as_bytes()).is_some())
+pub struct Hit {
+    pub products: Products,
+    pub fingerprint: Option<Digest>,
+    pub is_remote: bool,
+}
+
+impl<'a> Stores<'a> {
+    /// None if there is no store.
+    pub fn open(plan: &'a Plan<'a>) -> Result<Option<Self>> {
+        let folder = plan
+            .request
+            .shortcuts
+            .cache_folder
+            .as_deref()
+            .map(Cache::new)
+            .transpose()?;
+        Ok((folder.is_some() || plan.request.remote_store.is_some())
+            .then_some(Self { plan, folder }))
+    }
+
+    fn all(&self) -> impl Iterator<Item = &dyn Store> {
+        let folder = self.folder.iter().map(|folder| folder as &dyn Store);
+        folder.chain(self.plan.request.remote_store.as_deref())
+    }
+
+    /// Leaves the object in the workspace.
+    pub fn restore(&self, action: &Action, workspace: &Workspace) -> Option<Hit> {
+        let can_apply = |dependence: &Dependence| match dependence {
+            _ if action.place.inode.is_some() => *dependence == Dependence::Place,
+            Dependence::MappedPaths => !action.command.prefix_maps.is_empty(),
+            _ => true,
         };
-        let is_cacheable = matches!(plan.toolchain.family, Family::Gfortran | Family::Flang)
-            && plan.can_move_object()
-            && plan.knows_every_input()
-            && !plan.has_option_starting(UNTRACKED_FILES)
-            && !CLOCK_MACROS.iter().any(|mark| holds(mark));
-        let names_options = texts
-            .iter()
-            .any(|text| memmem::find(&text.to_ascii_lowercase(), b"compiler_options").is_some());
-        is_cacheable.then(|| Self {
-            plan,
-            cache,
-            quotes_command: names_options || holds("__FILE__") || holds("__BASE_FILE__"),
+        let keys: Vec<_> = Dependence::ALL
+            .into_iter()
+            .filter(can_apply)
+            .map(|d| action.key(d))
+            .collect();
+        // The object phase asks for the same entry again.
+        let wants_object = self.plan.request.phase != Phase::Modules;
+        let (index, entry) = self.all().enumerate().find_map(|(index, store)| {
+            let entry = store
+                .fetch(&keys)
+                .filter(|entry| self.holds_only_predicted_files(entry));
+            if wants_object {
+                store.count(entry.is_some());
+            }
+            Some((index, entry?))
+        })?;
+        let is_remote = index > 0 || self.folder.is_none();
+        if let Some(folder) = self.folder.as_ref().filter(|_| is_remote) {
+            folder.keep(action.key(self.dependence(action, &entry)), &entry);
+        }
+        if wants_object {
+            fs::write(workspace.object.as_ref()?, entry.object).ok()?;
+        }
+        let output = JobOutput {
+            status: 0,
+            stdout: entry.stdout,
+            stderr: entry.stderr,
+        };
+        Some(Hit {
+            products: Products {
+                modules: entry.modules,
+                output,
+            },
+            fingerprint: serde_json::from_slice(&entry.fingerprint).ok(),
+            is_remote,
         })
     }
 
-    pub fn restore(&self, workspace: &Workspace) -> Option<(Products, Option<Basis>)> {
-        let levels = [Dependence::Nothing, Dependence::Spelling, Dependence::Place];
-        let entry = levels
-            .into_iter()
-            .find_map(|level| self.cache.load(self.key(level)));
-        // The object phase asks for the same entry again.
-        if self.plan.request.phase != Phase::Modules {
-            self.cache.count(entry.is_some());
-        }
-        let Entry {
-            object,
-            modules,
-            stdout,
-            stderr,
-            pruning,
-        } = entry?;
-        if self.plan.request.phase != Phase::Modules {
-            std::fs::write(workspace.object.as_ref()?, object).ok()?;
-        }
-        let said = Outcome {
-            stdout,
-            stderr,
-            ..Outcome::default()
-        };
-        Some((
-            Products { modules, said },
-            serde_json::from_slice(&pruning).ok(),
-        ))
+    /// Whatever a store holds, no other file is ever written.
+    fn holds_only_predicted_files(&self, entry: &Entry) -> bool {
+        let targets = &self.plan.targets;
+        entry.modules.len() == targets.len()
+            && targets.iter().zip(&entry.modules).all(|(target, written)| {
+                let predicted = self.plan.predicted_files(target);
+                written
+                    .keys()
+                    .all(|name| predicted.iter().any(|file| file.name == *name))
+                    && predicted
+                        .iter()
+                        .all(|file| !file.is_certain || written.contains_key(&file.name))
+            })
     }
 
-    pub fn store(
+    fn dependence(&self, action: &Action, entry: &Entry) -> Dependence {
+        action.dependence(
+            entry,
+            self.plan.mentions("__FILE__") || self.plan.mentions("__BASE_FILE__"),
+        )
+    }
+
+    pub fn keep(
         &self,
+        action: &Action,
         workspace: &Workspace,
         products: &Products,
-        basis: Option<&Basis>,
+        fingerprint: Option<Digest>,
     ) -> Option<()> {
-        let path = workspace
-            .object
-            .as_ref()
-            .filter(|_| self.plan.request.phase != Phase::Modules)?;
-        let has_side_outputs = std::fs::read_dir(path.parent()?).ok()?.count() > 1;
+        let object = workspace.object.as_ref()?;
+        let has_side_outputs = fs::read_dir(object.parent()?).ok()?.count() > 1;
         let entry = Entry {
-            object: std::fs::read(path).ok().filter(|_| !has_side_outputs)?,
+            object: fs::read(object).ok().filter(|_| !has_side_outputs)?,
             modules: products.modules.clone(),
-            stdout: products.said.stdout.clone(),
-            stderr: products.said.stderr.clone(),
-            pruning: serde_json::to_vec(&basis).ok()?,
+            stdout: products.output.stdout.clone(),
+            stderr: products.output.stderr.clone(),
+            fingerprint: serde_json::to_vec(&fingerprint).ok()?,
         };
-        self.cache.store(self.key(self.dependence(&entry)), &entry)
+        let dependence = self.dependence(action, &entry);
+        let key = action.key(dependence);
+        tracing::debug!("keeping the result under {key}; it depends on {dependence:?}");
+        self.all().for_each(|store| store.keep(key, &entry));
+        let note = serde_json::to_vec(&Note::of(action, dependence)).ok()?;
+        self.folder
+            .as_ref()?
+            .keep_note(Note::name(action), key, &note)
     }
 
-    /// Looks for paths in the result. Where they could be hidden, it is taken to hold them.
-    fn dependence(&self, entry: &Entry) -> Dependence {
-        let plan = self.plan;
-        let outputs = || {
-            [&entry.object, &entry.stdout, &entry.stderr]
-                .into_iter()
-                .chain(entry.modules.iter().flat_map(|files| files.values()))
-        };
-        let holds =
-            |mark: &str| outputs().any(|bytes| memmem::find(bytes, mark.as_bytes()).is_some());
-        let texts = || plan.inputs.texts.iter().map(|(path, _)| path.as_path());
-        // Compilers prefer the shell's spelling of the working folder.
-        let mut folders = [plan.request.invocation.args.working_folder.as_path()]
-            .into_iter()
-            .chain(plan.source.parent())
-            .map(text)
-            .chain(std::env::var("PWD"));
-        let has_debug_information = plan.has_option_starting(&["-g"]);
-        let is_compressed =
-            has_debug_information && !holds("GNU Fortran") && !holds("flang version");
-        if plan.toolchain.has_devices()
-            || plan.has_option_starting(&["-flto", "-emit-llvm", "-fembed-bitcode"])
-            || is_compressed
-            || holds(".gnu.offload_lto")
-            || folders.any(|folder| holds(&folder))
-        {
-            Dependence::Place
-        } else if has_debug_information
-            || self.quotes_command
-            || !(entry.stdout.is_empty() && entry.stderr.is_empty())
-            || !text(&plan.source_word).contains('/')
-            || texts().any(|path| holds(&format!("/{}", file_name(path))))
-        {
-            Dependence::Spelling
-        } else {
-            Dependence::Nothing
+    pub fn explain_miss(&self, action: &Action) -> String {
+        let note = self
+            .folder
+            .as_ref()
+            .and_then(|folder| folder.note(Note::name(action)));
+        match note.and_then(|note| serde_json::from_slice::<Note>(&note).ok()) {
+            Some(old) => old.difference(&Note::of(action, old.dependence)),
+            None => "no result for this source is known".into(),
         }
-    }
-
-    fn key(&self, level: Dependence) -> Digest {
-        let Plan {
-            request,
-            args,
-            inputs,
-            source,
-            ..
-        } = self.plan;
-        let is_path = |argument: &Argument| {
-            ["", "-I", "-o"].contains(&argument.option.as_str())
-                || args.names_module_folder(argument)
-        };
-        let mut words =
-            args.words_where(|argument| level != Dependence::Nothing || !is_path(argument));
-        // Mapping a checkout's path away is how users ask for results that do not depend on it.
-        for word in words.iter_mut().filter(|_| level != Dependence::Place) {
-            if let Some((option, mapping)) = word.to_string_lossy().split_once("-prefix-map=")
-                && let Some((old, new)) = mapping
-                    .split_once('=')
-                    .filter(|(old, _)| old.starts_with('/'))
-            {
-                let ends_in_slash = old.ends_with('/');
-                *word = format!(
-                    "{option} {} {ends_in_slash} {new}",
-                    text(&paths::relative(
-                        &request.invocation.args.working_folder,
-                        Path::new(old)
-                    ))
-                )
-                .into();
-            }
-        }
-        let texts: Vec<_> = inputs
-            .texts
-            .iter()
-            .map(|(path, digest)| (file_name(path), digest))
-            .collect();
-        let place = (level == Dependence::Place).then(|| {
-            let has_kernels =
-                self.plan.toolchain.family == Family::Flang && self.plan.toolchain.has_devices();
-            let inode = source
-                .metadata()
-                .ok()
-                .filter(|_| has_kernels)
-                .map(|file| (file.dev(), file.ino()));
-            (
-                &request.invocation.args.working_folder,
-                &inputs.texts,
-                inode,
-            )
-        });
-        let more = (
-            &request.invocation.compiler.words()[1..],
-            &request.launcher,
-            &request.options.device_flags,
-            &request.options.target_flags,
-        );
-        Digest::of_value(&(
-            level,
-            &inputs.compiler,
-            words,
-            more,
-            texts,
-            &inputs.modules,
-            place,
-        ))
     }
 }
 
-fn file_name(path: &Path) -> String {
-    text(Path::new(path.file_name().unwrap_or_default()))
+/// What the last stored result for a source of this name was made from.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    tools: Vec<Digest>,
+    flags: Vec<String>,
+    texts: Vec<TextInput>,
+    modules: Vec<ModuleInput>,
+    dependence: Dependence,
+    key: Digest,
+}
+
+impl Note {
+    /// Projects repeat file names, so the name of the folder counts too.
+    fn name(action: &Action) -> Digest {
+        Digest::of_value(&Vec::from_iter(action.texts[0].0.iter().rev().take(2)))
+    }
+
+    fn of(action: &Action, dependence: Dependence) -> Self {
+        Self {
+            tools: action.tools.clone(),
+            flags: action
+                .launcher
+                .iter()
+                .chain(&action.command.flags)
+                .map(paths::text)
+                .collect(),
+            texts: action.texts.clone(),
+            modules: action.modules.clone(),
+            dependence,
+            key: action.key(dependence),
+        }
+    }
+
+    fn difference(&self, new: &Self) -> String {
+        let only_in = |first: &Self, second: &Self| {
+            let own = first
+                .flags
+                .iter()
+                .filter(|flag| !second.flags.contains(flag));
+            own.cloned().collect::<Vec<_>>().join(" ")
+        };
+        let text = (new.texts.iter()).find(|text| !self.texts.iter().any(|old| old.1 == text.1));
+        let module = new
+            .modules
+            .iter()
+            .find(|module| !self.modules.contains(module));
+        if self.key == new.key {
+            "its entry was evicted or damaged".into()
+        } else if self.tools != new.tools {
+            "it was stored with another compiler".into()
+        } else if self.flags != new.flags {
+            match (only_in(self, new), only_in(new, self)) {
+                (old, new) if old.is_empty() && new.is_empty() => {
+                    "it was stored with the flags in another order".into()
+                }
+                (old, new) if old.is_empty() => format!("it was stored without `{new}`"),
+                (old, new) if new.is_empty() => format!("it was stored with `{old}`"),
+                (old, new) => format!("it was stored with `{old}` in place of `{new}`"),
+            }
+        } else if let Some(text) = text {
+            format!(
+                "it was stored with another {}",
+                text.0.file_name().unwrap_or_default().display()
+            )
+        } else if let Some(module) = module {
+            format!("it was stored with another {}", module.file)
+        } else {
+            let held = match self.dependence {
+                Dependence::Nothing => {
+                    return "it was stored with other settings of the compiler".into();
+                }
+                Dependence::SourcePath => "the source's path; FORTMOD_BASE_DIR makes that relative",
+                Dependence::MappedPaths | Dependence::Paths => {
+                    "paths from its command; FORTMOD_BASE_DIR makes those relative"
+                }
+                Dependence::Place => "an absolute path, or the source's inode",
+            };
+            format!("the stored result holds {held}")
+        }
+    }
 }

@@ -1,8 +1,9 @@
 //! Holds a compile against its plan, and each device's modules against the host's.
 
 use crate::{
-    plan::{Front, Plan},
-    run::Modules,
+    plan::{Plan, TargetPlan},
+    tie,
+    workspace::Modules,
 };
 use fortmod_scanner::{
     Diagnostic, Layout, Result,
@@ -19,6 +20,7 @@ use fortmod_scanner::{
 
 /// Returns warnings about what is going to be read.
 pub fn before(plan: &Plan) -> Result<Vec<Diagnostic>> {
+    tie::check_imports(plan)?;
     let mut warnings = Vec::new();
     if plan.toolchain.has_devices() {
         let unmatched = plan.request.options.unmatched_selectors(plan.toolchain);
@@ -32,29 +34,29 @@ pub fn before(plan: &Plan) -> Result<Vec<Diagnostic>> {
     if plan.request.caller != crate::Caller::OwnRules {
         warnings.extend(plan.request.options.unreachable_flags(plan.toolchain));
     }
-    for front in &plan.fronts {
-        warnings.extend(front.imports.warnings.iter().cloned());
-        warnings.extend(shadowed(plan, front)?);
+    for planned in &plan.targets {
+        warnings.extend(planned.imports.warnings.iter().cloned());
+        warnings.extend(shadowed(plan, planned)?);
     }
     warnings.dedup();
     Ok(warnings)
 }
 
 /// Finds a module that is read from an implicit folder although a named one has it too.
-fn shadowed(plan: &Plan, front: &Front) -> Result<Option<Diagnostic>> {
-    let target = &front.facts.target;
+fn shadowed(plan: &Plan, planned: &TargetPlan) -> Result<Option<Diagnostic>> {
+    let target = &planned.facts.target;
     let named_folders = plan.args.paths("-I");
-    for (required, index) in front.scan.requires.iter().zip(&front.imports.direct) {
-        let Some(import) = index.map(|index| &front.imports.all[index]) else {
+    for (required, index) in planned.scan.requires.iter().zip(&planned.imports.direct) {
+        let Some(import) = index.map(|index| &planned.imports.all[index]) else {
             continue;
         };
         let folder = &import.found.folder;
-        let is_implicit = *folder == plan.request.invocation.args.working_folder
-            || Some(folder.as_path()) == plan.source.parent();
+        let is_implicit =
+            *folder == plan.args.working_folder || Some(folder.as_path()) == plan.source.parent();
         if !is_implicit || paths::same_file(folder, &plan.module_folder) {
             continue;
         }
-        let Some(other) = front
+        let Some(other) = planned
             .search
             .candidates(&import.file, target)
             .nth(1)
@@ -67,9 +69,7 @@ fn shadowed(plan: &Plan, front: &Front) -> Result<Option<Diagnostic>> {
         }
         let mut fault = stray_fault(&import.found.path, &required.at);
         if plan.request.caller == crate::Caller::OwnRules
-            && other
-                .folder
-                .starts_with(&plan.request.invocation.args.working_folder)
+            && other.folder.starts_with(&plan.args.working_folder)
         {
             return Err(fault);
         } else if !named_folders.contains(folder) {
@@ -83,21 +83,20 @@ fn shadowed(plan: &Plan, front: &Front) -> Result<Option<Diagnostic>> {
 /// Returns warnings about what was written.
 pub fn after(plan: &Plan, modules: &Modules) -> Result<Vec<Diagnostic>> {
     let mut warnings = Vec::new();
-    for (front, written) in plan.fronts.iter().zip(modules) {
-        let target = &front.facts.target;
-        if let Some((file, at)) = plan
-            .predicted_files(front)
-            .into_iter()
-            .find(|(file, _)| !written.contains_key(file))
+    for (planned, written) in plan.targets.iter().zip(modules) {
+        let target = &planned.facts.target;
+        let mut predicted = plan.predicted_files(planned).into_iter();
+        if let Some(missing) =
+            predicted.find(|file| file.is_certain && !written.contains_key(&file.name))
         {
             return Err(Diagnostic::fault(format!(
-                "the compiler did not write {file} for {}, which fortmod predicted",
-                target.name
+                "the compiler did not write {} for {}, which fortmod predicted",
+                missing.name, target.name
             ))
-            .at(at, "expected from this line")
+            .at(missing.provided.at.clone(), "expected from this line")
             .help("look for a flag or a wrapper that renames, moves or suppresses module files"));
         }
-        for provided in front.scan.provides.iter().filter(|_| !target.is_host()) {
+        for provided in planned.scan.provides.iter().filter(|_| !target.is_host()) {
             let file = plan.toolchain.naming().module_file(&provided.name);
             let parse = |bytes: Option<&Vec<u8>>| FlangModule::parse(bytes?);
             let found = match (parse(modules[0].get(&file)), parse(written.get(&file))) {

@@ -1,15 +1,20 @@
 //! What one compile reads and writes, on each target.
 
 use crate::{Request, inputs::Inputs};
-use fortmod_scanner::Digest;
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Result, TargetFacts, Toolchain,
-    files::Stamp,
-    modules::{imports::Imports, lookup::SearchPath},
+    CompilerArgs, Diagnostic, Digest, Result, TargetFacts, Toolchain,
+    files::{self, Stamp},
+    modules::{
+        imports::Imports,
+        lookup::SearchPath,
+        prediction::{PredictedFile, predict},
+    },
     paths,
     source::{Scanner, SourceScan},
+    toolchain::family::compiling::Compiling,
 };
-use std::{path::PathBuf, sync::Arc};
+use memchr::memmem;
+use std::{fs, path::PathBuf, sync::Arc};
 
 /// With these the compiler derives more files from the object's name, or writes that name down.
 const NAMES_THE_OBJECT: &[&str] = &[
@@ -27,6 +32,9 @@ const NAMES_THE_OBJECT: &[&str] = &[
     "-fstack-usage",
     "-fcallgraph-info",
     "-fsave-optimization-record",
+    "-frecord-gcc-switches",
+    "-frecord-command-line",
+    "-fverbose-asm",
     "-Wp,-M",
 ];
 
@@ -34,26 +42,47 @@ pub struct Plan<'a> {
     pub request: &'a Request,
     pub toolchain: &'a Toolchain,
     pub args: CompilerArgs,
+    /// `args` with those that a wrapper adds.
+    pub all_args: CompilerArgs,
     pub source: PathBuf,
     /// The source as the command line spells it.
     pub source_word: PathBuf,
     /// None when no regular file is to be written.
     pub object: Option<PathBuf>,
     pub module_folder: PathBuf,
-    pub record_path: Option<PathBuf>,
-    pub scanner: Scanner,
     /// The host comes first.
-    pub fronts: Vec<Front<'a>>,
+    pub targets: Vec<TargetPlan<'a>>,
+    /// The source, then its includes.
+    pub texts: Vec<Text>,
     pub inputs: Inputs,
-    text_stamps: Vec<Option<Stamp>>,
+    /// Whether every include and module was found. If not, only the compiler knows what it reads.
+    pub knows_every_input: bool,
+    /// Whether the source can put the whole command line into a constant.
+    pub calls_compiler_options: bool,
 }
 
 /// One run of the front end.
-pub struct Front<'a> {
+pub struct TargetPlan<'a> {
     pub facts: &'a TargetFacts,
     pub scan: Arc<SourceScan>,
     pub search: SearchPath,
     pub imports: Imports,
+}
+
+pub struct Text {
+    pub path: PathBuf,
+    pub contents: Vec<u8>,
+    stamp: Option<Stamp>,
+}
+
+impl Text {
+    fn read(path: &std::path::Path) -> Result<Self> {
+        Ok(Self {
+            stamp: Stamp::of(path),
+            contents: files::read(path)?,
+            path: path.into(),
+        })
+    }
 }
 
 impl<'a> Plan<'a> {
@@ -64,13 +93,23 @@ impl<'a> Plan<'a> {
             .ok_or_else(|| Diagnostic::unable("no Fortran source is named"))?
             .to_owned();
         let source = paths::absolute(&args.working_folder, &source_word);
-        let source_stamp = Stamp::of(&source);
+        let mut texts = vec![Text::read(&source)?];
         let scanner = Scanner::new(toolchain, &args)?;
-        let mut fronts = Vec::new();
+        let (mut targets, mut knows_every_input) = (Vec::new(), true);
         for (facts, scan) in toolchain.targets.iter().zip(scanner.scan(&source)?) {
             let search = SearchPath::new(&args, facts, &source)?;
             let imports = Imports::gather(toolchain, facts, &search, &scan.requires)?;
-            fronts.push(Front {
+            for path in &scan.includes {
+                if !texts.iter().any(|text| text.path == *path) {
+                    texts.push(Text::read(path)?);
+                }
+            }
+            let mut requires = scan.requires.iter().zip(&imports.direct);
+            knows_every_input &= scan.missing_includes.is_empty()
+                && requires.all(|(required, import)| {
+                    import.is_some() || scanner.is_intrinsic(&required.name, targets.len())
+                });
+            targets.push(TargetPlan {
                 facts,
                 scan,
                 search,
@@ -80,62 +119,64 @@ impl<'a> Plan<'a> {
         let object = invocation.object(&source).filter(|object| {
             *object != source && !object.symlink_metadata().is_ok_and(|file| !file.is_file())
         });
-        let inputs = Inputs::read(request, toolchain, &args, &source, &fronts)?;
+        let calls_compiler_options = texts.iter().any(|text| {
+            memmem::find(&text.contents.to_ascii_lowercase(), b"compiler_options").is_some()
+        });
         Ok(Self {
-            record_path: object
-                .as_deref()
-                .map(|object| request.phase.record_path(object)),
+            inputs: Inputs::new(request, toolchain, &args, &texts, &targets)?,
             module_folder: args.module_folder(),
-            text_stamps: [source_stamp]
-                .into_iter()
-                .chain(inputs.texts[1..].iter().map(|(path, _)| Stamp::of(path)))
-                .collect(),
+            all_args: args.followed_by(&toolchain.targets[0].flags)?,
             request,
             toolchain,
             args,
             source,
             source_word,
             object,
-            scanner,
-            fronts,
-            inputs,
+            targets,
+            texts,
+            knows_every_input,
+            calls_compiler_options,
         })
     }
 
-    /// Whether the inputs are as they were planned. Only a compiler reads the modules again.
-    pub fn is_current(&self, with_modules: bool) -> Result<bool> {
-        let stamps = self.inputs.texts.iter().map(|(path, _)| Stamp::of(path));
-        let again = || Self::new(self.request, self.toolchain, self.args.clone());
-        Ok(stamps.eq(self.text_stamps.iter().copied())
-            && (!with_modules || again()?.inputs == self.inputs))
+    pub fn host(&self) -> &TargetPlan<'a> {
+        &self.targets[0]
     }
 
-    /// Whether every include and module was found. If not, only the compiler knows what it reads.
-    pub fn knows_every_input(&self) -> bool {
-        self.fronts
-            .iter()
-            .enumerate()
-            .all(|(target, Front { scan, imports, .. })| {
-                let mut unfound = scan
-                    .requires
-                    .iter()
-                    .zip(&imports.direct)
-                    .filter(|(_, import)| import.is_none());
-                scan.missing_includes.is_empty()
-                    && unfound
-                        .all(|(required, _)| self.scanner.is_intrinsic(&required.name, target))
-            })
+    pub fn compiling(&self) -> &'static Compiling {
+        self.toolchain.family.conventions().compiling
+    }
+
+    pub fn texts_are_current(&self) -> bool {
+        (self.texts.iter()).all(|text| Stamp::of(&text.path) == text.stamp)
+    }
+
+    /// Devices read copies, so only the host's front end can meet a module that changed.
+    pub fn modules_are_current(&self) -> bool {
+        let mut imports = self.host().imports.all.iter();
+        imports.all(|import| fs::read(&import.found.path).is_ok_and(|now| now == import.contents))
+    }
+
+    /// Whether the source, an include or a flag holds this text.
+    pub fn mentions(&self, mark: &str) -> bool {
+        let holds = |bytes: &[u8]| memmem::find(bytes, mark.as_bytes()).is_some();
+        let options = self.request.options.to_words();
+        self.texts.iter().any(|text| holds(&text.contents))
+            || (self.all_args.words().iter()).any(|word| holds(word.as_encoded_bytes()))
+            || options.iter().any(|word| word.contains(mark))
     }
 
     pub fn object_digest(&self) -> Option<Digest> {
-        Some(Digest::of(&std::fs::read(self.object.as_ref()?).ok()?))
+        Digest::of_file(self.object.as_ref()?).ok()
     }
 
     pub fn has_option_starting(&self, starts: &[&str]) -> bool {
-        self.args
-            .arguments
-            .iter()
-            .any(|a| starts.iter().any(|start| a.option.starts_with(start)))
+        let mut arguments = self.all_args.arguments.iter();
+        arguments.any(|a| starts.iter().any(|start| a.option.starts_with(start)))
+    }
+
+    pub fn names_module_folder(&self) -> bool {
+        (self.args.arguments.iter()).any(|argument| self.args.names_module_folder(argument))
     }
 
     pub fn user_chose_colour(&self) -> bool {
@@ -146,17 +187,12 @@ impl<'a> Plan<'a> {
 
     /// Whether the object can be written under another name and moved into place afterwards.
     pub fn can_move_object(&self) -> bool {
-        self.object.is_some() && !self.has_option_starting(NAMES_THE_OBJECT)
+        self.object.is_some()
+            && !self.calls_compiler_options
+            && !self.has_option_starting(NAMES_THE_OBJECT)
     }
 
-    /// The files that the compiler must write for a front, by its own names for them.
-    pub fn predicted_files(&self, front: &Front) -> Vec<(String, fortmod_scanner::Location)> {
-        let files =
-            fortmod_scanner::modules::prediction::predict(self.toolchain.naming(), &front.scan);
-        files
-            .into_iter()
-            .filter(|file| file.is_certain)
-            .map(|file| (file.name, file.provided.at.clone()))
-            .collect()
+    pub fn predicted_files<'t>(&self, target: &'t TargetPlan) -> Vec<PredictedFile<'t>> {
+        predict(self.toolchain.naming(), &target.scan)
     }
 }

@@ -4,11 +4,11 @@ use crate::{
     Phase,
     plan::Plan,
     record::{Published, Record},
-    run::{Modules, Workspace},
+    tie,
+    workspace::{Modules, Workspace},
 };
-use fortmod_scanner::Digest;
 use fortmod_scanner::{
-    Diagnostic, Layout, Location, Result,
+    Diagnostic, Digest, Layout, Location, Result,
     files::{self, Stamp},
     modules::bundle::Bundle,
 };
@@ -19,13 +19,19 @@ use std::{
 };
 
 /// Returns the files that now belong to this compile.
-pub fn modules(plan: &Plan, modules: &Modules, previous: Option<Record>) -> Result<Vec<Published>> {
+pub fn modules(
+    plan: &Plan,
+    workspace: &Workspace,
+    modules: &Modules,
+    previous: Option<Record>,
+) -> Result<Vec<Published>> {
     let artifacts = arrange(plan, modules)?;
     if plan.request.phase == Phase::Object {
         return verify(plan, &artifacts).map(|()| Vec::new());
     }
     replace(
         plan,
+        workspace,
         artifacts,
         previous.map(|record| record.published).unwrap_or_default(),
     )
@@ -59,19 +65,20 @@ pub fn kept_object(plan: &Plan) -> Result<()> {
 }
 
 /// Takes the time from the file system, as a write would.
-fn touch(path: &Path) -> Result<()> {
+pub fn touch(path: &Path) -> Result<()> {
     let (now, _) = files::now_beside(path)?;
     let set = fs::File::open(path).and_then(|file| file.set_modified(now));
     set.map_err(Diagnostic::io("set the date of", path))
 }
 
 /// The contents of each file under the layout, by absolute path.
-fn arrange(plan: &Plan, modules: &Modules) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
+pub fn arrange(plan: &Plan, modules: &Modules) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
+    let modules = &tie::with_ties(plan, modules);
     let layout = plan.request.options.layout;
     let mut artifacts = BTreeMap::new();
     let mut bundles = BTreeMap::new();
-    for (front, written) in plan.fronts.iter().zip(modules) {
-        let target = &front.facts.target;
+    for (planned, written) in plan.targets.iter().zip(modules) {
+        let target = &planned.facts.target;
         for (file, contents) in written {
             let Some(path) = layout
                 .artifact(file, target)
@@ -104,10 +111,7 @@ fn arrange(plan: &Plan, modules: &Modules) -> Result<BTreeMap<PathBuf, Vec<u8>>>
 
 /// Other files were compiled against the early modules, so the full compile must agree with them.
 fn verify(plan: &Plan, artifacts: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
-    let early = plan
-        .object
-        .as_deref()
-        .and_then(|object| Record::load(&Phase::Modules.record_path(object)));
+    let early = Record::load(plan, Phase::Modules);
     // After a save between the two phases the next build redoes both.
     if early
         .and_then(|record| record.inputs)
@@ -115,10 +119,9 @@ fn verify(plan: &Plan, artifacts: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
     {
         return Ok(());
     }
-    match artifacts
-        .iter()
-        .find(|(path, contents)| fs::read(path).ok().as_ref() != Some(contents))
-    {
+    match artifacts.iter().find(|(path, contents)| {
+        !fs::read(path).is_ok_and(|early| plan.toolchain.family.same_module(&early, contents))
+    }) {
         None => Ok(()),
         Some((path, _)) => Err(Diagnostic::fault(format!(
             "the full compile does not give the {} that was published first",
@@ -131,6 +134,7 @@ fn verify(plan: &Plan, artifacts: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
 
 fn replace(
     plan: &Plan,
+    workspace: &Workspace,
     artifacts: BTreeMap<PathBuf, Vec<u8>>,
     previous: Vec<Published>,
 ) -> Result<Vec<Published>> {
@@ -147,7 +151,7 @@ fn replace(
         {
             Some(unchanged) => published.push(unchanged.clone()),
             None => {
-                let (temporary, inode) = prepare(plan, &path, &contents)?;
+                let (temporary, inode) = prepare(workspace, &path, &contents)?;
                 published.push(Published {
                     path: path.clone(),
                     digest,
@@ -157,17 +161,13 @@ fn replace(
             }
         }
     }
-    if let Some(path) = plan
-        .record_path
-        .as_deref()
-        .filter(|_| published != previous)
-    {
+    if published != previous {
         // From here on a killed step leaves a list of all that may be on disk.
         Record {
             published: [&previous[..], &published].concat(),
             ..Record::default()
         }
-        .save(path)?;
+        .save(plan)?;
     }
     // Meson and hand-written Makefiles know only the host's file, so its date speaks for all.
     if plan.request.caller != crate::Caller::OwnRules {
@@ -221,8 +221,8 @@ fn with_changed_variants(plan: &Plan, old: &[Published], new: &[Published]) -> V
 }
 
 /// Writes beside `path`. An equal file there passes its date on, so that its users stay built.
-fn prepare(plan: &Plan, path: &Path, contents: &[u8]) -> Result<(PathBuf, u64)> {
-    let name = Digest::of_value(&(path, &plan.object, &plan.source));
+fn prepare(workspace: &Workspace, path: &Path, contents: &[u8]) -> Result<(PathBuf, u64)> {
+    let name = Digest::of_value(&(path, &workspace.folder));
     let temporary = path.with_file_name(format!(".fortmod-{name}"));
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;

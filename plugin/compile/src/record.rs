@@ -1,26 +1,47 @@
 //! What the last compile of an object read and published. One file for each object.
+//!
+//! In a build folder it lies beside the object. A plain launcher keeps it in the user's cache, as
+//! `make clean` and `make distcheck` know nothing of it.
 
-use crate::{inputs::Inputs, prune::Basis};
-use fortmod_scanner::Digest;
-use fortmod_scanner::{Result, files};
+use crate::{Caller, Phase, inputs::Inputs, plan::Plan, prune::PruningBaseline, repair::Recipe};
+use fortmod_scanner::{
+    Digest, Result,
+    environment::user_cache_folder,
+    files::{self, Stamp},
+    paths,
+};
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 const VERSION: u32 = 1;
+/// A record in the user's cache that is this old goes, if its object is gone.
+const KEPT_WITHOUT_OBJECT: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Record {
     pub published: Vec<Published>,
     /// None while files are being published.
     pub inputs: Option<Inputs>,
-    pub pruning: Option<Basis>,
-    /// The object's digest, where pruning may keep it.
-    pub object: Option<Digest>,
+    pub baseline: Option<PruningBaseline>,
+    pub recipe: Option<Recipe>,
+    /// The inode of the object's folder. It is another in a tree that was copied or unpacked.
+    pub folder_inode: Option<u64>,
+    /// Set in the user's cache, where the record's own name does not tell.
+    #[serde(with = "paths::stored")]
+    pub object_path: PathBuf,
 }
 
 /// A module file that this object's compile put in place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Published {
+    /// Stored relative to the object's folder, so that a copied build folder never touches the
+    /// original's files.
+    #[serde(with = "paths::stored")]
     pub path: PathBuf,
     pub digest: Digest,
     /// Tells this file from an equal one that another source has published since.
@@ -29,43 +50,105 @@ pub struct Published {
 
 impl Published {
     pub fn is_intact(&self) -> bool {
-        std::fs::read(&self.path).is_ok_and(|contents| Digest::of(&contents) == self.digest)
+        fs::read(&self.path).is_ok_and(|contents| Digest::of(&contents) == self.digest)
     }
 
     pub fn is_still_ours(&self) -> bool {
-        files::Stamp::of(&self.path).is_some_and(|stamp| stamp.inode == self.inode)
-            && self.is_intact()
+        inode(&self.path) == Some(self.inode) && self.is_intact()
     }
 }
 
+fn inode(path: &Path) -> Option<u64> {
+    Stamp::of(path).map(|stamp| stamp.inode)
+}
+
+fn in_user_cache(object: &Path) -> Option<PathBuf> {
+    let name = Digest::of(object.as_os_str().as_encoded_bytes());
+    Some(user_cache_folder()?.join(format!("records/{name:.2}/{name}")))
+}
+
 impl Record {
-    pub fn load(path: &Path) -> Option<Self> {
+    pub fn load(plan: &Plan, phase: Phase) -> Option<Self> {
+        Self::of_object(plan.object.as_deref()?, phase, plan.request.caller)
+    }
+
+    fn of_object(object: &Path, phase: Phase, caller: Caller) -> Option<Self> {
+        let folder = object.parent()?;
+        let is_launcher = caller == Caller::Launcher && phase == Phase::Whole;
+        let in_cache = || Self::read(&in_user_cache(object).filter(|_| is_launcher)?, folder);
+        Self::read(&phase.record_path(object), folder).or_else(in_cache)
+    }
+
+    /// `folder` is the object's.
+    pub fn read(path: &Path, folder: &Path) -> Option<Self> {
         let mut record: Self = files::load_state(path, VERSION)?;
-        // Relative to the record, so that a copied build folder never touches the original's files.
-        let folder = path.parent()?;
+        let was_copied = record
+            .folder_inode
+            .is_some_and(|old| Some(old) != inode(folder));
         for file in &mut record.published {
-            file.path = fortmod_scanner::paths::absolute(folder, &file.path);
+            file.path = paths::absolute(folder, &file.path);
+            if was_copied && path.parent() == Some(folder) {
+                file.inode = inode(&file.path).unwrap_or(file.inode);
+            }
         }
         Some(record)
     }
 
-    pub fn save(mut self, path: &Path) -> Result<()> {
-        let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
-        for file in &mut self.published {
-            file.path = folder.as_deref().map_or(file.path.clone(), |f| {
-                fortmod_scanner::paths::relative(f, &file.path)
-            });
+    pub fn save(mut self, plan: &Plan) -> Result<()> {
+        let Some(object) = &plan.object else {
+            return Ok(());
+        };
+        if !self.published.is_empty() {
+            let folder = paths::real(object.parent().unwrap_or(object));
+            self.folder_inode = inode(&folder);
+            for file in &mut self.published {
+                file.path = paths::relative(&folder, &file.path);
+            }
         }
-        files::save_state(path, VERSION, &self)
+        let beside = plan.request.phase.record_path(object);
+        if plan.request.caller != Caller::Launcher || plan.request.phase != Phase::Whole {
+            return files::save_state(&beside, VERSION, &self);
+        }
+        if files::load_state::<Self>(&beside, VERSION).is_some() {
+            files::remove(&beside)?;
+        }
+        self.object_path.clone_from(object);
+        // Without a writable home the launcher does as the compiler does, and remembers nothing.
+        if let Some(path) = in_user_cache(object) {
+            if !path.exists() {
+                remove_abandoned(path.parent().unwrap_or(&path));
+            }
+            drop(files::save_state(&path, VERSION, &self));
+        }
+        Ok(())
     }
 }
 
-/// The digest of each module file that the last compile of `object` in a build folder published.
-pub fn published_modules(object: &Path, phase: crate::Phase) -> Vec<(PathBuf, Digest)> {
-    let record = Record::load(&phase.record_path(object)).unwrap_or_default();
-    record
+/// Looks at a few records for each new one, which keeps the folder from growing without end.
+fn remove_abandoned(folder: &Path) {
+    let mut entries: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
+    fastrand::shuffle(&mut entries);
+    for entry in entries.iter().take(4) {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if age().is_some_and(|age| age > KEPT_WITHOUT_OBJECT)
+            && files::load_state::<Record>(&entry.path(), VERSION)
+                .is_some_and(|old| !old.object_path.exists())
+        {
+            drop(fs::remove_file(entry.path()));
+        }
+    }
+}
+
+/// The digest of each module file that the last compile of `object` published.
+pub fn published_modules(object: &Path, phase: Phase) -> Vec<(PathBuf, Digest)> {
+    let record = Record::of_object(object, phase, Caller::Launcher).unwrap_or_default();
+    (record
         .published
         .into_iter()
-        .map(|file| (file.path, file.digest))
-        .collect()
+        .map(|file| (file.path, file.digest)))
+    .collect()
 }

@@ -1,6 +1,6 @@
 //! Whether a command line is a compile, and splitting one that holds several.
 
-use crate::{Outcome, Request, compile_one, run::execute};
+use crate::{JobOutput, Outcome, Request, ScriptJob, compile_one};
 use fortmod_probe::Invocation;
 use fortmod_scanner::files;
 use fortmod_scanner::{CompilerArgs, Result, Toolchain, toolchain::args::Argument};
@@ -30,8 +30,12 @@ pub fn count_sources(invocation: &Invocation) -> Option<Sources> {
 }
 
 /// Compiles the sources in order, each by itself, then leaves what remains to the compiler.
-pub fn compile_each(request: &Request, toolchain: &Toolchain) -> Result<Outcome> {
-    let (invocation, args) = (&request.invocation, &request.invocation.args);
+pub fn compile_each(
+    request: &Request,
+    toolchain: &Toolchain,
+    args: &CompilerArgs,
+) -> Result<Outcome> {
+    let invocation = &request.invocation;
     let objects = files::scratch_folder()?;
     let sources: Vec<_> = invocation
         .sources()
@@ -75,17 +79,27 @@ pub fn compile_each(request: &Request, toolchain: &Toolchain) -> Result<Outcome>
             single = single.followed_by(&["-c".into(), "-o".into(), object.clone()])?;
             rest.push(object);
         }
-        outcome.append(&compile_one(request, toolchain, single)?.unwrap_or_default());
+        let Outcome {
+            status,
+            stdout,
+            stderr,
+            ..
+        } = compile_one(request, toolchain, single)?.unwrap_or_default();
+        outcome.append(&JobOutput {
+            status,
+            stdout,
+            stderr,
+        });
         if outcome.status != 0 {
             return Ok(outcome);
         }
     }
     if links || invocation.inputs().count() > sources.len() {
-        outcome.append(&execute(
-            request,
-            &request.invocation.compiler.with_arguments(&rest),
-            &request.invocation.args.working_folder,
-        )?);
+        let job = ScriptJob::new(
+            invocation.compiler.with_arguments(&rest),
+            &args.working_folder,
+        );
+        outcome.append(&job.run(&request.launcher)?);
     }
     Ok(outcome)
 }

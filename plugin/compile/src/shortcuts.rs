@@ -22,11 +22,15 @@ pub struct Shortcuts {
     /// The URL of a Remote Execution API server.
     pub remote: Option<String>,
     pub remote_execute: bool,
+    /// Take results from the server, and send it none.
+    pub remote_read_only: bool,
+    /// Platform properties, which pick the server's workers: `NAME=VALUE,...`.
+    pub remote_platform: Option<String>,
 }
 
 impl Shortcuts {
     /// The environment in which every compile step gets exactly these values.
-    pub fn variables(&self) -> [(&'static str, OsString); 5] {
+    pub fn variables(&self) -> [(&'static str, OsString); 7] {
         let switch = |is_on| if is_on { "1" } else { "0" }.into();
         let folder = |folder: &Option<PathBuf>| folder.clone().unwrap_or_default().into();
         [
@@ -38,6 +42,11 @@ impl Shortcuts {
                 self.remote.clone().unwrap_or_default().into(),
             ),
             ("FORTMOD_REMOTE_EXECUTE", switch(self.remote_execute)),
+            ("FORTMOD_REMOTE_READ_ONLY", switch(self.remote_read_only)),
+            (
+                "FORTMOD_REMOTE_PLATFORM",
+                self.remote_platform.clone().unwrap_or_default().into(),
+            ),
         ]
     }
 
@@ -49,12 +58,14 @@ impl Shortcuts {
             Some(value) => Some(paths::absolute(base, value)),
             None => recorded,
         };
+        let text = |name, recorded| std::env::var_os(name).map_or(recorded, |_| variable(name));
         Self {
             prune: switch("FORTMOD_PRUNE").unwrap_or(self.prune),
             cache_folder: folder("FORTMOD_CACHE_DIR", self.cache_folder),
             base_folder: folder("FORTMOD_BASE_DIR", self.base_folder),
-            remote: std::env::var_os("FORTMOD_REMOTE")
-                .map_or(self.remote, |_| variable("FORTMOD_REMOTE")),
+            remote: text("FORTMOD_REMOTE", self.remote),
+            remote_read_only: switch("FORTMOD_REMOTE_READ_ONLY").unwrap_or(self.remote_read_only),
+            remote_platform: text("FORTMOD_REMOTE_PLATFORM", self.remote_platform),
             remote_execute: switch("FORTMOD_REMOTE_EXECUTE").unwrap_or(self.remote_execute),
         }
     }

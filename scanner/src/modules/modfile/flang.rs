@@ -5,12 +5,16 @@ use crate::ModuleName;
 
 const MAGIC: &str = "\u{feff}!mod$ v1 sum:";
 const NEED: &str = "!need$ ";
+/// Starts the last line of a variant that fortmod published.
+const TIE: &str = "!fortmod host:";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FlangModule {
     pub checksum: u64,
     pub needs: Vec<Need>,
     pub body: String,
+    /// In a device's variant, the checksum of the host file that it was written with.
+    pub host_checksum: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,10 +67,17 @@ impl FlangModule {
             });
             rest = after;
         }
+        let (body, tie) = match rest.trim_end().rsplit_once(TIE) {
+            Some((body, tie)) if body.ends_with('\n') => {
+                (body, Some(u64::from_str_radix(tie, 16).ok()?))
+            }
+            _ => (rest, None),
+        };
         Some(Self {
+            host_checksum: tie,
             checksum: u64::from_str_radix(sum, 16).ok()?,
             needs,
-            body: rest.into(),
+            body: body.into(),
         })
     }
 
@@ -83,6 +94,7 @@ impl FlangModule {
             contents += &format!("{NEED}{checksum:016x} {nature} {name}\n");
         }
         contents += &self.body;
+        contents.extend(self.host_checksum.map(|sum| format!("{TIE}{sum:016x}\n")));
         let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         self.checksum = contents.bytes().fold(0xcbf2_9ce4_8422_2325, mix);
         format!("{MAGIC}{:016x}\n{contents}", self.checksum).into_bytes()

@@ -1,0 +1,275 @@
+//! All that decides a compile's result. Its digest is the cache key, and pruning compares it too,
+//! so a compile that has no action gets no shortcut.
+
+mod command;
+mod dependence;
+mod tools;
+
+pub use dependence::Dependence;
+pub use tools::locate;
+
+use crate::{
+    inputs::{ModuleInput, TextInput},
+    listing::Listing,
+    plan::Plan,
+};
+use command::Command;
+use fortmod_scanner::{Digest, files::Stamp};
+use std::{
+    ffi::{OsStr, OsString},
+    path::PathBuf,
+};
+
+/// Changes whenever the same fields come to mean something else.
+const KEY_VERSION: u32 = 2;
+const CLOCK_MACROS: &[&str] = &["__DATE__", "__TIME__", "__TIMESTAMP__"];
+
+/// Why a compile has no action, as a phrase such as "it uses `__TIME__`".
+pub type Obstacle = String;
+
+#[derive(Clone, Debug)]
+pub struct Action {
+    /// The contents of the wrapper, the driver, the programs that it runs, and their libraries.
+    pub tools: Vec<Digest>,
+    /// Where those of them lie that the jobs use.
+    pub tool_files: Vec<(PathBuf, Digest)>,
+    /// The words before the compiler's arguments, but for the compiler's own path.
+    pub launcher: Vec<OsString>,
+    pub command: Command,
+    pub environment: Vec<(OsString, OsString)>,
+    /// The source as the command line spells it.
+    pub source_word: OsString,
+    /// The source, then its includes.
+    pub texts: Vec<TextInput>,
+    pub modules: Vec<ModuleInput>,
+    pub place: Place,
+}
+
+/// Where a compile happens. Most results do not depend on it.
+#[derive(Clone, Debug, Hash)]
+pub struct Place {
+    pub working_folder: PathBuf,
+    /// `$PWD`, which compilers prefer where it names the working folder.
+    pub shell_folder: Option<OsString>,
+    pub module_files: Vec<PathBuf>,
+    /// The source's inode, which is part of each offload kernel's name.
+    pub inode: Option<u64>,
+}
+
+impl Action {
+    /// The obstacles that show without asking the compiler.
+    pub fn check(plan: &Plan) -> Result<(), Obstacle> {
+        if plan.compiling().fingerprint.is_none() {
+            Err(format!(
+                "fortmod cannot tell all that {} reads",
+                plan.toolchain.family.name()
+            ))
+        } else if plan.calls_compiler_options {
+            Err("it uses `compiler_options`".into())
+        } else if !plan.can_move_object() {
+            Err("it writes or reads files that are named after the object".into())
+        } else if !plan.knows_every_input {
+            Err("an include or a module was not found".into())
+        } else if let Some(name) = CLOCK_MACROS.iter().find(|name| plan.mentions(name)) {
+            Err(format!("it uses `{name}`"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn new(plan: &Plan, listing: &Listing) -> Result<Self, Obstacle> {
+        let (request, folder) = (plan.request, &plan.args.working_folder);
+        let command = Command::read(
+            &listing.jobs,
+            plan.source_word.as_os_str(),
+            &listing.temporary,
+        )?;
+        command.check_against_scan(plan)?;
+        let (tools, tool_files) =
+            tools::digests(plan, listing, &command.data_files).map_err(|error| error.message)?;
+        let imports = plan.targets.iter().flat_map(|target| &target.imports.all);
+        let is_working_folder =
+            |path: &OsString| fortmod_scanner::paths::same_file(path.as_ref(), folder);
+        Ok(Self {
+            tools,
+            tool_files,
+            launcher: [&request.launcher, &request.invocation.compiler.words()[1..]].concat(),
+            command,
+            environment: listing.environment.clone(),
+            source_word: plan.source_word.clone().into(),
+            texts: plan.inputs.texts.clone(),
+            modules: plan.inputs.modules.clone(),
+            place: Place {
+                working_folder: folder.clone(),
+                shell_folder: std::env::var_os("PWD")
+                    .filter(|path| path != folder && is_working_folder(path)),
+                module_files: imports.map(|import| import.found.path.clone()).collect(),
+                inode: (plan.toolchain.has_devices())
+                    .then(|| Some(Stamp::of(&plan.source)?.inode))
+                    .flatten(),
+            },
+        })
+    }
+
+    /// The key of a result that depends on this much of where it was made.
+    pub fn key(&self, dependence: Dependence) -> Digest {
+        Digest::of_value(&(self.key_without_modules(dependence), &self.modules))
+    }
+
+    /// Equal for two compiles that differ at most in the contents of the project's modules.
+    pub fn pruning_key(&self) -> Digest {
+        let intrinsic: Vec<_> = self
+            .modules
+            .iter()
+            .filter(|module| module.intrinsic)
+            .collect();
+        Digest::of_value(&(self.key_without_modules(Dependence::Place), intrinsic))
+    }
+
+    fn key_without_modules(&self, dependence: Dependence) -> Digest {
+        let (command, folder) = (&self.command, &self.place.working_folder);
+        let texts: Vec<(Option<&OsStr>, _)> =
+            (self.texts.iter().map(|text| (text.0.file_name(), text.1))).collect();
+        let always = (
+            KEY_VERSION,
+            &self.tools,
+            &self.launcher,
+            &command.flags,
+            &self.environment,
+            texts,
+        );
+        let maps = command.relative_prefix_maps(folder);
+        let paths = match dependence {
+            Dependence::Nothing => Digest::of_value(&maps),
+            Dependence::SourcePath => Digest::of_value(&(maps, &self.source_word)),
+            Dependence::MappedPaths => {
+                let paths = command
+                    .paths
+                    .iter()
+                    .map(|(at, path)| (at, command.mapped(path)));
+                Digest::of_value(&(
+                    maps,
+                    command.mapped(&self.source_word),
+                    Vec::from_iter(paths),
+                ))
+            }
+            Dependence::Paths => Digest::of_value(&(maps, &self.source_word, &command.paths)),
+            Dependence::Place => {
+                Digest::of_value(&(command, &self.source_word, &self.texts, &self.place))
+            }
+        };
+        Digest::of_value(&(dependence, always, paths))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Dependence::*, *};
+
+    pub fn action(flags: &str) -> Action {
+        let digest = |text: &str| Digest::of(text.as_bytes());
+        Action {
+            tools: vec![digest("f951")],
+            tool_files: vec![("/usr/lib/f951".into(), digest("f951"))],
+            launcher: Vec::new(),
+            command: command::tests::read(flags).unwrap(),
+            environment: Vec::new(),
+            source_word: "/work/src/a.f90".into(),
+            texts: vec![
+                TextInput("/work/src/a.f90".into(), digest("source")),
+                TextInput("/work/inc/i.inc".into(), digest("include")),
+            ],
+            modules: vec![ModuleInput {
+                target: "host".into(),
+                file: "m.mod".into(),
+                intrinsic: false,
+                digest: digest("module"),
+            }],
+            place: Place {
+                working_folder: "/work/build".into(),
+                shell_folder: None,
+                module_files: vec!["/work/build/m.mod".into()],
+                inode: Some(1),
+            },
+        }
+    }
+
+    const FLAGS: &str = "-O2 -I inc -o /scratch/cc1.s";
+
+    /// The dependences whose keys the change alters.
+    fn altered(change: impl Fn(&mut Action)) -> Vec<Dependence> {
+        let (before, mut after) = (action(FLAGS), action(FLAGS));
+        change(&mut after);
+        let differs = |dependence: &Dependence| before.key(*dependence) != after.key(*dependence);
+        Dependence::ALL.into_iter().filter(differs).collect()
+    }
+
+    fn with_flags(flags: &'static str) -> impl Fn(&mut Action) {
+        move |changed| changed.command = action(flags).command
+    }
+
+    #[test]
+    fn each_input_changes_every_key() {
+        let other = Digest::of(b"other");
+        let changes: [&dyn Fn(&mut Action); 12] = [
+            &|a| a.tools[0] = other,
+            &|a| a.launcher.push("valgrind".into()),
+            &with_flags("-O3 -I inc -o /scratch/cc1.s"),
+            &with_flags("-O2 -D N=1 -I inc -o /scratch/cc1.s"),
+            &|a| {
+                a.environment
+                    .push(("OFFLOAD_TARGET_NAMES".into(), "nvptx-none".into()))
+            },
+            &|a| a.texts[0].1 = other,
+            &|a| a.texts[1].1 = other,
+            &|a| a.texts[0].0.set_file_name("b.f90"),
+            &|a| a.modules[0].digest = other,
+            &|a| a.modules[0].target = "gfx90a".into(),
+            &|a| a.modules[0].intrinsic = true,
+            &|a| a.modules.clear(),
+        ];
+        for (index, change) in changes.into_iter().enumerate() {
+            assert_eq!(altered(change), Dependence::ALL, "change {index}");
+        }
+    }
+
+    #[test]
+    fn a_path_changes_only_the_keys_of_results_that_hold_it() {
+        let from_source = [SourcePath, MappedPaths, Paths, Place];
+        assert_eq!(
+            altered(|a| a.source_word = "../src/a.f90".into()),
+            from_source
+        );
+        assert_eq!(altered(with_flags("-O2 -I other -o x.s")), from_source[1..]);
+        assert_eq!(
+            altered(|a| a.place.working_folder = "/work/b".into()),
+            [Place]
+        );
+        assert_eq!(
+            altered(|a| a.place.shell_folder = Some("/link".into())),
+            [Place]
+        );
+        assert_eq!(altered(|a| a.place.module_files.clear()), [Place]);
+        assert_eq!(altered(|a| a.place.inode = Some(2)), [Place]);
+        assert_eq!(altered(|a| a.texts[1].0 = "/else/i.inc".into()), [Place]);
+    }
+
+    #[test]
+    fn nothing_else_changes_a_key() {
+        assert_eq!(
+            altered(with_flags("-O2 -I inc -dumpdir o/ -o /scratch/cc2.s")),
+            []
+        );
+        assert_eq!(altered(|a| a.tool_files[0].0 = "/opt/f951".into()), []);
+    }
+
+    #[test]
+    fn pruning_overlooks_only_the_projects_modules() {
+        let (before, mut after) = (action(FLAGS), action(FLAGS));
+        after.modules[0].digest = Digest::of(b"other");
+        assert_eq!(before.pruning_key(), after.pruning_key());
+        after.modules[0].intrinsic = true;
+        assert_ne!(before.pruning_key(), after.pruning_key());
+        assert_ne!(before.pruning_key(), action("-O3 -I inc").pruning_key());
+    }
+}

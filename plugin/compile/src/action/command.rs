@@ -1,0 +1,328 @@
+//! Sorts the words of the driver's jobs: flags, paths that only say where files are, and words
+//! that name a file which no key covers.
+
+use super::Obstacle;
+use crate::plan::Plan;
+use fortmod_probe::jobs::Job;
+use fortmod_scanner::{paths, words};
+use memchr::memmem;
+use std::{
+    ffi::{OsStr, OsString},
+    os::unix::ffi::{OsStrExt, OsStringExt},
+    path::{Path, PathBuf},
+};
+
+/// The starts of options with which a job reads or writes further files, or prints a report.
+const UNTRACKED_FILES: &[&str] = &[
+    "-M",
+    "-include",
+    "-imacros",
+    "-aux-info",
+    "-fauto-profile",
+    "-fbranch-probabilities",
+    "-fcallgraph-info",
+    "-fcompare-debug",
+    "-fdiagnostics-add-output",
+    "-fdiagnostics-set-output",
+    "-fdiagnostics-format",
+    "-fdump-",
+    "-fmem-report",
+    "-fopt-info",
+    "-fpass-plugin",
+    "-fplugin",
+    "-fprofile",
+    "-fsanitize-ignorelist",
+    "-fsave-optimization-record",
+    "-fstack-usage",
+    "-ftest-coverage",
+    "-ftime-",
+    "-gsplit-dwarf",
+    "-load",
+    "-mmlir",
+    "-module-suffix",
+    "-opt-record",
+    "-plugin",
+    "-save-temps",
+    "-split-dwarf",
+];
+
+/// Options whose value names the object, or the files that an untracked option would write.
+const OUTPUT_NAMES: &[&str] = &[
+    "-o",
+    "-dumpdir",
+    "-dumpbase",
+    "-dumpbase-ext",
+    "-auxbase",
+    "-auxbase-strip",
+];
+
+/// Options whose value is a folder. The files that are read there count by their contents.
+const FOLDERS: &[&str] = &[
+    "-I",
+    "-J",
+    "-module-dir",
+    "-isystem",
+    "-idirafter",
+    "-iquote",
+    "-iprefix",
+    "-isysroot",
+    "-imultilib",
+    "-fintrinsic-modules-path",
+    "-resource-dir",
+];
+
+/// Options whose value is a file that comes with the compiler.
+const DATA_FILES: &[&str] = &["-fpre-include", "-mlink-builtin-bitcode"];
+
+/// The starts of the assembler's options that are known to write nothing but the object.
+const ASSEMBLER_FLAGS: &[&str] = &[
+    "--32",
+    "--64",
+    "--x32",
+    "--gdwarf",
+    "--compress-debug-sections",
+    "--noexecstack",
+    "--traditional-format",
+    "-a32",
+    "-a64",
+    "-EB",
+    "-EL",
+    "-W",
+    "-m",
+];
+
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Command {
+    /// Each job's program by its file name, then its flags.
+    pub flags: Vec<OsString>,
+    /// Each path option and its value, with the number of flags before it.
+    pub paths: Vec<(usize, OsString)>,
+    /// The values of `-ffile-prefix-map` and its kin, as (old, new).
+    pub prefix_maps: Vec<(OsString, OsString)>,
+    pub data_files: Vec<PathBuf>,
+}
+
+impl Command {
+    /// `temporary` is the folder of the files that pass between jobs.
+    pub fn read(jobs: &[Job], source: &OsStr, temporary: &Path) -> Result<Self, Obstacle> {
+        let mut front_ends = jobs.iter().filter(|job| job.target.is_some()).peekable();
+        let reads_source = |job: &Job| job.words.iter().any(|word| word == source);
+        if front_ends.peek().is_none() || !front_ends.all(reads_source) {
+            return Err("the front end is not given the source itself".into());
+        }
+        let mut command = Self::default();
+        for job in jobs {
+            command.add_job(&job.words, source, temporary)?;
+        }
+        Ok(command)
+    }
+
+    fn add_job(
+        &mut self,
+        words: &[OsString],
+        source: &OsStr,
+        temporary: &Path,
+    ) -> Result<(), Obstacle> {
+        let program = Path::new(&words[0]).file_name().unwrap_or_default();
+        let is_assembler = program == "as" || program.as_bytes().ends_with(b"-as");
+        self.flags.push(program.into());
+        let mut rest = words[1..].iter();
+        while let Some(word) = rest.next() {
+            let text = word.to_string_lossy();
+            let mut value_of = |options: &[&'static str]| {
+                options.iter().find_map(|option| {
+                    let joined = words::strip_prefix(word, option)?;
+                    let value = match words::strip_prefix(joined, "=") {
+                        _ if joined.is_empty() => rest.next()?,
+                        Some(value) => value,
+                        None if option.len() == 2 && *option != "-o" => joined,
+                        None => return None,
+                    };
+                    Some((*option, value))
+                })
+            };
+            if word == source {
+                self.flags.push("SOURCE".into());
+            } else if value_of(OUTPUT_NAMES).is_some() {
+            } else if let Some((option, folder)) = value_of(FOLDERS) {
+                self.paths
+                    .push((self.flags.len(), words::joined(option, folder)));
+            } else if let Some((option, file)) = value_of(DATA_FILES) {
+                self.paths
+                    .push((self.flags.len(), words::joined(option, file)));
+                self.flags.push(option.into());
+                self.data_files.push(file.into());
+            } else if let Some((option, definition)) = value_of(&["-D", "-U"]) {
+                self.flags.push(words::joined(option, definition));
+            } else if let Some((option, mapping)) = value_of(PREFIX_MAPS) {
+                let mut sides = mapping.as_bytes().splitn(2, |byte| *byte == b'=');
+                let mut side = || OsStr::from_bytes(sides.next().unwrap_or_default()).into();
+                self.prefix_maps.push((side(), side()));
+                self.flags.push(option.into());
+            } else {
+                let flag = without_temporary_names(word, temporary);
+                let starts = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
+                let is_unknown_to_assembler =
+                    is_assembler && flag == *word && !starts(ASSEMBLER_FLAGS);
+                if starts(UNTRACKED_FILES) || is_unknown_to_assembler || names_a_file(&flag) {
+                    return Err(format!(
+                        "`{text}` may read or write a file that fortmod does not track"
+                    ));
+                }
+                self.flags.push(flag);
+            }
+        }
+        Ok(())
+    }
+
+    /// A wrapper may treat this source unlike the one that it was probed with.
+    pub fn check_against_scan(&self, plan: &Plan) -> Result<(), Obstacle> {
+        let folder = &plan.args.working_folder;
+        let (mut folders, mut definitions) = (Vec::new(), Vec::new());
+        for target in &plan.targets {
+            let args = plan
+                .all_args
+                .followed_by(&target.facts.flags)
+                .and_then(|a| a.for_front_end());
+            let args = args.map_err(|error| error.message)?;
+            folders.extend(args.paths("-I"));
+            definitions.extend(args.values("-D").map(paths::text));
+            // `#define N 1` is what `-DN` and `-DN=1` mean.
+            for text in &target.facts.macros {
+                definitions.push(text.replacen(' ', "=", 1));
+                definitions.extend(text.strip_suffix(" 1").map(String::from));
+            }
+        }
+        let unseen_folder = self.paths.iter().map(|(_, word)| word).find(|word| {
+            words::strip_prefix(word, "-I")
+                .is_some_and(|path| !folders.contains(&paths::absolute(folder, path)))
+        });
+        let unseen_macro = self.flags.iter().find(|word| {
+            words::strip_prefix(word, "-D")
+                .is_some_and(|text| !definitions.contains(&paths::text(text)))
+        });
+        match unseen_folder.or(unseen_macro) {
+            Some(word) => Err(format!(
+                "a wrapper adds `{}`, which the scan did not see",
+                word.display()
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Mapping a checkout's path away is how users ask for results that do not depend on it.
+    pub fn relative_prefix_maps(&self, folder: &Path) -> Vec<(OsString, bool, bool, &OsString)> {
+        let maps = self.prefix_maps.iter().map(|(old, new)| {
+            let is_absolute = Path::new(old).is_absolute();
+            let relative = match is_absolute {
+                true => paths::relative(folder, old.as_ref()).into(),
+                false => old.clone(),
+            };
+            (relative, is_absolute, old.as_bytes().ends_with(b"/"), new)
+        });
+        maps.collect()
+    }
+
+    /// A word in which the number of a prefix map stands for that map's old prefix.
+    pub fn mapped(&self, word: &OsStr) -> OsString {
+        let mut maps = self.prefix_maps.iter().enumerate().rev();
+        let found = maps.find_map(|(index, (old, _))| {
+            let start = memmem::find(word.as_bytes(), old.as_bytes())?;
+            let (before, rest) = word.as_bytes().split_at(start);
+            (!before.contains(&b'/')).then(|| {
+                [
+                    before,
+                    format!("\0{index}\0").as_bytes(),
+                    &rest[old.len()..],
+                ]
+                .concat()
+            })
+        });
+        found.map_or(word.into(), OsString::from_vec)
+    }
+}
+
+const PREFIX_MAPS: &[&str] = &[
+    "-ffile-prefix-map",
+    "-fdebug-prefix-map",
+    "-fmacro-prefix-map",
+    "--debug-prefix-map",
+];
+
+/// Temporary files get new names in every run. A comma ends one, as in `--image=file=A,arch=B`.
+fn without_temporary_names(word: &OsStr, temporary: &Path) -> OsString {
+    let parts = word.as_bytes().split(|byte| *byte == b',').map(|part| {
+        match memmem::find(part, temporary.as_os_str().as_bytes()) {
+            Some(start) => [&part[..start], b"TEMPORARY"].concat(),
+            None => part.into(),
+        }
+    });
+    OsString::from_vec(parts.collect::<Vec<_>>().join(&b','))
+}
+
+/// For options that fortmod has never heard of: a slash, or an ending such as `.yaml`.
+fn names_a_file(word: &OsStr) -> bool {
+    let is_name = |ending: &OsStr| {
+        !ending.is_empty() && ending.as_bytes().iter().all(u8::is_ascii_alphabetic)
+    };
+    word.as_bytes().contains(&b'/') || Path::new(word).extension().is_some_and(is_name)
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use fortmod_scanner::{Target, words::split_gnu_words};
+
+    /// A front end with these flags, and after a `|` the assembler's.
+    pub fn read(flags: &str) -> Result<Command, Obstacle> {
+        let (front_end, assembler) = flags.split_once('|').unwrap_or((flags, ""));
+        let job = |line: String, target| Job {
+            words: split_gnu_words(line),
+            target,
+        };
+        let jobs = [
+            job(
+                format!("/lib/f951 a.f90 {front_end}"),
+                Some(Target::host("x86_64-linux-gnu")),
+            ),
+            job(
+                format!("as --64 {assembler} -o out/a.o /scratch/cc1.s"),
+                None,
+            ),
+        ];
+        Command::read(&jobs, "a.f90".as_ref(), "/scratch".as_ref())
+    }
+
+    #[test]
+    fn flags_are_kept_apart_from_paths_and_temporary_names() {
+        let command =
+            read("-cpp=/scratch/cc7.f90 -D P=/a/b -Ii -J m -march=armv8.2-a -fpre-include=/h.h")
+                .unwrap();
+        assert_eq!(
+            command.flags.join(" ".as_ref()),
+            "f951 SOURCE -cpp=TEMPORARY -DP=/a/b -march=armv8.2-a -fpre-include as --64 TEMPORARY"
+        );
+        assert_eq!(
+            command.paths,
+            [
+                (4, "-Ii".into()),
+                (4, "-Jm".into()),
+                (5, "-fpre-include/h.h".into())
+            ]
+        );
+    }
+
+    #[test]
+    fn a_word_that_may_name_another_file_is_an_obstacle() {
+        for flags in [
+            "-MMD a.d",
+            "-opt-record-file x",
+            "-fnew=a.yaml",
+            "-fnew=d/x",
+            "| -a=x",
+            "| -alh",
+        ] {
+            assert!(read(flags).is_err(), "{flags}");
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Digests of the compiler's own files. They are large, so each is remembered with its stamp.
+
+use crate::{listing::Listing, plan::Plan};
+use fortmod_probe::process;
+use fortmod_scanner::{
+    Diagnostic, Digest, Result,
+    environment::user_cache_folder,
+    files::{self, Stamp},
+    paths,
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::BTreeMap,
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+const MEMORY_VERSION: u32 = 1;
+
+/// The shared libraries that parse, fold constants or generate code. The C library is left out,
+/// so that machines with other system updates still share results.
+const COMPILER_LIBRARIES: &[&str] = &[
+    "libLLVM",
+    "libMLIR",
+    "libclang",
+    "libflang",
+    "libFortran",
+    "libFIR",
+    "libHLFIR",
+    "libgmp",
+    "libmpfr",
+    "libmpc",
+    "libisl",
+    "libbfd",
+];
+
+#[derive(Serialize, Deserialize)]
+struct Remembered {
+    files: Vec<ToolFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ToolFile {
+    #[serde(with = "paths::stored")]
+    path: PathBuf,
+    stamp: Option<Stamp>,
+    digest: Digest,
+}
+
+type Located = Vec<(PathBuf, Digest)>;
+
+/// The digests of all tools, and the files of those that the jobs use themselves.
+pub fn digests(
+    plan: &Plan,
+    listing: &Listing,
+    data_files: &[PathBuf],
+) -> Result<(Vec<Digest>, Located)> {
+    let folder = &plan.args.working_folder;
+    let mut programs = (listing.jobs.iter().map(|job| locate(&job.words[0], folder)))
+        .collect::<Result<Vec<_>>>()?;
+    programs.sort();
+    programs.dedup();
+    let data_files: Vec<_> = data_files
+        .iter()
+        .map(|path| paths::absolute(folder, path))
+        .collect();
+    let key = (
+        &programs,
+        &data_files,
+        &plan.toolchain.programs,
+        std::env::var_os("LD_LIBRARY_PATH"),
+    );
+    let memory =
+        user_cache_folder().map(|cache| cache.join(format!("tools/{}", Digest::of_value(&key))));
+    let remembered = memory
+        .as_ref()
+        .and_then(|path| files::load_state::<Remembered>(path, MEMORY_VERSION));
+    let is_current = |known: &Remembered| {
+        known
+            .files
+            .iter()
+            .all(|file| Stamp::of(&file.path) == file.stamp)
+    };
+    let known = match remembered.filter(is_current) {
+        Some(known) => known,
+        None => {
+            let libraries = programs.iter().flat_map(|program| libraries(program));
+            let others = programs
+                .iter()
+                .chain(&data_files)
+                .chain(&plan.toolchain.programs)
+                .cloned();
+            let known = read_all(others.chain(libraries))?;
+            // A home folder that cannot be written only costs time.
+            memory.inspect(|path| drop(files::save_state(path, MEMORY_VERSION, &known)));
+            known
+        }
+    };
+    let mut digests: Vec<_> = known.files.iter().map(|file| file.digest).collect();
+    digests.sort();
+    digests.dedup();
+    let is_used_by_jobs = |file: &ToolFile| {
+        programs.contains(&file.path)
+            || data_files.contains(&file.path)
+            || !plan.toolchain.programs.contains(&file.path)
+    };
+    let located = known.files.into_iter().filter(is_used_by_jobs);
+    Ok((
+        digests,
+        located.map(|file| (file.path, file.digest)).collect(),
+    ))
+}
+
+fn read_all(paths: impl Iterator<Item = PathBuf>) -> Result<Remembered> {
+    tracing::debug!("taking digests of the compiler's files");
+    let stamps: BTreeMap<_, _> = paths.map(|path| (path.clone(), Stamp::of(&path))).collect();
+    let read = |(path, stamp): (PathBuf, Option<Stamp>)| {
+        Ok(ToolFile {
+            // A probe also lists the settings files and folders whose appearance would matter.
+            digest: if path.is_file() {
+                Digest::of_file(&path)?
+            } else {
+                Digest::of(b"")
+            },
+            path,
+            stamp,
+        })
+    };
+    let files = stamps.into_iter().map(read).collect::<Result<_>>()?;
+    Ok(Remembered { files })
+}
+
+/// Empty for a script or a static program, and where there is no `ldd`.
+fn libraries(program: &Path) -> Vec<PathBuf> {
+    let Ok(output) = process::ask(&["ldd".into(), program.into()], "/".as_ref(), None) else {
+        return Vec::new();
+    };
+    let library = |line: &[u8]| {
+        let (line, arrow) = (line.trim_ascii(), b" => ");
+        COMPILER_LIBRARIES
+            .iter()
+            .find(|name| line.starts_with(name.as_bytes()))?;
+        let path = &line[memchr::memmem::find(line, arrow)? + arrow.len()..];
+        let path = &path[..memchr::memmem::rfind(path, b" (")?];
+        Some(paths::absolute("/".as_ref(), OsStr::from_bytes(path)))
+    };
+    output
+        .stdout
+        .split(|byte| *byte == b'\n')
+        .filter_map(library)
+        .collect()
+}
+
+/// The program that a job's first word names.
+pub fn locate(word: &OsStr, folder: &Path) -> Result<PathBuf> {
+    which::which_in(word, std::env::var_os("PATH"), folder).map_err(|_| {
+        Diagnostic::unable(format!(
+            "the compiler runs `{}`, which was not found",
+            word.display()
+        ))
+    })
+}

@@ -1,0 +1,44 @@
+//! Why the build tool asked for a compile, as far as the last one's record shows.
+
+use crate::{inputs::ModuleInput, plan::Plan, record::Record};
+use fortmod_scanner::paths;
+use std::path::Path;
+
+pub fn reason(plan: &Plan, record: Option<&Record>) -> String {
+    let Some((record, old)) = record.and_then(|record| Some((record, record.inputs.as_ref()?)))
+    else {
+        return "not built before".into();
+    };
+    let new = &plan.inputs;
+    let shown = |path: &Path| paths::text(paths::relative(&plan.args.working_folder, path));
+    let mut reasons = Vec::new();
+    if old.command != new.command {
+        reasons.push("the command changed".to_owned());
+    } else if old.compiler != new.compiler {
+        reasons.push("the compiler changed".to_owned());
+    }
+    let changed_texts = new.texts.iter().filter(|text| !old.texts.contains(text));
+    reasons.extend(changed_texts.map(|text| format!("{} changed", shown(&text.0))));
+
+    let is_named = |module: &ModuleInput| {
+        let mut requires = plan.targets.iter().flat_map(|target| &target.scan.requires);
+        requires.any(|required| required.file(plan.toolchain.naming()) == module.file)
+    };
+    let has_changed = |module: &ModuleInput| {
+        !old.modules.contains(module)
+            && (old.modules.iter()).any(|m| m.file == module.file && m.target == module.target)
+    };
+    for module in new.modules.iter().filter(|m| has_changed(m) && is_named(m)) {
+        reasons.push(match plan.toolchain.has_devices() {
+            true => format!("{} changed for {}", module.file, module.target),
+            false => format!("{} changed", module.file),
+        });
+    }
+    let published = record.published.iter().map(|file| &file.path);
+    let missing = published.chain(&plan.object).filter(|path| !path.exists());
+    reasons.extend(missing.map(|path| format!("{} is missing", shown(path))));
+    if reasons.is_empty() {
+        return "an input is newer than the object".into();
+    }
+    reasons.join("; ")
+}

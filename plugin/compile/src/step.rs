@@ -1,0 +1,294 @@
+//! One attempt at a compile: restore, prune or run it, then check and publish what came of it.
+
+use crate::{
+    JobOutput, Outcome, Phase,
+    action::{Action, Obstacle},
+    cached::Stores,
+    check, driver, explain,
+    fingerprint::{self, Fingerprinted},
+    listing::Listing,
+    meson,
+    plan::Plan,
+    prune::{self, PruningBaseline},
+    publish,
+    record::Record,
+    remote, repair,
+    staging::StagedJobs,
+    verify::{self, Claim},
+    workspace::{Modules, Products, Workspace},
+};
+use fortmod_scanner::{Digest, Result, environment::switch, files};
+use std::time::Instant;
+
+pub enum Attempt {
+    Done(Outcome),
+    /// Ninja and Make would take the object for newer than that change, and the record and the
+    /// cache would file it under the wrong inputs.
+    InputsChanged,
+}
+
+/// Where the products came from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Origin {
+    Compiled,
+    /// The modules phase took its modules from the run that gave the fingerprint.
+    Fingerprinted,
+    Pruned,
+    Cache,
+    RemoteCache,
+    RemoteExecution,
+}
+
+impl Origin {
+    /// Its name in a message, and what `--explain` says of it.
+    fn shortcut(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::Compiled => None,
+            Self::Fingerprinted | Self::Pruned => Some(("pruning", "pruned: its code is the same")),
+            Self::Cache => Some(("the cache", "restored from the cache")),
+            Self::RemoteCache => Some(("the remote cache", "restored from the remote cache")),
+            Self::RemoteExecution => Some(("remote execution", "compiled remotely")),
+        }
+    }
+}
+
+struct Step<'a> {
+    plan: &'a Plan<'a>,
+    workspace: Workspace,
+    previous: Option<Record>,
+    stores: Option<Stores<'a>>,
+    listing: Option<Listing>,
+    /// None where no shortcut is on, or none applies.
+    action: Option<Action>,
+    fingerprint: Option<Digest>,
+    /// What `--explain` adds to its reason.
+    remarks: Vec<String>,
+}
+
+pub fn attempt(plan: &Plan) -> Result<Attempt> {
+    let (request, started) = (plan.request, Instant::now());
+    let mut step = Step::new(plan)?;
+    let reason = (request.explain).then(|| explain::reason(plan, step.previous.as_ref()));
+    let mut warnings = check::before(plan)?;
+    let (origin, mut products) = step.produce()?;
+    let is_verified = origin != Origin::Compiled && switch("FORTMOD_VERIFY") == Some(true);
+    let mut note = None;
+    if is_verified {
+        (products, note) = step.verify(origin, products)?;
+    }
+    let was_run_here = is_verified || !matches!(origin, Origin::Cache | Origin::RemoteCache);
+    if !plan.texts_are_current() || (was_run_here && !plan.modules_are_current()) {
+        return Ok(Attempt::InputsChanged);
+    }
+    tracing::debug!(took = ?started.elapsed(), ?origin, phase = ?request.phase, "{}", plan.source.display());
+
+    let mut outcome = Outcome::default();
+    // The object phase repeats all that a successful modules phase has to say.
+    let is_quiet = request.phase == Phase::Modules && products.output.status == 0;
+    if let Some(reason) = reason.filter(|_| request.phase != Phase::Modules) {
+        let remarks = origin
+            .shortcut()
+            .map(|(_, text)| text.to_owned())
+            .into_iter();
+        let remarks: String = remarks
+            .chain(step.remarks.drain(..))
+            .map(|text| format!(" ({text})"))
+            .collect();
+        outcome.say(format_args!(
+            "fortmod: {}: {reason}{remarks}",
+            plan.source_word.display()
+        ));
+    }
+    if !is_quiet {
+        outcome.append(&products.output);
+    }
+    if outcome.status == 0 {
+        warnings.extend(check::after(plan, &products.modules)?);
+        warnings
+            .iter()
+            .filter(|_| !is_quiet)
+            .for_each(|warning| outcome.say(warning));
+        note.into_iter().for_each(|note| outcome.say(note));
+        step.finish(origin, &products)?;
+    }
+    // A store says each thing only once, so this is not left to the object phase.
+    let store_warnings = request.remote_store.iter().flat_map(|store| store.finish());
+    store_warnings.for_each(|warning| outcome.say(warning));
+    Ok(Attempt::Done(outcome))
+}
+
+impl<'a> Step<'a> {
+    fn new(plan: &'a Plan<'a>) -> Result<Self> {
+        files::create_folder(&plan.module_folder)?;
+        let workspace = Workspace::create(plan)?;
+        let mut step = Self {
+            plan,
+            listing: (plan.toolchain.has_devices())
+                .then(|| Listing::ask(plan, &workspace))
+                .transpose()?,
+            workspace,
+            previous: Record::load(plan, plan.request.phase),
+            stores: Stores::open(plan)?,
+            action: None,
+            fingerprint: None,
+            remarks: Vec::new(),
+        };
+        if step.stores.is_some() || prune::applies(plan) || plan.request.executor.is_some() {
+            match step.describe() {
+                Ok(action) => step.action = Some(action),
+                Err(obstacle) => {
+                    tracing::debug!("no shortcut: {obstacle}");
+                    step.remarks.push(format!("no shortcut: {obstacle}"));
+                }
+            }
+        }
+        Ok(step)
+    }
+
+    fn describe(&mut self) -> std::result::Result<Action, Obstacle> {
+        Action::check(self.plan)?;
+        let listing = match self.listing.take() {
+            Some(listing) => listing,
+            None => Listing::ask(self.plan, &self.workspace)
+                .map_err(|_| "the compiler does not list its jobs")?,
+        };
+        Action::new(self.plan, self.listing.insert(listing))
+    }
+
+    fn produce(&mut self) -> Result<(Origin, Products)> {
+        let (plan, workspace, phase) = (self.plan, &self.workspace, self.plan.request.phase);
+        let (Some(action), Some(listing)) = (&self.action, &self.listing) else {
+            return Ok((Origin::Compiled, self.run_here()?));
+        };
+        if let Some(stores) = &self.stores {
+            if let Some(hit) = stores.restore(action, workspace) {
+                self.fingerprint = hit.fingerprint;
+                let origin = if hit.is_remote {
+                    Origin::RemoteCache
+                } else {
+                    Origin::Cache
+                };
+                return Ok((origin, hit.products));
+            } else if plan.request.explain {
+                self.remarks
+                    .push(format!("cache miss: {}", stores.explain_miss(action)));
+            }
+        }
+        if prune::applies(plan) {
+            let early = (phase == Phase::Object).then(|| prune::early_fingerprint(plan, action));
+            let taken = match early.flatten() {
+                Some(fingerprint) => Some(Fingerprinted {
+                    fingerprint,
+                    modules: Modules::new(),
+                }),
+                None => fingerprint::take(plan, workspace, listing)?,
+            };
+            if let Some(Fingerprinted {
+                fingerprint,
+                modules,
+            }) = taken
+            {
+                self.fingerprint = Some(fingerprint);
+                let products = Products {
+                    modules,
+                    output: JobOutput::default(),
+                };
+                if phase == Phase::Modules {
+                    return Ok((Origin::Fingerprinted, products));
+                } else if prune::fingerprint_to_match(plan, action, self.previous.as_ref())
+                    == Some(fingerprint)
+                {
+                    return Ok((Origin::Pruned, products));
+                }
+            }
+        }
+        // A launcher is a program of this machine, which expects to see each compile.
+        let executor = (plan.request.executor.as_deref()).filter(|_| {
+            plan.request.shortcuts.remote_execute
+                && phase != Phase::Modules
+                && plan.request.launcher.is_empty()
+        });
+        let Some(executor) = executor else {
+            return Ok((Origin::Compiled, self.run_here()?));
+        };
+        match remote::run(plan, workspace, (listing, action), executor)? {
+            Some(remote) if remote.output.status == 0 => Ok((Origin::RemoteExecution, remote)),
+            failed => {
+                let local = self.run_here()?;
+                if let (Some(remote), 0) = (failed, local.output.status) {
+                    executor.failed_only_there(&remote.output.stderr);
+                }
+                Ok((Origin::Compiled, local))
+            }
+        }
+    }
+
+    fn run_here(&self) -> Result<Products> {
+        let (plan, request) = (self.plan, self.plan.request);
+        match self
+            .listing
+            .as_ref()
+            .filter(|_| plan.toolchain.has_devices())
+        {
+            Some(listing) => StagedJobs::new(plan, &self.workspace, listing, request.phase)?
+                .run(&request.launcher),
+            None => driver::run(plan, &self.workspace, request.phase),
+        }
+    }
+
+    /// Returns what is to be published.
+    fn verify(&self, origin: Origin, products: Products) -> Result<(Products, Option<String>)> {
+        let object = match origin {
+            _ if self.plan.request.phase == Phase::Modules => None,
+            Origin::Pruned => self.plan.object.as_ref(),
+            _ => self.workspace.object.as_ref(),
+        };
+        let claim = Claim {
+            shortcut: origin.shortcut().map_or("", |(name, _)| name),
+            object: object.map(|path| files::read(path)).transpose()?,
+            modules: products.modules,
+            is_remote: self.plan.request.remote_store.is_some(),
+        };
+        verify::compare(self.plan, &self.workspace, &claim, || self.run_here())
+    }
+
+    fn finish(&mut self, origin: Origin, products: &Products) -> Result<()> {
+        let (plan, phase) = (self.plan, self.plan.request.phase);
+        let is_new_code =
+            phase != Phase::Modules && matches!(origin, Origin::Compiled | Origin::RemoteExecution);
+        if let (Some(stores), Some(action), true) = (&self.stores, &self.action, is_new_code) {
+            stores.keep(action, &self.workspace, products, self.fingerprint);
+        }
+        let published = publish::modules(
+            plan,
+            &self.workspace,
+            &products.modules,
+            self.previous.take(),
+        )?;
+        match origin {
+            _ if phase == Phase::Modules => {}
+            Origin::Pruned => publish::kept_object(plan)?,
+            _ => publish::object(plan, &self.workspace)?,
+        }
+        meson::write_depfile(plan, &published)?;
+        let baseline = self
+            .action
+            .as_ref()
+            .zip(self.fingerprint)
+            .filter(|_| prune::applies(plan));
+        let record = Record {
+            baseline: baseline.map(|(action, fingerprint)| PruningBaseline {
+                key: action.pruning_key(),
+                fingerprint,
+                object: (phase != Phase::Modules)
+                    .then(|| plan.object_digest())
+                    .flatten(),
+            }),
+            recipe: repair::Recipe::of(plan).filter(|_| !published.is_empty()),
+            inputs: Some(plan.inputs.clone()),
+            published,
+            ..Record::default()
+        };
+        record.save(plan)
+    }
+}
