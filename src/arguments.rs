@@ -95,7 +95,7 @@ impl ShortcutOptions {
         let here = working_folder()?;
         let absolute =
             |folder: &Option<PathBuf>| folder.as_ref().map(|path| paths::absolute(&here, path));
-        Ok(Shortcuts {
+        let shortcuts = Shortcuts {
             prune: self.prune || (below.prune && !self.no_prune),
             cache_folder: absolute(&self.cache_dir).or(below.cache_folder),
             base_folder: absolute(&self.base_dir).or(below.base_folder),
@@ -103,7 +103,8 @@ impl ShortcutOptions {
             remote_execute: self.remote_execute || below.remote_execute,
             remote_read_only: self.remote_read_only || below.remote_read_only,
             remote_platform: self.remote_platform.clone().or(below.remote_platform),
-        })
+        };
+        crate::remote::check_settings(&shortcuts).map(|()| shortcuts)
     }
 }
 

@@ -3,6 +3,8 @@
 mod arguments;
 mod commands;
 mod display;
+#[cfg_attr(not(feature = "remote"), path = "no_remote.rs")]
+mod remote;
 mod runtime;
 
 use clap::Parser;

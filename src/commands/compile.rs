@@ -136,7 +136,7 @@ impl Launch<'_> {
             },
             ..Request::new(invocation, self.options, self.caller)
         };
-        fortmod_compile::compile(&request)
+        fortmod_compile::compile(&crate::remote::attach(request)?)
     }
 }
 

@@ -61,30 +61,37 @@ pub fn run(
     script.folders.retain(|folder| folder.is_dir());
     add_inputs(plan, &mut script)?;
 
-    let mut names = Vec::new();
+    let mut predicted = Vec::new();
     for (index, target) in plan.targets.iter().enumerate() {
         for file in plan.predicted_files(target) {
             script
                 .outputs
                 .push(staged.module_folders[index].join(&file.name));
-            names.push((index, file.name));
+            predicted.push((index, file));
         }
     }
     let Some(ran) = executor.run(&script) else {
         return Ok(None);
     };
-    let output = merge(staged.jobs.iter().map(|(job, _)| job), &ran.jobs);
-    let (mut modules, mut outputs): (Modules, _) = (
-        vec![Default::default(); plan.targets.len()],
-        ran.outputs.into_iter(),
-    );
+    let mut output = merge(staged.jobs.iter().map(|(job, _)| job), &ran.jobs);
+    let mut modules: Modules = vec![Default::default(); plan.targets.len()];
+    let mut outputs = ran.outputs.into_iter();
+    let mut missing = None;
     match outputs.next().flatten() {
         Some(code) => std::fs::write(object, code).map_err(Diagnostic::io("write", object))?,
-        None if output.status == 0 => return Ok(None),
-        None => {}
+        None => missing = Some("the object".to_owned()),
     }
-    for ((index, name), contents) in names.into_iter().zip(outputs) {
-        modules[index].extend(contents.map(|contents| (name, contents)));
+    for ((index, file), contents) in predicted.into_iter().zip(outputs) {
+        match contents {
+            Some(contents) => drop(modules[index].insert(file.name, contents)),
+            None if file.is_certain => missing = Some(file.name),
+            None => {}
+        }
+    }
+    // This counts as a failure there, so that a local compile shows whose fault it is.
+    if let (Some(name), 0) = (missing, output.status) {
+        output.status = 1;
+        output.stderr = format!("its result lacks {name}").into();
     }
     Ok(Some(Products { modules, output }))
 }
