@@ -48,6 +48,15 @@ impl Failure {
     /// For `map_err` on a call that belongs to `scope`.
     pub fn of_call(scope: Scope) -> impl Fn(Status) -> Self {
         move |status| {
+            // A proxy that refuses a call answers with a web page, which tonic cannot decode.
+            if let Some((_, answer)) = status
+                .message()
+                .split_once("receiving response with status: ")
+                && !answer.starts_with("200")
+            {
+                return Self::new(scope, format!("answers with HTTP status {answer}"))
+                    .help("check the port in FORTMOD_REMOTE, and the credentials in FORTMOD_REMOTE_HEADERS or FORTMOD_REMOTE_CERT");
+            }
             let detail = detail(&status);
             let new = |scope, what: &str| Self::new(scope, format!("{what} ({detail})"));
             match (status.code(), scope) {

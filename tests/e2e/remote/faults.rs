@@ -182,7 +182,8 @@ fn a_path_that_the_server_names_is_never_written() {
     build_anew(
         &space,
         &format!("{} {EXECUTE} FFLAGS=-O1", renaming("/a.mod\x12", "/../ou")),
-    );
+    )
+    .warned_once("its result lacks a.mod");
     assert_eq!(space.output("find .. -name 'ou' -o -name out -type f"), "");
 }
 
