@@ -27,7 +27,7 @@ pub enum Command {
     /// Compile with one module file per target; a launcher for any build system
     Compile(compile::Arguments),
     /// Print the folder of the CMake files
-    CmakeDir,
+    CmakeDir(cmake::FolderArguments),
     /// The steps of a CMake build
     #[command(subcommand, hide = true)]
     Cmake(cmake::Command),

@@ -30,7 +30,7 @@ pub fn run(command: Command) -> Status {
         Command::Completions { shell } => completions::run(shell),
         Command::Compile(arguments) => compile::run(&arguments),
 
-        Command::CmakeDir => cmake::print_folder(),
+        Command::CmakeDir(arguments) => cmake::print_folder(&arguments),
         Command::Cmake(command) => cmake::run(command),
         Command::Cache(command) => cache::run(&command),
     }

@@ -1,45 +1,82 @@
 //! `fortmod cmake-dir`, and the commands that the CMake files put into a build.
 
 use super::{Status, compile};
-use crate::arguments::{CompilerOptions, working_folder};
-use clap::Subcommand;
-use fortmod_cmake::{Tree, install, launch::Launch, load_options, make, ninja, package, prepare};
-use fortmod_compile::{Caller, Phase, Shortcuts};
+use crate::arguments::{CompilerOptions, ShortcutOptions, variable, working_folder};
+use clap::{Args, Subcommand};
+use fortmod_cmake::{
+    HookedCommand, Tree, install, launch, load_options, make, ninja, package, prepare, rules,
+};
+use fortmod_compile::{Caller, Shortcuts};
 use fortmod_probe::Invocation;
-use fortmod_scanner::{Diagnostic, Result};
+use fortmod_scanner::{Diagnostic, Result, paths};
 use std::{
     ffi::OsString,
     io::Write,
     path::{Path, PathBuf},
 };
 
-/// All but `compile` run at the top of the build tree.
+#[derive(Args)]
+pub struct FolderArguments {
+    /// Write the files to PREFIX/share/cmake/Fortmod, where find_package(Fortmod) looks
+    #[arg(long)]
+    prefix: Option<PathBuf>,
+}
+
+/// All but `compile` run at the top of the build tree. Build folders call them, so they stay.
 #[derive(Subcommand)]
 pub enum Command {
+    /// Copy the CMake files into the build folder
+    Package,
+    /// Print the CMake code that hooks a directory. Its rules come from the environment
+    Rules {
+        #[command(flatten)]
+        options: CompilerOptions,
+        #[arg(long)]
+        ninja: bool,
+        #[arg(long)]
+        object_ending: Option<String>,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
     /// Store these options, and print the name of their file
     Options(CompilerOptions),
+    /// Store these shortcuts
+    Shortcuts(ShortcutOptions),
+    /// Print the number of usable cores
+    Cores,
     /// Fail unless fortmod can work with this compiler
     Check {
         options: PathBuf,
         #[arg(last = true, required = true)]
-        command: Vec<String>,
+        command: Vec<OsString>,
     },
     /// Finish what CMake generated
-    Prepare,
+    Prepare {
+        /// The build tool does not know of its outputs
+        #[arg(long)]
+        undeclared: bool,
+    },
+    /// Remove what was built with the hook
+    Withdraw,
     /// Scan one source, for Ninja
     Scan {
         options: PathBuf,
         source: PathBuf,
         stub: PathBuf,
         #[arg(last = true, required = true)]
-        command: Vec<String>,
+        command: Vec<OsString>,
     },
     /// Scan the sources of one target, for Make
-    ScanTarget { target: String },
+    ScanTarget {
+        /// As version 0.1.0 named it. Its makefiles are then hooked anew
+        target: Option<String>,
+        #[arg(long)]
+        state: Option<PathBuf>,
+    },
     /// Run `fortmod compile` on the real source
     Compile {
         options: PathBuf,
-        compiler: String,
+        compiler: PathBuf,
         #[arg(last = true, required = true)]
         command: Vec<OsString>,
     },
@@ -53,65 +90,98 @@ pub enum Command {
     Variants { installed: Vec<PathBuf> },
 }
 
-pub fn print_folder() -> Status {
-    print(package::write(&binary()?)?.display());
+pub fn print_folder(arguments: &FolderArguments) -> Status {
+    let folder = match &arguments.prefix {
+        Some(prefix) => {
+            package::write_under_prefix(&paths::absolute(&working_folder()?, prefix), &binary()?)?
+        }
+        None => package::write_for_user(&binary()?)?,
+    };
+    print(folder.as_os_str().as_encoded_bytes());
     Ok(0)
 }
 
 pub fn run(command: Command) -> Status {
-    let folder = working_folder()?;
-    let tree = Tree::at(&folder)?;
+    // The working folder has no links in its path.
+    let tree = Tree {
+        top: working_folder()?,
+    };
     match command {
-        Command::Options(options) => print(tree.save_options(&options.options()?)?),
-        Command::Check { options, command } => {
-            let options = load_options(&options)?;
-            Invocation::read(&command, &folder, options.family)?;
+        Command::Package => drop(package::write_into_build(&tree, &binary()?)?),
+        Command::Rules {
+            options,
+            ninja,
+            object_ending,
+            command,
+        } => {
+            let directory = rules::Directory {
+                options: options.options()?,
+                compiler: command,
+                compile_rule: variable("FORTMOD_COMPILE_RULE").unwrap_or_default(),
+                preprocess_rule: ninja
+                    .then(|| variable("FORTMOD_PREPROCESS_RULE").unwrap_or_default()),
+                object_ending,
+            };
+            print(rules::hook(&tree, directory, &binary()?)?);
         }
-        Command::Prepare => prepare::prepare(&tree, &binary()?)?,
+        Command::Options(options) => print(tree.save_options(options.options()?)?),
+        Command::Shortcuts(options) => tree.save_shortcuts(&options.over(Shortcuts::default())?)?,
+        Command::Cores => print(
+            std::thread::available_parallelism()
+                .map_or(1, usize::from)
+                .to_string(),
+        ),
+        Command::Check { options, command } => {
+            Invocation::read(&command, &tree.top, load_options(&options)?.family)?;
+        }
+        Command::Prepare { undeclared } => prepare::prepare(&tree, &binary()?, !undeclared)?,
+        Command::ScanTarget { state: None, .. } => prepare::prepare(&tree, &binary()?, false)?,
+        Command::Withdraw => prepare::withdraw(&tree)?,
         Command::Scan {
             options,
             source,
             stub,
             command,
-        } => ninja::scan(&tree, load_options(&options)?, &source, &stub, command)?,
-        Command::ScanTarget { target } => make::scan(&tree, &target)?,
+        } => ninja::scan(&tree, &options, &source, &stub, &command)?,
+        Command::ScanTarget {
+            state: Some(stem), ..
+        } => make::scan(&tree, &stem, &binary()?)?,
         Command::Compile {
             options,
             compiler,
             command,
-        } => return launch(&options, &compiler, command, &folder),
+        } => {
+            let command = HookedCommand {
+                settings: options,
+                compiler,
+                folder: tree.top,
+                words: command,
+            };
+            return Ok(compile::show(&launch::run(command, &run_step)?));
+        }
         Command::Modules { target, config } => print(install::script(&tree, &target, &config)?),
         Command::Variants { installed } => print(install::complete(&tree, &installed)?),
     }
     Ok(0)
 }
 
-fn launch(options: &Path, compiler: &str, command: Vec<OsString>, folder: &Path) -> Status {
-    let tree = Tree::around(options)?;
-    let launch = Launch::new(&tree, folder, command)?;
-    let finished = compile::Launch {
-        command: &launch.command,
-        compiler_word: Some(compiler.as_ref()),
-        options: load_options(options)?,
-        shortcuts: Shortcuts::default().overruled_by_environment(folder),
-        phase: Phase::Whole,
+fn run_step(step: launch::Step) -> Result<Option<fortmod_compile::Outcome>> {
+    let launch = compile::Launch {
+        command: step.command,
+        compiler_word: Some(step.compiler_word),
+        options: step.options,
+        shortcuts: step.shortcuts,
+        phase: step.phase,
         caller: Caller::BuildFolder,
         explain: false,
-    }
-    .run();
-    let status = match finished {
-        Ok(Some(finished)) => Ok(finished.status),
-        Ok(None) => Err(compile::become_command(&launch.command)),
-        Err(error) => Err(error),
     };
-    launch.finish(matches!(status, Ok(0)))?;
-    Ok(status?)
+    launch.outcome()
 }
 
 fn binary() -> Result<PathBuf> {
     std::env::current_exe().map_err(Diagnostic::io("find", Path::new("fortmod's own file")))
 }
 
-fn print(text: impl std::fmt::Display) {
-    drop(writeln!(std::io::stdout(), "{text}"));
+fn print(text: impl AsRef<[u8]>) {
+    drop(std::io::stdout().write_all(&[text.as_ref(), b"\n"].concat()));
 }

@@ -3,4 +3,9 @@
 #   cmake -DCMAKE_PROJECT_INCLUDE="$(fortmod cmake-dir)/FortmodAll.cmake" ...
 
 include("${CMAKE_CURRENT_LIST_DIR}/FortmodConfig.cmake")
+if(NOT COMMAND fortmod_enable)
+  message(FATAL_ERROR "${Fortmod_NOT_FOUND_MESSAGE}")
+endif()
+set(_FORTMOD_FROM_OUTSIDE TRUE)
 fortmod_enable()
+unset(_FORTMOD_FROM_OUTSIDE)

@@ -1,4 +1,6 @@
-set(PACKAGE_VERSION "@VERSION@")
+include("${CMAKE_CURRENT_LIST_DIR}/FortmodProgram.cmake")
+execute_process(COMMAND "${Fortmod_EXECUTABLE}" --version OUTPUT_VARIABLE PACKAGE_VERSION ERROR_QUIET)
+string(REGEX MATCH "[0-9][0-9.]*" PACKAGE_VERSION "${PACKAGE_VERSION}")
 
 # As for a Rust crate, the first number that is not zero marks a break.
 string(REGEX MATCH "^(0\\.)*[0-9]+" series "${PACKAGE_VERSION}")

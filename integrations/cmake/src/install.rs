@@ -1,12 +1,12 @@
 //! CMake code that installs module files with all their variants.
 
 use crate::{
-    launch::{Notes, published},
-    package::escape,
-    tree::{Tree, configuration, support_folder},
+    package::quote,
+    prepare::Objects,
+    record::{Pass, ScanRecord, module_of},
+    tree::{Tree, configuration, support_folder, target_name},
 };
-use fortmod_scanner::Digest;
-use fortmod_scanner::{Diagnostic, Result};
+use fortmod_scanner::{Diagnostic, Digest, Result, paths};
 use std::{
     collections::{BTreeMap, HashSet},
     env, fs,
@@ -21,64 +21,72 @@ struct Module {
 
 /// By the name of the host's file. None if the object has not been built.
 fn modules_of(object: &Path) -> Option<BTreeMap<String, Module>> {
-    let notes = Notes::load(object).filter(|_| object.exists())?;
+    let record = ScanRecord::load(object).filter(|_| object.exists())?;
     let mut modules = BTreeMap::new();
-    for (file, digest) in published(object) {
-        let name = fortmod_scanner::paths::text(file.file_name()?);
-        let module = modules.entry(format!("{}.mod", name.split('.').next()?));
-        let module = module.or_insert_with(|| Module {
-            folder: notes.module_folder.clone(),
-            files: BTreeMap::new(),
-        });
-        let name = file.strip_prefix(&notes.module_folder).ok()?;
-        module.files.insert(name.into(), digest);
+    if matches!(record.pass, Pass::Modules { .. } | Pass::Idle) {
+        return Some(modules);
+    }
+    for (file, digest) in record.published(object) {
+        let module = modules
+            .entry(format!("{}.mod", module_of(&file)?))
+            .or_insert_with(|| Module {
+                folder: record.module_folder.clone(),
+                files: BTreeMap::new(),
+            });
+        module.files.insert(
+            file.strip_prefix(&record.module_folder).ok()?.into(),
+            digest,
+        );
     }
     Some(modules)
 }
 
-/// `destination` is CMake text.
-fn install(module: &Module, name: &Path, destination: &str) -> String {
+/// Installs the file `name` under the folder that the CMake variable `destination` holds.
+fn install(module: &Module, name: &Path) -> Vec<u8> {
     let below = name.parent().into_iter().flatten();
     let below: String = below
-        .map(|part| format!("/{}", fortmod_scanner::paths::text(part)))
+        .map(|part| format!("/{}", paths::text(part)))
         .collect();
-    let file = escape(&fortmod_scanner::paths::text(module.folder.join(name)));
-    format!("file(INSTALL DESTINATION \"{destination}{below}\" TYPE FILE FILES \"{file}\")\n")
+    let start = format!("file(INSTALL DESTINATION \"${{destination}}{below}\" TYPE FILE FILES ");
+    [start.as_bytes(), &quote(&module.folder.join(name)), b")\n"].concat()
 }
 
 /// Installs each module file of a target under `${destination}`.
-pub fn script(tree: &Tree, target: &str, config: &str) -> Result<String> {
-    let mut script = String::new();
-    for compile in tree.compiles_in(&tree.target(target)?.folder)? {
-        let own = configuration(support_folder(&compile.object)?);
+pub fn script(tree: &Tree, target: &str, config: &str) -> Result<Vec<u8>> {
+    let mut script = Vec::new();
+    let objects = Objects::load(tree)?
+        .objects
+        .into_iter()
+        .map(|object| object.path);
+    for object in objects.filter(|object| target_name(object) == target) {
+        let own = configuration(support_folder(&object)?);
         if !own.is_empty() && !own.eq_ignore_ascii_case(config) {
             continue;
         }
-        let modules = modules_of(&compile.object).ok_or_else(|| {
+        let modules = modules_of(&object).ok_or_else(|| {
             Diagnostic::fault(format!("target {target} has not been built"))
                 .help("build it, then install")
         })?;
         for module in modules.values() {
-            let names = module.files.keys();
-            script.extend(names.map(|name| install(module, name, "${destination}")));
+            script.extend(module.files.keys().flat_map(|name| install(module, name)));
         }
     }
     Ok(script)
 }
 
 /// Installs, beside each of this build's modules among `installed`, the variants that are missing.
-pub fn complete(tree: &Tree, installed: &[PathBuf]) -> Result<String> {
+pub fn complete(tree: &Tree, installed: &[PathBuf]) -> Result<Vec<u8>> {
     let mut built = BTreeMap::<String, Vec<Module>>::new();
-    for (name, module) in tree
-        .compiles()?
-        .keys()
-        .filter_map(|o| modules_of(o))
+    let objects = Objects::load(tree)?.objects;
+    for (name, module) in objects
+        .iter()
+        .filter_map(|object| modules_of(&object.path))
         .flatten()
     {
         built.entry(name).or_default().push(module);
     }
     let mut present: HashSet<PathBuf> = installed.iter().cloned().collect();
-    let mut script = String::new();
+    let mut script = Vec::new();
     for path in installed {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             continue;
@@ -86,10 +94,7 @@ pub fn complete(tree: &Tree, installed: &[PathBuf]) -> Result<String> {
         let mut staged = env::var_os("DESTDIR").unwrap_or_default();
         staged.push(path);
         let digest = Digest::of(&fs::read(&staged).unwrap_or_default());
-        let candidates = built
-            .get(&fortmod_scanner::paths::text(name))
-            .into_iter()
-            .flatten();
+        let candidates = built.get(&paths::text(name)).into_iter().flatten();
         let holds = |module: &Module, own: &Path| module.files.get(own) == Some(&digest);
         // In the `subdir` layout a device's file has the name of the host's.
         let is_variant = |module: &Module| {
@@ -126,7 +131,15 @@ pub fn complete(tree: &Tree, installed: &[PathBuf]) -> Result<String> {
             .keys()
             .filter(|own| own.extension() != Some("smod".as_ref()));
         for own in variants.filter(|own| present.insert(folder.join(own))) {
-            script += &install(module, own, &escape(&fortmod_scanner::paths::text(folder)));
+            script.extend(
+                [
+                    b"set(destination ",
+                    &quote(folder)[..],
+                    b")\n",
+                    &install(module, own),
+                ]
+                .concat(),
+            );
         }
     }
     Ok(script)

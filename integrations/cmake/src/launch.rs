@@ -1,194 +1,348 @@
-//! What is done around the compile step, from the notes that the object's scan left.
+//! The compiler launcher: what is done around the compile step, from the record of the scan.
 
 use crate::{
-    VERSION, beside,
-    claims::Claims,
-    ninja,
-    tree::{Tree, support_folder, visible_folders},
-    unit::Unit,
+    command::HookedCommand,
+    make, ninja,
+    own_modules::{Corrections, OwnModules},
+    record::{Pass, ScanRecord, digest_file, kept_file},
+    settings::DirectorySettings,
+    tree::{Tree, support_folder},
 };
-use fortmod_compile::Phase;
-use fortmod_scanner::Digest;
-use fortmod_scanner::{Diagnostic, Location, Result, files, paths};
-use serde::{Deserialize, Serialize};
+use fortmod_compile::{Outcome, Phase, Shortcuts};
+use fortmod_probe::process;
+use fortmod_scanner::{Diagnostic, Digest, Location, Options, Result, files, paths, words};
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    ffi::OsString,
+    ffi::{OsStr, OsString},
+    fs,
     path::{Path, PathBuf},
 };
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Notes {
-    pub source: PathBuf,
-    pub added_flag: Option<String>,
-    pub module_folder: PathBuf,
-    pub search_folders: Vec<PathBuf>,
-    pub provides: BTreeSet<String>,
-    pub requires: BTreeSet<String>,
-    /// Those of `provides` that need a stand-in: see `stand_in`.
-    pub stand_ins: BTreeSet<String>,
-    /// The modules whose marks it keeps: see `ninja::mark`.
-    pub marks: BTreeSet<String>,
+/// One run of the compile step, with the command that the user would have written.
+pub struct Step<'a> {
+    pub command: &'a [OsString],
+    pub compiler_word: &'a OsStr,
+    pub options: Options,
+    pub shortcuts: Shortcuts,
+    pub phase: Phase,
 }
 
-impl Notes {
-    pub fn new(unit: &Unit) -> Result<Self> {
-        Ok(Self {
-            source: unit.compile.source.clone(),
-            added_flag: unit.added_flag.clone(),
-            module_folder: unit.module_folder.clone(),
-            search_folders: unit.search_folders()?,
-            provides: unit.provides().into_keys().collect(),
-            requires: unit.requires(),
-            ..Self::default()
-        })
-    }
-
-    pub fn load(object: &Path) -> Option<Self> {
-        files::load_state(&beside(object, ".fortmod-scan"), VERSION)
-    }
-
-    pub fn save(&self, object: &Path) -> Result<()> {
-        if Self::load(object).as_ref() == Some(self) {
-            return Ok(());
-        }
-        files::save_state(&beside(object, ".fortmod-scan"), VERSION, self)
-    }
-}
+/// Runs a step. None if it is no compile that fortmod can follow.
+pub type RunStep<'a> = &'a dyn Fn(Step) -> Result<Option<Outcome>>;
 
 /// The flag that the hook puts on the compile of this object, to have its source preprocessed.
 pub fn added_flag(object: &Path) -> Option<String> {
-    Notes::load(object)?.added_flag
+    ScanRecord::load(object)?.added_flag
 }
 
-/// A file that changes when this object's version of a module file does. Users depend on it where
-/// another target writes that module file too.
-pub(super) fn stand_in(object: &Path, name: &str) -> Result<PathBuf> {
-    let digest = Digest::of_json(&(object.file_name(), name))?;
-    Ok(object.with_file_name(format!("{digest}.digest")))
+/// For the object of a placeholder: the compile command whose module files its edge writes.
+pub fn modules_pass(object: &Path) -> Option<Vec<OsString>> {
+    let record =
+        ScanRecord::load(object).filter(|record| matches!(record.pass, Pass::Modules { .. }))?;
+    let flag = record.added_flag.map(OsString::from);
+    Some(record.command?.words.into_iter().chain(flag).collect())
 }
 
-/// The digest of each module file that the object's last compile published.
-pub(super) fn published(object: &Path) -> BTreeMap<PathBuf, Digest> {
-    let place = |path: &Path| {
-        paths::real(path.parent().unwrap_or(path)).join(path.file_name().unwrap_or_default())
-    };
-    let files = fortmod_compile::published_modules(object, Phase::Whole).into_iter();
-    files.map(|(path, digest)| (place(&path), digest)).collect()
-}
-
-pub struct Launch<'a> {
-    tree: &'a Tree,
-    /// The command that the user would have written.
-    pub command: Vec<OsString>,
-    object: PathBuf,
-    notes: Notes,
-    /// What Ninja gave in place of the source.
-    stub: Option<PathBuf>,
-}
-
-impl<'a> Launch<'a> {
-    pub fn new(tree: &'a Tree, folder: &Path, mut command: Vec<OsString>) -> Result<Self> {
-        // The user's launcher may be a generator expression that comes to nothing.
-        command.drain(..command.iter().take_while(|word| word.is_empty()).count());
-        let named = command.windows(2).rfind(|pair| pair[0] == "-o");
-        let object = named.map(|pair| paths::absolute(folder, &pair[1]));
-        let object = object.ok_or_else(|| {
-            Diagnostic::unable("CMake's compile command has no `-o`")
-                .help("keep `-o <OBJECT>` in CMAKE_Fortran_COMPILE_OBJECT")
-        })?;
-        let notes = Notes::load(&object);
-        let mut stub = None;
-        if tree.is_ninja() {
-            let is_stub = |word: &OsString| {
-                ninja::object_for(&paths::absolute(folder, word)).as_ref() == Some(&object)
-            };
-            let (Some(at), Some(notes)) = (command.iter().position(is_stub), &notes) else {
-                return Err(unscanned(tree, &object));
-            };
-            stub = Some(folder.join(&command[at]));
-            let flag = notes.added_flag.iter().map(OsString::from);
-            let source = flag.chain([notes.source.clone().into()]);
-            command.splice(at..=at, source);
+pub fn run(mut command: HookedCommand, run_step: RunStep) -> Result<Outcome> {
+    let tree = Tree::around(&command.settings)?;
+    let object = command.object()?;
+    let record = ScanRecord::load(&object);
+    let mut settings = DirectorySettings::load(&command.settings)?;
+    let mut stub = None;
+    if tree.is_ninja() {
+        let is_stub = |word: &&OsString| {
+            ninja::object_for(&paths::absolute(&command.folder, word), &settings).as_ref()
+                == Some(&object)
+        };
+        let (Some(word), Some(record)) = (command.words.iter().rfind(is_stub).cloned(), &record)
+        else {
+            return Err(unscanned(&tree, &object));
+        };
+        stub = Some(command.folder.join(&word));
+        match (&record.pass, &record.command) {
+            (Pass::Modules { .. }, Some(real)) => {
+                command = real.clone();
+                settings = DirectorySettings::load(&command.settings)?;
+            }
+            _ => command.replace_input(&settings, &word, &[record.source.clone().into()]),
         }
-        Ok(Self {
-            tree,
-            command,
-            object,
-            notes: notes.unwrap_or_default(),
-            stub,
+    }
+    let launch = Launch {
+        support: support_folder(&object)?,
+        tree: &tree,
+        command,
+        options: settings.options,
+        object: &object,
+        record: record.unwrap_or_default(),
+        stub,
+        run_step,
+    };
+    let outcome = launch.compile();
+    match &outcome {
+        Ok(outcome) if outcome.status == 0 => launch.finish()?,
+        _ => launch.ask_for_a_new_scan()?,
+    }
+    outcome
+}
+
+struct Launch<'a> {
+    tree: &'a Tree,
+    support: &'a Path,
+    /// With the real source.
+    command: HookedCommand,
+    options: Options,
+    /// The edge's output, which for a placeholder is not the command's.
+    object: &'a Path,
+    record: ScanRecord,
+    /// What Ninja gave in place of the source. None under Make.
+    stub: Option<PathBuf>,
+    run_step: RunStep<'a>,
+}
+
+impl Launch<'_> {
+    /// None where the edge has nothing to compile.
+    fn phase(&self) -> Result<Option<Phase>> {
+        let record = &self.record;
+        Ok(match record.pass {
+            Pass::Idle => None,
+            Pass::Modules { .. } if record.provides.is_empty() => {
+                // The source may have provided a module until now.
+                self.remove_early_modules()?;
+                None
+            }
+            Pass::Object if record.is_dated && self.object.exists() => {
+                // The first pass has made the object too, as a second compile would differ.
+                files::write_atomically(self.object, &files::read(self.object)?)?;
+                None
+            }
+            Pass::Object if record.writing_phase() == Phase::Modules => Some(Phase::Object),
+            _ => Some(record.writing_phase()),
         })
     }
 
-    /// To be called whatever became of the compile.
-    pub fn finish(&self, succeeded: bool) -> Result<()> {
-        let verdict = self.check_shared_modules();
-        if !succeeded || verdict.is_err() {
-            // An include or a module may have been missing, so the scan has to look again.
-            let depfile = self.stub.iter().map(|stub| beside(stub, ".d"));
-            let object = verdict.is_err().then(|| self.object.clone());
-            for path in depfile.chain(object) {
-                files::remove(&path)?;
-            }
-            return verdict;
-        }
-        for name in &self.notes.stand_ins {
-            let digest = published(&self.object).remove(&self.notes.module_folder.join(name));
-            let path = stand_in(&self.object, name)?;
-            files::write_if_changed(
-                &path,
-                digest
-                    .map(|digest| digest.to_string())
-                    .unwrap_or_default()
-                    .as_bytes(),
-            )?;
-        }
-        ninja::write_marks(&self.object, &self.notes)
-    }
-
-    /// Two targets may compile one source, with different flags, to different modules. Then the
-    /// folder holds only one of them.
-    fn check_shared_modules(&self) -> Result<()> {
-        let support = support_folder(&self.object)?;
-        let claims = Claims::new(self.tree, support);
-        if !claims.any_shared() {
-            return Ok(());
-        }
-        let visible = visible_folders(support);
-        for name in &self.notes.requires {
-            let mut folders = self.notes.search_folders.iter();
-            let Some(folder) = folders.find(|folder| folder.join(name).is_file()) else {
-                continue;
-            };
-            let (writers, file) = (claims.of(folder, name), paths::real(folder).join(name));
-            let in_target = |target: &PathBuf| writers.iter().find(|o| o.starts_with(target));
-            let Some(meant) = visible.iter().find_map(in_target) else {
-                continue;
-            };
-            let on_disk = Digest::of(&files::read(&file)?);
-            let differs = |object: &Path| published(object).get(&file).map(|d| *d != on_disk);
-            let other = writers.iter().find(|object| *object != meant);
-            if let (Some(other), Some(true)) = (other, differs(meant)) {
-                let (meant, other) = (claims.target_name(meant)?, claims.target_name(other)?);
-                return Err(Diagnostic::fault(format!(
-                    "targets {meant} and {other} compile one source to different versions of {}",
-                    file.display()
-                ))
-                .at(
-                    Location::new(&self.notes.source, 0),
-                    format!("needs the version of {meant}"),
-                )
-                .help("give each target a Fortran_MODULE_DIRECTORY of its own"));
+    fn remove_early_modules(&self) -> Result<()> {
+        let object = self.record.linked_object(self.object);
+        let writers = crate::writers::ModuleWriters::new(self.tree, self.support);
+        for phase in [Phase::Modules, Phase::Whole] {
+            for (file, digest) in fortmod_compile::published_modules(object, phase) {
+                let module = crate::record::module_of(&file).unwrap_or_default();
+                let has_moved = !writers
+                    .of(&self.record.module_folder, &format!("{module}.mod"))
+                    .is_empty();
+                if !has_moved && Digest::of_file(&file).is_ok_and(|on_disk| on_disk == digest) {
+                    files::remove(&file)?;
+                }
             }
         }
         Ok(())
     }
+
+    fn compile(&self) -> Result<Outcome> {
+        let Some(phase) = self.phase()? else {
+            return Ok(Outcome::default());
+        };
+        if self.stub.is_none() && !self.record.stand_ins.is_empty() {
+            let marker = make::unfinished_marker(self.object);
+            fs::write(&marker, b"").map_err(Diagnostic::io("write", &marker))?;
+        }
+        let mut corrections = OwnModules::new(self.tree, self.support).corrections(&self.record)?;
+        let mut words = self.command.words.clone();
+        let substitutes = self.apply(&corrections, &mut words)?;
+        // The user's launcher may be a generator expression that comes to nothing.
+        words.drain(..words.iter().take_while(|word| word.is_empty()).count());
+        // Behind the launcher, the shell no longer takes `NAME=VALUE` for a variable.
+        if words.first().is_some_and(|word| is_assignment(word)) {
+            words.insert(0, "env".into());
+        }
+        let outcome = self.compile_as_stock_would(words, phase, &mut corrections.warnings);
+        drop(substitutes.map(fs::remove_dir_all));
+        let mut outcome = outcome?;
+        if phase != Phase::Modules {
+            outcome.stderr.extend(
+                corrections
+                    .warnings
+                    .iter()
+                    .flat_map(|warning| format!("{warning}\n").into_bytes()),
+            );
+        }
+        self.check_against_scan(&outcome)?;
+        Ok(outcome)
+    }
+
+    /// Returns the folder of substitutes, if it made one.
+    fn apply(
+        &self,
+        corrections: &Corrections,
+        words: &mut Vec<OsString>,
+    ) -> Result<Option<PathBuf>> {
+        for (file, kept) in &corrections.restorations {
+            // The date comes back too, so that the module's other users stay built.
+            let copy = file.with_file_name(format!(
+                ".fortmod-{}",
+                Digest::of_value(&(file, self.object))
+            ));
+            link_or_copy(kept, &copy)?;
+            fs::rename(&copy, file).map_err(Diagnostic::io("put back", file))?;
+            files::remove(&copy)?;
+        }
+        if corrections.substitutes.is_empty() {
+            return Ok(None);
+        }
+        let folder = paths::with_ending(self.object, ".fortmod-modules");
+        drop(fs::remove_dir_all(&folder));
+        for (name, file) in &corrections.substitutes {
+            let copy = folder.join(name);
+            files::create_folder(copy.parent().unwrap_or(&folder))?;
+            link_or_copy(file, &copy)?;
+        }
+        let start = self.command.compiler_position();
+        let first = words[start..]
+            .iter()
+            .position(|word| words::starts_with(word, "-I") || words::starts_with(word, "@"));
+        words.insert(
+            first.map_or(words.len(), |at| start + at),
+            words::joined("-I", &folder),
+        );
+        Ok(Some(folder))
+    }
+
+    /// Stock CMake + Ninja preprocesses every source. One that has no directive and does not
+    /// compile like that, as a macro has the name of a variable, still gets its chance without.
+    fn compile_as_stock_would(
+        &self,
+        words: Vec<OsString>,
+        phase: Phase,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Outcome> {
+        let Some(flag) = &self.record.added_flag else {
+            return self.step(&words, phase);
+        };
+        let at = words
+            .iter()
+            .rposition(|word| *word == self.record.source)
+            .unwrap_or(words.len());
+        let preprocessed = self.step(
+            &[&words[..at], &[flag.into()], &words[at..]].concat(),
+            phase,
+        )?;
+        if preprocessed.status == 0 || !self.record.may_lack_flag {
+            return Ok(preprocessed);
+        }
+        let plain = self.step(&words, phase)?;
+        if plain.status != 0 {
+            return Ok(preprocessed);
+        }
+        warnings.push(
+            Diagnostic::warning("this source compiles only if it is not preprocessed, so its macros were not expanded")
+                .at(Location::new(&self.record.source, 0), "")
+                .help("set its Fortran_PREPROCESS property to OFF, or to ON to see the errors"),
+        );
+        Ok(plain)
+    }
+
+    fn step(&self, command: &[OsString], phase: Phase) -> Result<Outcome> {
+        let step = Step {
+            command,
+            compiler_word: self.command.compiler.as_ref(),
+            options: self.options.clone(),
+            shortcuts: self.tree.shortcuts(),
+            phase,
+        };
+        if let Some(outcome) = (self.run_step)(step)? {
+            return Ok(outcome);
+        }
+        tracing::debug!("passing through {command:?}");
+        let output = process::capture(&mut process::command(command, &self.command.folder))?;
+        Ok(Outcome {
+            status: output.status.code().unwrap_or(1),
+            stdout: output.stdout,
+            stderr: output.stderr,
+            ..Outcome::default()
+        })
+    }
+
+    /// The build tool ordered this compile, and will repeat it, by what the scan declared.
+    fn check_against_scan(&self, outcome: &Outcome) -> Result<()> {
+        let (Some(real), Some(declared)) = (&outcome.footprint, &self.record.footprint) else {
+            return Ok(());
+        };
+        let undeclared = real.beyond(declared);
+        if undeclared.is_empty() || outcome.status != 0 {
+            return Ok(());
+        }
+        files::remove(self.object)?;
+        Err(Diagnostic::fault(format!(
+            "the compile does what the scan did not declare: it {}",
+            undeclared.join(", and ")
+        ))
+        .at(Location::new(&self.record.source, 0), "")
+        .help(
+            "build again if a file changed during the build; else a launcher or a rule adds flags, \
+                 which belong in the target's own",
+        ))
+    }
+
+    /// An include or a module may have been missing, and may be there next time.
+    fn ask_for_a_new_scan(&self) -> Result<()> {
+        match (&self.stub, &self.record.pass) {
+            (None, _) => make::forget_scan(self.support),
+            (Some(own), Pass::Modules { stub, .. }) => [own, stub]
+                .into_iter()
+                .try_for_each(|stub| ninja::forget_scan(stub)),
+            (Some(own), _) => ninja::forget_scan(own),
+        }
+    }
+
+    fn finish(&self) -> Result<()> {
+        let (record, object) = (&self.record, self.object);
+        if record.pass != Pass::Object && !record.provides.is_empty() {
+            let published = record.published(object);
+            for file in published.keys() {
+                let name = paths::text(file.strip_prefix(&record.module_folder).unwrap_or(file));
+                // Another writer may have removed the file already.
+                drop(link_or_copy(file, &kept_file(object, &name)?));
+            }
+            let make_folder = self.stub.is_none().then_some(self.support);
+            for name in &record.stand_ins {
+                let digest = published
+                    .get(&record.module_folder.join(name))
+                    .map(Digest::to_string);
+                files::write_if_changed(
+                    &digest_file(object, name, make_folder)?,
+                    digest.unwrap_or_default().as_bytes(),
+                )?;
+            }
+        }
+        match self.stub {
+            Some(_) => ninja::write_declared_files(object, self.support, record),
+            None => files::remove(&make::unfinished_marker(object)),
+        }
+    }
+}
+
+fn is_assignment(word: &OsStr) -> bool {
+    let name = word
+        .to_str()
+        .and_then(|word| word.split_once('='))
+        .map(|(name, _)| name);
+    name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+}
+
+/// Either way `to` gets the date of `from`.
+fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
+    files::remove(to)?;
+    let copy = || {
+        fs::copy(from, to)?;
+        fs::File::open(to)?.set_modified(from.metadata()?.modified()?)
+    };
+    fs::hard_link(from, to)
+        .or_else(|_| copy())
+        .map_err(Diagnostic::io("copy", from))
 }
 
 fn unscanned(tree: &Tree, object: &Path) -> Diagnostic {
     Diagnostic::unable(format!(
         "fortmod has not scanned the source of {}",
-        tree.name_of(object)
+        tree.relative(object).display()
     ))
     .help(
         "if the source has Fortran_PREPROCESS OFF, name it plainly among its target's sources; \

@@ -1,164 +1,369 @@
-//! The Unix Makefiles generator. It runs Make twice for each target, once every target that this
-//! one needs is built: for `depend`, which is made to run the scan, and then for `build`.
+//! The scan of one target under the Unix Makefiles generator. Make runs it once every target that
+//! this one needs is built.
+//!
+//! Its rules name only files in the target's own folder, spelled as CMake spells that folder. So
+//! they work for every path that CMake's rules work for.
+
+pub(crate) mod hook;
 
 use crate::{
-    VERSION, beside,
-    claims::Claims,
-    launch::{Notes, published, stand_in},
+    VERSION,
+    command::HookedCommand,
+    own_modules::OwnModules,
     package,
-    tree::{Target, Tree},
-    unit::{Scans, Unit},
+    record::{ScanRecord, digest_file, module_of},
+    scan::{ScannedSource, SourceScanner, compiler_identity},
+    tree::{Tree, table, unreadable},
+    writers::ModuleWriters,
 };
-use fortmod_make::fragment::{escape, fragment, module_rules};
-use fortmod_scanner::Digest;
 use fortmod_scanner::{
-    Diagnostic, Result,
+    Diagnostic, Digest, Result, depfile,
     files::{self, Stamp},
-    words::shell_words,
+    paths,
 };
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::Duration,
 };
 
-const HEADING: &str = "# Added by fortmod.";
-
-/// A `build.make` as CMake wrote it.
-#[derive(Serialize, Deserialize)]
-struct Original {
-    digest: Digest,
-    modified: SystemTime,
+/// While all this holds, a scan would give what the last one gave.
+#[derive(Default, Serialize, Deserialize)]
+struct LastScan {
+    commands: Option<Digest>,
+    #[serde(with = "paths::stored_list")]
+    read: BTreeSet<PathBuf>,
+    /// Of the stamps of `read`.
+    stamps: Option<Digest>,
+    #[serde(with = "paths::stored_list")]
+    present: Vec<PathBuf>,
+    #[serde(with = "paths::stored_list")]
+    absent: Vec<PathBuf>,
 }
 
-/// Adds the scan to the target's `build.make`, unless it is there.
-pub(super) fn hook(tree: &Tree, target: &Target, binary: &Path) -> Result<()> {
-    let path = target.folder.join("build.make");
-    let bytes = files::read(&path)?;
-    let text = String::from_utf8_lossy(&bytes);
-    if text.contains(HEADING) {
+impl LastScan {
+    fn path(folder: &Path) -> PathBuf {
+        folder.join("fortmod.last-scan")
+    }
+
+    fn stamps(&self) -> Vec<Option<Stamp>> {
+        self.read.iter().map(|path| Stamp::of(path)).collect()
+    }
+
+    fn holds(&self, commands: Digest) -> bool {
+        self.commands == Some(commands)
+            && self.stamps == Some(Digest::of_value(&self.stamps()))
+            && self.present.iter().all(|path| path.exists())
+            && !self.absent.iter().any(|path| path.exists())
+    }
+}
+
+pub(crate) fn forget_scan(folder: &Path) -> Result<()> {
+    files::remove(&LastScan::path(folder))
+}
+
+/// Exists from before a compile until the digest files of its modules are written. Make would take
+/// the object of a killed compile for a sign that they are.
+pub(crate) fn unfinished_marker(object: &Path) -> PathBuf {
+    paths::with_ending(object, ".fortmod-unfinished")
+}
+
+struct Object<'a> {
+    /// In Make's syntax.
+    name: &'a [u8],
+    path: PathBuf,
+    scanned: ScannedSource,
+}
+
+/// Reads `STEM.commands`, which Make has just written, and writes the rules into `STEM.make`.
+pub fn scan(tree: &Tree, stem: &Path, binary: &Path) -> Result<()> {
+    let (commands_path, rules_path) = (
+        paths::with_ending(stem, ".commands"),
+        tree.top.join(stem).with_extension("make"),
+    );
+    let text = files::read(&commands_path)?;
+    let lines: Vec<_> = table(&text)
+        .map(|fields| Vec::from_iter(fields[1..].iter().map(|field| field.as_bytes())))
+        .collect();
+    let Some([b"folder", folder, prefix]) = lines.first().map(Vec::as_slice) else {
+        return Err(unreadable(&commands_path));
+    };
+    let folder = tree.top.join(std::ffi::OsStr::from_bytes(folder));
+    let last: Option<LastScan> = files::load_state(&LastScan::path(&folder), VERSION);
+    if last.is_some_and(|last| last.holds(Digest::of(&text))) && rules_path.exists() {
+        tracing::debug!("nothing has changed for {}", folder.display());
         return Ok(());
     }
-    let depend = format!("CMakeFiles/{}.dir/depend", target.name);
-    let mut phony = text.lines().filter_map(|l| l.strip_prefix(".PHONY : "));
-    let depend = phony.find(|name| name.ends_with(&depend)).ok_or_else(|| {
-        Diagnostic::unable(format!("{} has no rule `{depend}`", path.display()))
-            .help("this version of CMake needs a newer fortmod, or a Ninja generator")
-    })?;
-    let folder = depend.trim_end_matches("depend");
-    // These are the generated sources and includes.
-    let generated = text
-        .lines()
-        .filter_map(|line| line.strip_prefix(depend)?.strip_prefix(':'));
-    let generated: String = generated.collect();
-    let words = [
-        &fortmod_scanner::paths::text(binary),
-        "cmake",
-        "scan-target",
-        &target.name,
-    ];
-    let command = shell_words(&words).replace('$', "$$");
-    let added = format!(
-        "\n{HEADING}\n.PHONY: {folder}fortmod-scan\n{depend}: {folder}fortmod-scan\n\
-         {folder}fortmod-scan:{generated}\n\t{command}\n-include {folder}fortmod.make\n"
-    );
-    // The link depends on this file, which CMake writes anew once it differs from CMake's text.
-    let (digest, memory) = (Digest::of(&bytes), target.folder.join("fortmod.original"));
-    let modified = match files::load_state::<Original>(&memory, VERSION) {
-        Some(last) if last.digest == digest => Ok(last.modified),
-        _ => path.metadata().and_then(|file| file.modified()),
+    forget_scan(&folder)?;
+    let mut target = TargetScan {
+        tree,
+        folder: &folder,
+        last: LastScan::default(),
+        is_complete: true,
     };
-    let modified = modified.map_err(Diagnostic::io("read", &path))?;
-    files::save_state(&memory, VERSION, &Original { digest, modified })?;
-    files::write_atomically(&path, &[&bytes, added.as_bytes()].concat())?;
-    let dated = fs::File::open(&path).and_then(|file| file.set_modified(modified));
-    dated.map_err(Diagnostic::io("write", &tree.top.join(&path)))
+    let objects = target.scan_sources(&lines[1..])?;
+    write_rules(&rules_path, &target.rules(&objects, prefix)?)?;
+    write_for_other_tools(&folder, &objects)?;
+
+    target.last.read.insert(binary.into());
+    let stamps = target.last.stamps();
+    // A file that is as new as this scan may change again without getting another stamp.
+    let started = Stamp::of(&commands_path).map_or(0, |stamp| stamp.changed);
+    if target.is_complete && stamps.iter().flatten().all(|stamp| stamp.changed < started) {
+        let last = LastScan {
+            commands: Some(Digest::of(&text)),
+            stamps: Some(Digest::of_value(&stamps)),
+            ..target.last
+        };
+        files::save_state(&LastScan::path(&folder), VERSION, &last)?;
+    }
+    Ok(())
 }
 
-/// Writes the target's rules for its module files, and its script for `clean`.
-pub fn scan(tree: &Tree, name: &str) -> Result<()> {
-    let folder = &tree.target(name)?.folder;
-    let scans = Scans::new(false);
-    let compiles = tree.compiles_in(folder)?.into_iter();
-    let units: Vec<_> = compiles.map(|c| scans.unit(c)).collect::<Result<_>>()?;
-    let claims = Claims::new(tree, folder);
-    let word = |path: &Path| escape(&tree.name_of(path));
-    let mut rules = String::new();
-    let mut to_clean = BTreeSet::new();
-    // By name: the module file, and the file that its users wait for.
-    let mut provided = BTreeMap::new();
-    let lock = claims.lock();
-    for unit in &units {
-        let object = &unit.compile.object;
-        for (name, at) in unit.provides() {
-            let file = unit.module_folder.join(&name);
-            rules += &module_rules(&word(&file)?, &word(object)?);
-            let mut awaited = file.clone();
-            if claims.add(&scans, unit, &name, at)?.len() > 1 {
-                awaited = stand_in(object, &name)?;
-                rules += &module_rules(&word(&awaited)?, &word(object)?);
+struct TargetScan<'a> {
+    tree: &'a Tree,
+    folder: &'a Path,
+    last: LastScan,
+    /// False if something was missing, which may appear anywhere.
+    is_complete: bool,
+}
+
+impl TargetScan<'_> {
+    fn scan_sources<'b>(&mut self, lines: &[Vec<&'b [u8]>]) -> Result<Vec<Object<'b>>> {
+        let binary_folder = self.folder.ancestors().nth(2).unwrap_or(self.folder);
+        let (scanner, mut variables, mut objects) =
+            (SourceScanner::new(false), Vec::new(), Vec::new());
+        for line in lines {
+            let [b"object", name, arguments @ ..] = &line[..] else {
+                variables.push((
+                    format!("$({})", String::from_utf8_lossy(line[0])),
+                    line[1..].join(&b'\t'),
+                ));
+                continue;
+            };
+            let expand = |text: Vec<u8>, (name, value): &(String, Vec<u8>)| {
+                hook::replace(&text, name, value)
+            };
+            let command = HookedCommand::parse(
+                &variables.iter().fold(arguments.join(&b'\t'), expand),
+                binary_folder,
+            )?;
+            let (source, path) = (command.source()?, command.object()?);
+            if !source.exists() {
+                // Make generates it or reports it. Only the goal `depend` generates sources first.
+                files::remove(&ScanRecord::path(&path))?;
+                self.is_complete = false;
+                continue;
             }
-            to_clean.insert(file.clone());
-            provided.insert(name, (file, awaited));
+            let mut scanned = scanner.scan(&command, &source)?;
+            scanned.record.stand_ins = scanned.record.provides.clone();
+            objects.push(Object {
+                name,
+                path,
+                scanned,
+            });
         }
-        to_clean.extend(published(object).into_keys());
+        let writers = ModuleWriters::new(self.tree, self.folder);
+        let _lock = writers.lock();
+        let mut lost = Vec::new();
+        for Object { path, scanned, .. } in &objects {
+            let before = ScanRecord::load(path).unwrap_or_default();
+            writers.enter(&scanner, scanned, path)?;
+            scanned.record.save(path)?;
+            lost.extend(
+                (!before.provides.is_subset(&scanned.record.provides)).then_some((before, path)),
+            );
+        }
+        // A user of a module that is gone may be compiled before the source that has lost it.
+        for (before, object) in lost {
+            let is_gone = |name: &&String| writers.of(&before.module_folder, name).is_empty();
+            let published = before.published(object);
+            for file in before
+                .provides
+                .iter()
+                .filter(is_gone)
+                .map(|name| before.module_folder.join(name))
+            {
+                if Digest::of_file(&file).is_ok_and(|digest| published.get(&file) == Some(&digest))
+                {
+                    files::remove(&file)?;
+                }
+            }
+        }
+        Ok(objects)
     }
-    drop(lock);
-    // Make goes by the summaries. This depfile only tells `fortmod watch` what they cover.
-    let mut for_watch = String::new();
-    for unit in &units {
-        let object = &unit.compile.object;
-        let mut notes = Notes::new(unit)?;
-        notes.stand_ins = notes.provides.clone();
-        notes.save(object)?;
-        let own: Vec<_> = notes
-            .requires
+
+    fn rules(&mut self, objects: &[Object], prefix: &[u8]) -> Result<Vec<u8>> {
+        let provided: BTreeSet<_> = objects
             .iter()
-            .filter_map(|n| provided.get(n))
+            .flat_map(|object| &object.scanned.record.provides)
             .collect();
-        let summary = beside(object, ".fortmod-inputs");
-        let own_files = own.iter().map(|(file, _)| file.as_path());
-        let mut others = unit.includes();
-        let modules = unit.modules_on_disk(&|file, _| provided.contains_key(file))?;
-        others.extend(modules.into_iter().map(|(found, _)| found.path));
-        let text = summarise(unit, own_files, &others);
-        files::write_if_changed(&summary, text.as_bytes())?;
-        rules += &format!("{}: {}", word(object)?, word(&summary)?);
-        for (_, awaited) in own {
-            rules += &format!(" {}", word(awaited)?);
+        let modules: BTreeSet<_> = provided
+            .iter()
+            .filter_map(|name| module_of(name.as_ref()))
+            .collect();
+        let is_own =
+            |name: &str| module_of(name.as_ref()).is_some_and(|module| modules.contains(module));
+        let stamp = |name: &str| {
+            [
+                prefix,
+                name.replace('$', "$$").replace(':', "\\:").as_bytes(),
+                b".stamp",
+            ]
+            .concat()
+        };
+        let own_modules = OwnModules::new(self.tree, self.folder);
+        let mut digests = BTreeMap::new();
+        let mut rules = b"# Written by fortmod.\n".to_vec();
+        let mut for_watch = Vec::new();
+        for Object {
+            name,
+            path,
+            scanned,
+        } in objects
+        {
+            let record = &scanned.record;
+            self.repair(path, record)?;
+            for file in &record.provides {
+                // The empty recipe makes Make look at the file's date again after the compile.
+                rules.extend([&stamp(file)[..], b": ", name, b" ; @:\n"].concat());
+            }
+            let own: Vec<_> = record
+                .requires
+                .iter()
+                .filter(|file| provided.contains(file))
+                .collect();
+            let others = self.other_inputs(scanned, &own_modules, &is_own)?;
+            // This changes with all that decides the object and that Make does not watch.
+            let mut summary = format!(
+                "{:?}\n{}\n{own:?}\n",
+                scanned.context.options,
+                compiler_identity(&scanned.context.toolchain)
+            );
+            for other in &others {
+                let digest = digests
+                    .entry(other.clone())
+                    .or_insert_with(|| Digest::of_file(other).ok());
+                summary += &format!("{} {digest:?}\n", other.display());
+            }
+            files::write_if_changed(
+                &paths::with_ending(path, ".fortmod-inputs"),
+                summary.as_bytes(),
+            )?;
+            rules.extend([name, &b": "[..], name, b".fortmod-inputs"].concat());
+            rules.extend(
+                own.iter()
+                    .flat_map(|file| [b" ", &stamp(file)[..]].concat()),
+            );
+            rules.push(b'\n');
+            for_watch.extend(depfile::write(
+                self.tree.relative(path),
+                others.iter().map(PathBuf::as_path),
+            ));
+            self.last
+                .read
+                .extend(others.into_iter().chain([record.source.clone()]));
+            self.last
+                .read
+                .extend(scanned.context.toolchain.programs.iter().cloned());
         }
-        rules += &format!("\n{}:\n", word(&summary)?);
-        // A name that Make cannot hold must not fail the build.
-        for other in others.iter().filter_map(|path| word(path).ok()) {
-            for_watch += &format!("{}: {other}\n", word(object)?);
-        }
+        // Make goes by the summaries. This depfile only tells `fortmod watch` what they cover.
+        files::write_if_changed(&self.folder.join("fortmod-inputs.d"), &for_watch)?;
+        Ok(rules)
     }
-    files::write_if_changed(&folder.join("fortmod-inputs.d"), for_watch.as_bytes())?;
-    files::write_if_changed(&folder.join("fortmod.make"), fragment(&rules).as_bytes())?;
-    let quoted = |path| {
-        format!(
-            "file(REMOVE \"{}\")\n",
-            package::escape(&fortmod_scanner::paths::text(path))
-        )
-    };
-    let script: String = to_clean.iter().map(quoted).collect();
-    files::write_if_changed(&folder.join("cmake_clean_Fortran.cmake"), script.as_bytes()).map(drop)
+
+    /// The includes, and the module files that other targets or other projects write.
+    fn other_inputs(
+        &mut self,
+        scanned: &ScannedSource,
+        own_modules: &OwnModules,
+        is_own: &dyn Fn(&str) -> bool,
+    ) -> Result<BTreeSet<PathBuf>> {
+        let (modules, any_missing) = scanned.modules_on_disk(is_own)?;
+        self.is_complete &= !any_missing;
+        let mut inputs = scanned.includes();
+        if !modules.is_empty() {
+            let mut foreign = scanned.record.clone();
+            foreign.reads.retain(|name| !is_own(name));
+            // What cannot be corrected is for the compile to report.
+            inputs.extend(
+                own_modules
+                    .corrections(&foreign)
+                    .unwrap_or_default()
+                    .substitutes
+                    .into_values(),
+            );
+        }
+        for module in modules {
+            // A variant may be installed beside the host's file.
+            self.last
+                .read
+                .extend(module.is_fallback.then_some(module.found.folder));
+            inputs.insert(module.found.path);
+        }
+        Ok(inputs)
+    }
+
+    /// Removes an object whose compile was killed, or whose module files are not all there.
+    fn repair(&mut self, object: &Path, record: &ScanRecord) -> Result<()> {
+        if record.provides.is_empty() {
+            return Ok(());
+        }
+        let mut outputs = Vec::new();
+        for name in &record.provides {
+            outputs.extend([
+                record.module_folder.join(name),
+                digest_file(object, name, Some(self.folder))?,
+            ]);
+        }
+        let marker = unfinished_marker(object);
+        if marker.exists() || !outputs.iter().all(|path| path.exists()) {
+            files::remove(object)?;
+        }
+        self.last.present.extend(outputs);
+        self.last.absent.push(marker);
+        Ok(())
+    }
 }
 
-/// A text that changes with all that decides an object and that Make does not watch: the options,
-/// which modules come from its own target, and every other file that it reads.
-fn summarise<'a>(
-    unit: &Unit,
-    own_modules: impl Iterator<Item = &'a Path>,
-    others: &BTreeSet<PathBuf>,
-) -> String {
-    let mut text = shell_words(&unit.compile.options.to_words()) + "\n";
-    own_modules.for_each(|path| text += &format!("{}\n", path.display()));
-    for path in others {
-        let stamp = Stamp::of(path).map(|stamp| (stamp.modified, stamp.size));
-        text += &format!("{} {stamp:?}\n", path.display());
+/// Make reads the rules again only if their date has changed, and some file systems count seconds.
+fn write_rules(path: &Path, rules: &[u8]) -> Result<()> {
+    let date = || path.metadata().and_then(|file| file.modified()).ok();
+    let before = date();
+    if files::write_if_changed(path, rules)?
+        && let Some(same) = date().filter(|now| Some(*now) == before)
+    {
+        let earlier =
+            fs::File::open(path).and_then(|file| file.set_modified(same - Duration::from_secs(2)));
+        earlier.map_err(Diagnostic::io("set the date of", path))?;
     }
-    text
+    Ok(())
+}
+
+/// The script for `clean`, and the list in which stock CMake's scanner looks for the modules of a
+/// linked target.
+fn write_for_other_tools(folder: &Path, objects: &[Object]) -> Result<()> {
+    let (mut script, mut list) = (
+        Vec::new(),
+        "# The fortran modules provided by this target.\nprovides\n".to_owned(),
+    );
+    for Object { path, scanned, .. } in objects {
+        let mut outputs = BTreeSet::from_iter(
+            scanned
+                .possible_outputs()
+                .chain(scanned.record.published(path).into_keys()),
+        );
+        for name in &scanned.record.provides {
+            outputs.insert(digest_file(path, name, Some(folder))?);
+            list += &format!(" {name}\n");
+        }
+        for file in outputs {
+            script.extend([b"file(REMOVE ", &package::quote(&file)[..], b")\n"].concat());
+        }
+    }
+    files::write_if_changed(&folder.join("fortran.internal"), list.as_bytes())?;
+    files::write_if_changed(&folder.join("cmake_clean_Fortran.cmake"), &script).map(drop)
 }

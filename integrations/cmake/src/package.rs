@@ -1,55 +1,81 @@
 //! The folder of CMake files. They travel inside the binary, however it was installed.
 
-use fortmod_scanner::Digest;
-use fortmod_scanner::{Diagnostic, Result, files};
-use std::{
-    env,
-    path::{Path, PathBuf},
-};
+use crate::{make::hook::replace, tree::Tree};
+use fortmod_scanner::{Digest, Result, environment, files};
+use std::path::{Path, PathBuf};
 
 macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../package/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 6] = embedded![
+const FILES: [(&str, &str); 11] = embedded![
     "FortmodAll.cmake",
     "FortmodConfig.cmake",
     "FortmodConfigVersion.cmake",
     "FortmodEnable.cmake",
     "FortmodInstall.cmake",
-    "FortmodTargets.cmake"
+    "FortmodLinks.cmake",
+    "FortmodModulesFirst.cmake",
+    "FortmodRules.cmake",
+    "FortmodSources.cmake",
+    "FortmodTargets.cmake",
+    "FortmodToolchain.cmake"
 ];
 
-/// Writes the files for this binary into the user's cache folder, and returns their folder.
-/// Its name outlasts an upgrade, as build folders remember it.
-pub fn write(binary: &Path) -> Result<PathBuf> {
-    let cache = env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute())
-        .or_else(|| Some(env::home_dir()?.join(".cache")))
-        .ok_or_else(|| {
-            Diagnostic::unable("there is no cache folder for the CMake files")
-                .help("set XDG_CACHE_HOME or HOME")
-        })?;
-    let folder = cache
-        .join("fortmod/cmake")
-        .join(Digest::of_json(&binary)?.to_string());
+fn write(folder: PathBuf, binary: &Path) -> Result<PathBuf> {
     for (name, text) in FILES {
-        let text = text
-            .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
-            .replace(
-                "@EXECUTABLE@",
-                &escape(&fortmod_scanner::paths::text(binary)),
-            );
-        files::write_if_changed(&folder.join(name), text.as_bytes())
-            .map_err(|error| error.help("set XDG_CACHE_HOME to a folder that you can write"))?;
+        files::write_if_changed(&folder.join(name), text.as_bytes())?;
     }
-    Ok(folder)
+    let program = [b"set(Fortmod_EXECUTABLE ", &quote(binary)[..], b")\n"].concat();
+    files::write_if_changed(&folder.join("FortmodProgram.cmake"), &program).map(|_| folder)
+}
+
+/// Writes the files into the user's cache folder, under a name that outlasts an upgrade. CMake needs
+/// them only until it has configured once, so without such a folder a temporary one serves.
+pub fn write_for_user(binary: &Path) -> Result<PathBuf> {
+    let name = Digest::of_json(&binary).unwrap_or_else(|_| Digest::of_value(binary));
+    let cached =
+        environment::user_cache_folder().map(|cache| cache.join("cmake").join(name.to_string()));
+    match cached.map(|folder| write(folder, binary)) {
+        Some(Ok(folder)) => Ok(folder),
+        _ => write(files::scratch_folder()?.keep(), binary),
+    }
+}
+
+/// Writes the files where `find_package(Fortmod)` looks under this prefix.
+pub fn write_under_prefix(prefix: &Path, binary: &Path) -> Result<PathBuf> {
+    write(prefix.join("share/cmake/Fortmod"), binary)
+}
+
+pub fn write_into_build(tree: &Tree, binary: &Path) -> Result<PathBuf> {
+    write(tree.state("package"), binary)
+}
+
+fn escape_bytes(text: &[u8]) -> Vec<u8> {
+    let escape =
+        |text: Vec<u8>, special: &str| replace(&text, special, format!("\\{special}").as_bytes());
+    ["\\", "\"", "$"].into_iter().fold(text.into(), escape)
 }
 
 /// Text for the inside of a quoted CMake argument.
-pub(super) fn escape(text: &str) -> String {
-    text.replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace('$', "\\$")
+pub(crate) fn escape(text: &str) -> String {
+    String::from_utf8_lossy(&escape_bytes(text.as_bytes())).into()
+}
+
+/// A path as a quoted CMake argument.
+pub(crate) fn quote(path: &Path) -> Vec<u8> {
+    [
+        b"\"",
+        &escape_bytes(path.as_os_str().as_encoded_bytes())[..],
+        b"\"",
+    ]
+    .concat()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_stays_text() {
+        assert_eq!(super::quote(r#"/a "${b}\"#.as_ref()), br#""/a \"\${b}\\""#);
+    }
 }

@@ -1,133 +1,142 @@
 //! What has to wait until CMake has generated the build, and comes before any target.
 
 use crate::{
-    beside,
-    cache::Cache,
-    claims::Claim,
-    launch::published,
-    make,
-    tree::{NINJA_INFO, Tree, configuration, support_folder, unreadable},
+    VERSION, make, ninja,
+    record::{ScanRecord, kept_file, module_of},
+    tree::{Tree, support_folder},
+    writers::ModuleWriters,
 };
-use fortmod_ninja::reader::Manifest;
-use fortmod_scanner::Digest;
-use fortmod_scanner::{Result, files, paths};
-use serde_json::Value;
+use fortmod_compile::Phase;
+use fortmod_scanner::{Digest, Result, files, paths};
+use serde::{Deserialize, Serialize};
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
-    fs,
+    collections::HashMap,
     path::{Path, PathBuf},
 };
 
-pub fn prepare(tree: &Tree, binary: &Path) -> Result<()> {
-    let objects = tree.compiles()?.keys();
-    let supports: BTreeSet<_> = objects.map(|o| support_folder(o)).collect::<Result<_>>()?;
-    if !tree.is_ninja() {
-        for support in supports {
-            tree.target_of(support)?
-                .map_or(Ok(()), |target| make::hook(tree, target, binary))?;
-        }
-    } else if has_shortsighted_collator(tree)? {
-        show_earlier_targets(tree, &supports)?;
+/// Every object that the launcher makes, as of the last configuration.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Objects {
+    pub objects: Vec<Object>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Object {
+    #[serde(with = "paths::stored")]
+    pub path: PathBuf,
+    /// Changes with its command.
+    command: Digest,
+    /// Under Ninja, the output of its scan.
+    #[serde(with = "paths::stored_list")]
+    stub: Vec<PathBuf>,
+}
+
+impl Objects {
+    pub fn add(&mut self, path: &Path, command: Digest, stub: Option<&Path>) {
+        self.objects.push(Object {
+            path: path.into(),
+            command,
+            stub: stub.into_iter().map(PathBuf::from).collect(),
+        });
     }
-    remove_orphans(tree)?;
+
+    /// A folder that version 0.1.0 prepared has no list, so its build files are read.
+    pub fn load(tree: &Tree) -> Result<Self> {
+        match files::load_state(&tree.state("objects"), VERSION) {
+            Some(objects) => Ok(objects),
+            None if tree.is_ninja() => ninja::prepare::objects(tree),
+            None => make::hook::objects(tree),
+        }
+    }
+}
+
+/// Ninja may not know of the files that this writes: `is_declared` is then false.
+pub fn prepare(tree: &Tree, binary: &Path, is_declared: bool) -> Result<()> {
+    let objects = match tree.is_ninja() {
+        true => ninja::prepare::prepare(tree, is_declared)?,
+        false => make::hook::hook_all(tree, binary)?,
+    };
+    forget_what_changed(tree, &objects)?;
+    files::save_state(&tree.state("objects"), VERSION, &objects)?;
     files::write_atomically(&tree.state("prepared"), b"")
 }
 
-/// Before CMake 3.27 the collator misses the modules that come by way of an object library, a
-/// private link or `add_dependencies`, although it waits for their targets.
-fn has_shortsighted_collator(tree: &Tree) -> Result<bool> {
-    let cache = Cache::read(&tree.top)?;
-    let number = |part| {
-        cache
-            .entry(&format!("CMAKE_CACHE_{part}_VERSION"))?
-            .parse::<u32>()
-            .ok()
-    };
-    Ok((number("MAJOR"), number("MINOR")) < (Some(3), Some(27)))
-}
-
-/// Only the manifest knows, after all generator expressions, which targets those are.
-fn show_earlier_targets<'a>(tree: &Tree, supports: &BTreeSet<&'a Path>) -> Result<()> {
-    for config in BTreeSet::from_iter(supports.iter().map(|support| configuration(support))) {
-        let name = match config.is_empty() {
-            true => "build.ninja".into(),
-            false => format!("build-{config}.ninja"),
-        };
-        let manifest = Manifest::read(&tree.top, &tree.top.join(name))?;
-        let alike = supports.iter().filter(|s| configuration(s) == config);
-        let collator =
-            |support: &&'a Path| Some((manifest.producer(&support.join("Fortran.dd"))?, *support));
-        let collators: BTreeMap<_, _> = alike.filter_map(collator).collect();
-        for (own, support) in &collators {
-            let earlier = manifest.prerequisites(*own, &mut HashSet::new());
-            let earlier = earlier.iter().filter(|edge| *edge != own);
-            link(
-                support,
-                earlier.filter_map(|edge| collators.get(edge).copied()),
-            )?;
-        }
+/// Removes what the hook has built, so that stock CMake starts from nothing of fortmod's.
+pub fn withdraw(tree: &Tree) -> Result<()> {
+    for object in Objects::load(tree)?.objects {
+        remove_outputs(tree, &object)?;
     }
-    Ok(())
-}
-
-/// Adds to the targets whose modules this one's collator looks at.
-fn link<'a>(support: &Path, others: impl Iterator<Item = &'a Path>) -> Result<()> {
-    let path = support.join(NINJA_INFO);
-    let mut info: Value = serde_json::from_slice(&files::read(&path)?).unwrap_or_default();
-    let linked = info
-        .get_mut("linked-target-dirs")
-        .and_then(Value::as_array_mut);
-    let linked = linked.ok_or_else(|| unreadable(&path))?;
-    let known: Vec<PathBuf> = linked
+    ["objects", "targets"]
         .iter()
-        .filter_map(|v| Some(paths::real(v.as_str()?.as_ref())))
+        .try_for_each(|name| files::remove(&tree.state(name)))
+}
+
+fn forget_what_changed(tree: &Tree, current: &Objects) -> Result<()> {
+    let before: Objects = files::load_state(&tree.state("objects"), VERSION).unwrap_or_default();
+    let commands: HashMap<_, _> = current
+        .objects
+        .iter()
+        .map(|object| (&object.path, object.command))
         .collect();
-    let new: Vec<_> = others
-        .filter(|other| !known.iter().any(|k| k == other))
-        .collect();
-    if new.is_empty() {
-        return Ok(());
+    for object in &before.objects {
+        match commands.get(&object.path) {
+            Some(command) if *command == object.command => {}
+            Some(_) => mark_outdated(object)?,
+            None => remove_outputs(tree, object)?,
+        }
     }
-    // The last provider of a name wins, and that is to stay a linked one.
-    linked.splice(
-        ..0,
-        new.into_iter()
-            .map(|other| fortmod_scanner::paths::text(other).into()),
-    );
-    let modified = path.metadata().and_then(|file| file.modified());
-    files::write_atomically(&path, info.to_string().as_bytes())?;
-    // Ninja has already noted the old date.
-    drop(modified.and_then(|date| fs::File::open(&path)?.set_modified(date)));
     Ok(())
 }
 
-/// Removes the module files of sources that have left the build.
-fn remove_orphans(tree: &Tree) -> Result<()> {
-    let compiles = tree.compiles()?;
-    let mut gone = BTreeSet::new();
-    let mut wanted = BTreeSet::new();
-    for (path, mut claim) in Claim::all(tree) {
-        let (kept, left): (Vec<_>, Vec<_>) =
-            (claim.objects.iter().cloned()).partition(|object| compiles.contains_key(object));
-        if !kept.is_empty() {
-            wanted.insert(claim.file.clone());
+/// Until it is scanned again, other scans must not go by what its old command wrote.
+fn mark_outdated(object: &Object) -> Result<()> {
+    let Some(record) = ScanRecord::load(&object.path) else {
+        return Ok(());
+    };
+    tracing::debug!("the command of {} has changed", object.path.display());
+    ScanRecord {
+        is_outdated: true,
+        ..record
+    }
+    .save(&object.path)?;
+    forget_scan(object)
+}
+
+fn forget_scan(object: &Object) -> Result<()> {
+    match (object.stub.first(), support_folder(&object.path)) {
+        (Some(stub), _) => ninja::forget_scan(stub),
+        (None, Ok(support)) => make::forget_scan(support),
+        (None, Err(_)) => Ok(()),
+    }
+}
+
+/// Removes an object, and those of its module files that no other one writes.
+fn remove_outputs(tree: &Tree, object: &Object) -> Result<()> {
+    let path = &object.path;
+    let (Some(record), Ok(support)) = (ScanRecord::load(path), support_folder(path)) else {
+        return Ok(());
+    };
+    tracing::debug!("{} has left the build", path.display());
+    let writers = ModuleWriters::new(tree, support);
+    let mut still_written = Vec::new();
+    for name in &record.provides {
+        if writers.remove(&record.module_folder, name, path)? {
+            still_written.push(module_of(name.as_ref()));
         }
-        if !left.is_empty() {
-            claim.objects = kept;
-            claim.save(&path)?;
-            gone.extend(left);
+        files::remove(&kept_file(path, name)?)?;
+    }
+    for (file, digest) in record.published(path) {
+        if !still_written.contains(&module_of(&file))
+            && Digest::of_file(&file).is_ok_and(|own| own == digest)
+        {
+            files::remove(&file)?;
         }
     }
-    for object in gone {
-        for (file, digest) in published(&object) {
-            let is_ours = fs::read(&file).is_ok_and(|bytes| Digest::of(&bytes) == digest);
-            if is_ours && !wanted.contains(&file) {
-                files::remove(&file)?;
-            }
-        }
-        // Should the source come back, it has to be scanned and compiled.
-        files::remove(&beside(&object, ".ddi"))?;
-        files::remove(&object)?;
-    }
-    Ok(())
+    // Should the source come back, it has to be scanned and compiled.
+    forget_scan(object)?;
+    let records = [Phase::Whole, Phase::Modules].map(|phase| phase.record_path(path));
+    records
+        .iter()
+        .chain([path, &ScanRecord::path(path)])
+        .try_for_each(|file| files::remove(file))
 }

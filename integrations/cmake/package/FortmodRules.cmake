@@ -1,0 +1,121 @@
+# Keeps a directory's rule variables hooked while CMake and the project change them.
+#
+# _FORTMOD_OPTIONS names the file of a hooked directory's settings. Where it is empty, the rules are
+# CMake's own, and _FORTMOD_OBSTACLE may say why.
+
+function(_fortmod_watch_rules)
+  # enable_language(Fortran) sets the rules anew, and the first of these last of all.
+  foreach(name IN ITEMS CMAKE_Fortran_INFORMATION_LOADED CMAKE_Fortran_COMPILE_OBJECT CMAKE_Fortran_PREPROCESS_SOURCE)
+    variable_watch(${name} _fortmod_on_rule_access)
+  endforeach()
+endfunction()
+
+function(_fortmod_on_rule_access variable access)
+  if(access MATCHES "MODIFIED" AND NOT _fortmod_is_updating)
+    set(_fortmod_is_updating TRUE)
+    _fortmod_update_rules(changed)
+    return(PROPAGATE ${changed})
+  endif()
+endfunction()
+
+# Sets variables in the caller's scope, and lists their names in `output`.
+function(_fortmod_update_rules output)
+  set(_fortmod_is_updating TRUE)
+  if(NOT DEFINED _FORTMOD_CHOICES OR NOT CMAKE_Fortran_INFORMATION_LOADED)
+    set(${output} "" PARENT_SCOPE)
+    return()
+  endif()
+  set(scan CMAKE_Fortran_PREPROCESS_SOURCE)
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    # The compile reads the real source: it needs the definitions, and no flag for preprocessed text.
+    set(names ${scan} CMAKE_Fortran_COMPILE_WITH_DEFINES CMAKE_Fortran_POSTPROCESS_FLAG)
+    set(hooked_CMAKE_Fortran_COMPILE_WITH_DEFINES TRUE)
+  else()
+    # CMake leaves the dependencies to a compiler that is said to write them.
+    set(names CMAKE_Fortran_DEPENDS_USE_COMPILER CMAKE_DEPENDS_USE_COMPILER CMAKE_Fortran_DEPFILE_FORMAT
+      CMAKE_DEPFILE_FLAGS_Fortran)
+    set(hooked_CMAKE_Fortran_DEPENDS_USE_COMPILER TRUE)
+    set(hooked_CMAKE_DEPENDS_USE_COMPILER TRUE)
+    set(hooked_CMAKE_Fortran_DEPFILE_FORMAT gcc)
+  endif()
+
+  # First take the hook out, and keep what the project has added around it.
+  if(_FORTMOD_OPTIONS AND CMAKE_GENERATOR MATCHES "Ninja")
+    string(REPLACE "${_FORTMOD_SCAN_RULE}" "${_FORTMOD_STOCK_${scan}}" ${scan} "${${scan}}")
+    if(${scan} MATCHES " cmake scan CMakeFiles/fortmod/")
+      set(${scan} "${_FORTMOD_STOCK_${scan}}")
+    endif()
+  endif()
+  set(changed _FORTMOD_OPTIONS _FORTMOD_OBSTACLE _FORTMOD_SCAN_RULE _FORTMOD_HAS_FRONT_END_PASS)
+  foreach(name IN LISTS names)
+    if(NOT _FORTMOD_OPTIONS OR name STREQUAL scan)
+      _fortmod_copy(${name} _FORTMOD_STOCK_${name})
+    endif()
+    list(APPEND changed ${name} _FORTMOD_STOCK_${name})
+  endforeach()
+
+  _fortmod_ask_for_rules(code)
+  cmake_language(EVAL CODE "${code}")
+  set(hooked_${scan} "${_FORTMOD_SCAN_RULE}")
+  foreach(name IN LISTS names)
+    if(_FORTMOD_OPTIONS)
+      set(${name} "${hooked_${name}}")
+    else()
+      _fortmod_copy(_FORTMOD_STOCK_${name} ${name})
+    endif()
+  endforeach()
+  set(${output} "${changed}" PARENT_SCOPE)
+  return(PROPAGATE ${changed})
+endfunction()
+
+macro(_fortmod_copy from to)
+  if(DEFINED ${from})
+    set(${to} "${${from}}")
+  else()
+    unset(${to})
+  endif()
+endmacro()
+
+# The code that sets this file's variables for the current compiler, rules and choices.
+function(_fortmod_ask_for_rules output)
+  set(arguments "cmake;rules;${_FORTMOD_CHOICES}")
+  # The rules go through the environment, as a list would not keep their semicolons and brackets.
+  set(ENV{FORTMOD_COMPILE_RULE} "${CMAKE_Fortran_COMPILE_OBJECT}")
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    set(ENV{FORTMOD_PREPROCESS_RULE} "${CMAKE_Fortran_PREPROCESS_SOURCE}")
+    string(APPEND arguments ";--ninja;--object-ending=${CMAKE_Fortran_OUTPUT_EXTENSION}")
+  endif()
+  separate_arguments(more UNIX_COMMAND "${CMAKE_Fortran_COMPILER_ARG1}")
+  string(APPEND arguments ";--;${CMAKE_Fortran_COMPILER};${more}")
+  string(MD5 key "${arguments} $ENV{FORTMOD_COMPILE_RULE} $ENV{FORTMOD_PREPROCESS_RULE}")
+  get_property(code GLOBAL PROPERTY FORTMOD_RULES_${key})
+  if(NOT code)
+    _fortmod_run(code arguments)
+    set_property(GLOBAL PROPERTY FORTMOD_RULES_${key} "${code}")
+  endif()
+  unset(ENV{FORTMOD_COMPILE_RULE})
+  unset(ENV{FORTMOD_PREPROCESS_RULE})
+  set(${output} "${code}" PARENT_SCOPE)
+endfunction()
+
+# Why fortmod would not scan the targets of a finished directory. Empty if it will.
+function(_fortmod_obstacle output directory)
+  get_directory_property(options DIRECTORY "${directory}" DEFINITION _FORTMOD_OPTIONS)
+  get_directory_property(reason DIRECTORY "${directory}" DEFINITION _FORTMOD_OBSTACLE)
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    set(name CMAKE_Fortran_PREPROCESS_SOURCE)
+    set(expected " cmake scan CMakeFiles/fortmod/")
+  else()
+    set(name CMAKE_Fortran_DEPENDS_USE_COMPILER)
+    set(expected "^TRUE$")
+  endif()
+  get_directory_property(value DIRECTORY "${directory}" DEFINITION ${name})
+  if(options AND NOT value MATCHES "${expected}")
+    set(reason "${name} was changed after fortmod_enable(). Leave it alone, or call fortmod_enable() again \
+after the change.")
+  elseif(NOT options AND NOT reason)
+    set(reason "fortmod_enable() does not cover that directory. Call it in the top-level CMakeLists.txt, \
+outside any function and before add_subdirectory().")
+  endif()
+  set(${output} "${reason}" PARENT_SCOPE)
+endfunction()

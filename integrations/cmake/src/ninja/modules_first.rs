@@ -1,0 +1,143 @@
+//! Gives the placeholders of FortmodModulesFirst.cmake the commands that they stand for.
+
+use super::prepare::CompileEdge;
+use crate::{command::HookedCommand, settings::DirectorySettings};
+use fortmod_ninja::reader::Manifest;
+use fortmod_scanner::{Result, files, paths};
+use serde::{Deserialize, Serialize};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, HashMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+/// Follows a target's name in that of the object library which is its first pass.
+pub const TARGET_ENDING: &str = "_fortmod_modules";
+/// Keeps a placeholder a valid Fortran source, for other tools that read it.
+const COMMENT: &[u8] = b"! ";
+
+#[derive(Serialize, Deserialize)]
+pub struct Placeholder {
+    /// With the real source and the real object.
+    pub command: HookedCommand,
+    pub source: PathBuf,
+    pub stub: PathBuf,
+    /// What OBJECT_DEPENDS names.
+    pub more_inputs: Vec<PathBuf>,
+}
+
+impl Placeholder {
+    /// None for an idle one.
+    pub fn load(path: &Path) -> Option<Self> {
+        serde_json::from_slice(std::fs::read(path).ok()?.strip_prefix(COMMENT)?).ok()
+    }
+
+    /// Leaves an equal file alone, as Ninja would run its edges again.
+    pub fn save(placeholder: Option<&Self>, path: &Path) -> Result<()> {
+        let json = serde_json::to_vec(&placeholder).unwrap_or_default();
+        files::write_if_changed(path, &[COMMENT, &json, b"\n"].concat()).map(drop)
+    }
+
+    fn of(manifest: &Manifest, compile: &CompileEdge) -> Option<Self> {
+        let scan = &manifest.edges[compile.scan?];
+        let source = manifest.folder.join(scan.input_words.first()?);
+        let mut command = compile.command(manifest).ok()?;
+        let settings = DirectorySettings::load(&command.settings).ok()?;
+        let stub = manifest.edges[compile.edge].input_words.first()?;
+        command.replace_input(&settings, stub.as_ref(), &[source.clone().into()]);
+        // The manifest is read as UTF-8.
+        let is_intact = |word| !paths::text(word).contains(char::REPLACEMENT_CHARACTER);
+        let more_inputs = scan.input_words[1..]
+            .iter()
+            .map(|word| manifest.folder.join(word))
+            .collect();
+        command.words.iter().all(is_intact).then(|| Self {
+            stub: manifest.folder.join(stub),
+            command: command.clone(),
+            source,
+            more_inputs,
+        })
+    }
+}
+
+/// A placeholder for each of the target's compiles, by its path; or why there can be none.
+pub fn assign(
+    manifest: &Manifest,
+    compiles: &[CompileEdge],
+    placeholders: &[CompileEdge],
+) -> std::result::Result<BTreeMap<PathBuf, Placeholder>, &'static str> {
+    let scans = placeholders
+        .iter()
+        .filter_map(|placeholder| placeholder.scan);
+    let mut free = HashMap::<_, Vec<_>>::new();
+    let mut any_scan = None;
+    for scan in scans {
+        let path = &manifest.edges[scan].inputs[0];
+        if let Some((name, _)) = path
+            .file_name()
+            .and_then(|name| name.to_str()?.rsplit_once('-'))
+        {
+            free.entry(name.to_owned())
+                .or_default()
+                .insert(0, path.clone());
+            any_scan = Some(scan);
+        }
+    }
+    let any_scan = any_scan.ok_or("it has no first pass")?;
+    let awaited = LazyCell::new(|| {
+        HashSet::<_>::from_iter(manifest.prerequisites(any_scan, &mut HashSet::new()))
+    });
+    let is_awaited = |path: &PathBuf| {
+        let producer = manifest.producer(path).filter(|edge| {
+            !manifest.edges[*edge].inputs.is_empty()
+                || !manifest.edges[*edge].order_only.is_empty()
+                || manifest.edges[*edge].rule != "phony"
+        });
+        manifest.edges[any_scan].inputs.contains(path)
+            || producer.is_none_or(|edge| awaited.contains(&edge))
+    };
+    let (mut assigned, mut unnamed) = (BTreeMap::new(), Vec::new());
+    for compile in compiles {
+        let placeholder =
+            Placeholder::of(manifest, compile).ok_or("one of its commands cannot be read")?;
+        let scan = compile.scan.map(|scan| &manifest.edges[scan]);
+        if !scan
+            .iter()
+            .flat_map(|scan| scan.inputs.iter().chain(&scan.order_only))
+            .all(is_awaited)
+        {
+            return Err("its sources wait for files that a first pass cannot wait for");
+        }
+        match free
+            .get_mut(&placeholder_name(&placeholder.source))
+            .and_then(Vec::pop)
+        {
+            Some(path) => drop(assigned.insert(path, placeholder)),
+            None => unnamed.push(placeholder),
+        }
+    }
+    let mut spare: Vec<_> = free.into_values().flatten().collect();
+    spare.sort();
+    if spare.len() < unnamed.len() {
+        return Err("a generator expression hides some of its sources");
+    }
+    assigned.extend(spare.into_iter().zip(unnamed));
+    Ok(assigned)
+}
+
+/// As `_fortmod_add_modules_pass` begins it.
+fn placeholder_name(source: &Path) -> String {
+    let name = source
+        .file_name()
+        .unwrap_or_default()
+        .as_encoded_bytes()
+        .iter();
+    name.map(|&byte| {
+        if byte.is_ascii_alphanumeric() || byte == b'.' {
+            char::from(byte)
+        } else {
+            '_'
+        }
+    })
+    .collect()
+}
