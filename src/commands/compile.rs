@@ -120,6 +120,9 @@ impl Launch<'_> {
         let Some(invocation) =
             Invocation::if_known(&compiler, words, &folder, self.options.family)?
         else {
+            if let Some(warning) = fortmod_probe::unknown_offload_warning(&compiler, words) {
+                eprintln!("{warning}");
+            }
             return Ok(None);
         };
         let request = Request {

@@ -135,7 +135,9 @@ pub fn compile(request: &Request) -> Result<Option<Outcome>> {
     let toolchain = match invocation.toolchain(&request.options) {
         Ok(toolchain) => toolchain,
         // Without offload the compiler can speak for itself.
-        Err(_) if !args.arguments.iter().any(|a| a.selects_offload()) => return Ok(None),
+        Err(error) if error.severity == Severity::Unable && !invocation.offloads() => {
+            return Ok(None);
+        }
         Err(error) => {
             return Err(Diagnostic {
                 severity: Severity::Fault,
@@ -172,6 +174,11 @@ fn compile_one(
         match step::attempt(&plan)? {
             Attempt::Done(outcome) if outcome.status != 0 && repair::damaged_imports(&plan) => {}
             Attempt::Done(mut outcome) => {
+                if outcome.status != 0 {
+                    let host = plan.host();
+                    let foreign = host.imports.foreign(toolchain, &host.scan.requires);
+                    foreign.iter().for_each(|fault| outcome.say(fault));
+                }
                 if !request.colour && !plan.user_chose_colour() {
                     outcome.stderr = anstream::adapter::strip_bytes(&outcome.stderr).into_vec();
                 }

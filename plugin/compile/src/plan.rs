@@ -125,7 +125,7 @@ impl<'a> Plan<'a> {
         Ok(Self {
             inputs: Inputs::new(request, toolchain, &args, &texts, &targets)?,
             module_folder: args.module_folder(),
-            all_args: args.followed_by(&toolchain.targets[0].flags)?,
+            all_args: toolchain.targets[0].complete(&args)?,
             request,
             toolchain,
             args,

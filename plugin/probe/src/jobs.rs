@@ -197,7 +197,7 @@ impl Job {
     }
 
     fn unassignable(&self, cause: &str) -> Diagnostic {
-        Diagnostic::unable(format!(
+        Diagnostic::fault(format!(
             "fortmod cannot tell which target a front-end job is for: {cause}\n  {}",
             words::shell_words(&self.words)
         ))

@@ -81,8 +81,10 @@ impl Slot {
 
     pub fn save(&self, answer: &impl Serialize, files: impl IntoIterator<Item = PathBuf>) {
         let Some(path) = &self.0 else { return };
+        // Another build of fortmod may draw other conclusions.
         let files = files
             .into_iter()
+            .chain(env::current_exe())
             .map(|file| (file.clone(), Stamp::of(&file)))
             .collect();
         if let Err(fault) = files::save_state(path, VERSION, &Stored { files, answer }) {

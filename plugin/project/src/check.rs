@@ -2,6 +2,7 @@
 
 pub mod device_code;
 pub mod finding;
+pub mod host_files;
 mod procedures;
 pub mod variance;
 
@@ -38,6 +39,7 @@ pub fn check(
         findings.push(finding);
     }
     findings.extend(procedures::findings(graph)?);
+    findings.extend(host_files::findings(graph)?);
     findings.extend(comparison.failures.into_iter().map(Finding::from));
     Ok(findings)
 }

@@ -1,5 +1,8 @@
 //! `fortmod explain`: all that the graph knows of one module or file.
 
+mod rebuilds;
+mod subject;
+
 pub use crate::check::device_code::Directive;
 use crate::check::{
     device_code::Text,
@@ -14,20 +17,14 @@ use fortmod_scanner::{
     },
     paths,
 };
+pub use rebuilds::Rebuilds;
 use serde::Serialize;
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
-
-/// What the user asked about.
-pub struct Subject {
-    /// None for a file.
-    module: Option<ModuleName>,
-    /// Those that provide the module, or that read the file.
-    pub units: Vec<UnitId>,
-    file: Option<PathBuf>,
-}
+pub use subject::Subject;
+pub(crate) use subject::unknown_name;
 
 /// Its fields are a promise to users' scripts.
 #[derive(Serialize)]
@@ -92,75 +89,6 @@ pub struct DirectiveLine {
     pub at: Location,
 }
 
-/// The files that an interface change recompiles, beside the changed ones.
-#[derive(Serialize)]
-pub struct Rebuilds {
-    /// Those that name one of the modules.
-    pub direct: usize,
-    /// With those that it reaches through other modules.
-    pub at_most: usize,
-    /// How many files the project has.
-    pub of: usize,
-}
-
-impl Subject {
-    /// `word` is a module's name, or a path from one of `folders`.
-    pub fn find(graph: &Graph, word: &str, folders: &[&Path]) -> Result<Self> {
-        let module = ModuleName::new(word);
-        let is_used = |id: UnitId| {
-            graph.edges[id]
-                .iter()
-                .any(|e| graph.required(id, e).name == module)
-        };
-        if !graph.providers(&module).is_empty() || graph.units.indices().any(is_used) {
-            return Ok(Self {
-                units: graph.providers(&module).into(),
-                module: Some(module),
-                file: None,
-            });
-        }
-        let files = folders.iter().map(|folder| paths::absolute(folder, word));
-        for file in files.filter(|path| path.is_file()) {
-            let reads = |id: &UnitId| {
-                let unit = &graph.units[*id];
-                let includes = unit.scans.iter().flat_map(|scan| &scan.includes);
-                includes
-                    .chain([&unit.source])
-                    .any(|path| paths::same_file(path, &file))
-            };
-            let units: Vec<_> = graph.units.indices().filter(reads).collect();
-            if !units.is_empty() {
-                return Ok(Self {
-                    module: None,
-                    units,
-                    file: Some(file),
-                });
-            }
-        }
-        Err(unknown_name(graph, word, "module or source file"))
-    }
-}
-
-pub(crate) fn unknown_name(graph: &Graph, word: &str, what: &str) -> Diagnostic {
-    let lower = word.to_ascii_lowercase();
-    let is_near =
-        |name: &&str| name.contains(&lower) || strsim::damerau_levenshtein(name, &lower) <= 2;
-    let near: BTreeSet<_> = graph
-        .modules()
-        .map(ModuleName::as_str)
-        .filter(is_near)
-        .collect();
-    let near: Vec<_> = near
-        .iter()
-        .take(5)
-        .map(|name| format!("`{name}`"))
-        .collect();
-    Diagnostic::unable(format!("the project has no {what} `{word}`")).help(match near.is_empty() {
-        true => "`fortmod scan` lists its files and modules".into(),
-        false => format!("did you mean {}?", near.join(" or ")),
-    })
-}
-
 fn add<T: PartialEq>(list: &mut Vec<OnTargets<T>>, item: T, target: &str) {
     match list.iter_mut().rfind(|known| known.item == item) {
         Some(known) if known.targets.iter().any(|own| own == target) => {}
@@ -208,6 +136,15 @@ pub fn explain(
     if let Some(name) = &subject.module {
         modules.extend(outside_module(graph, name, &mut findings));
     }
+    let concerns = |user, name: &ModuleName| {
+        subject.module.as_ref() == Some(name) || subject.units.contains(&user)
+    };
+    findings.extend(
+        graph
+            .foreign_modules(concerns)
+            .into_iter()
+            .map(Finding::from),
+    );
     for variance in Variance::all(&comparison) {
         if is_asked(variance.module()) && subject.units.contains(&variance.first.providers.1) {
             findings.push(variance.finding(graph, Kind::VariantsDiffer, ""));
@@ -245,7 +182,7 @@ pub fn explain(
         modules,
         requires,
         directives,
-        rebuilds: rebuilds(graph, subject),
+        rebuilds: rebuilds::count(graph, subject),
     };
     Ok((explanation, findings))
 }
@@ -333,18 +270,17 @@ fn outside_module(graph: &Graph, name: &ModuleName, findings: &mut Vec<Finding>)
                 toolchain.targets[edge.target].intrinsic_file(&required.file(toolchain.naming()))
             }
             _ => {
-                missing.get_or_insert((required, target));
+                missing.get_or_insert((user, edge));
                 None
             }
         };
         path.into_iter()
             .for_each(|path| add(&mut files, File { path }, target));
     }
-    findings.extend(missing.map(|(required, target)| {
-        let fault = Diagnostic::fault(format!("nothing provides module `{name}` for {target}"))
-            .at(required.at.clone(), "needed here")
-            .help("add its source to the project, or the folder of its module file with -I");
-        Finding::from(fault).about(name)
+    findings.extend(missing.map(|(user, edge)| {
+        let (target, missing) = (&graph.target(user, edge).name, graph.missing(user, edge));
+        let message = format!("nothing provides module `{name}` for {target}");
+        Finding::from(Diagnostic { message, ..missing }).about(name)
     }));
     (!users.is_empty()).then(|| Module {
         name: name.clone(),
@@ -392,38 +328,4 @@ fn add_directives(
     }
     directives.sort_by_key(|line| (line.item.at.path.clone(), line.item.at.line));
     Ok(())
-}
-
-fn rebuilds(graph: &Graph, subject: &Subject) -> Rebuilds {
-    let mut users: fortmod_scanner::IndexVec<UnitId, _> =
-        graph.units.iter().map(|_| Vec::new()).collect();
-    let (mut direct, mut pending) = (BTreeSet::new(), Vec::new());
-    let changed: BTreeSet<_> = subject.units.iter().copied().collect();
-    for (user, edge) in all_edges(graph) {
-        let provider = edge.origin.provider();
-        provider.inspect(|provider| users[*provider].push(user));
-        let is_direct = match &subject.module {
-            Some(module) => graph.required(user, edge).name == *module,
-            None => provider.is_some_and(|provider| changed.contains(&provider)),
-        };
-        direct.extend(is_direct.then_some(user));
-    }
-    pending.extend(&direct);
-    // Another module of the same file may pass the change on.
-    pending.extend(
-        changed
-            .iter()
-            .filter(|id| graph.units[**id].scans.iter().any(|s| s.uses_own_modules)),
-    );
-    let mut reached = BTreeSet::new();
-    while let Some(id) = pending.pop() {
-        if reached.insert(id) {
-            pending.extend(&users[id]);
-        }
-    }
-    Rebuilds {
-        direct: direct.difference(&changed).count(),
-        at_most: reached.difference(&changed).count(),
-        of: graph.units.len(),
-    }
 }

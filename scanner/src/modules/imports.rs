@@ -9,6 +9,7 @@ use crate::{
             difference::{Difference, differences},
             flang::FlangModule,
         },
+        writer::foreign_module,
     },
     source::{Nature, Required},
     toolchain::{family::ModuleFormat, naming::Naming},
@@ -80,6 +81,20 @@ impl Imports {
             gatherer.imports.direct.push(index.transpose()?);
         }
         Ok(gatherer.imports)
+    }
+
+    /// After a failed compile: the host's imports that another compiler wrote.
+    pub fn foreign(&self, toolchain: &Toolchain, requires: &[Required]) -> Vec<Diagnostic> {
+        let named = requires.iter().zip(&self.direct);
+        let fault = |(required, index): (&Required, &Option<usize>)| {
+            foreign_module(
+                toolchain,
+                &required.name,
+                &self.all[(*index)?].found.path,
+                &required.at,
+            )
+        };
+        named.filter_map(fault).collect()
     }
 }
 

@@ -156,9 +156,13 @@ fn other_intrinsic_module(
     let read = |path: &Path| FlangModule::parse(&std::fs::read(path).ok()?);
     let mut needs = read(path)?.needs.into_iter().filter(|need| need.intrinsic);
     let differing = needs.find(|need| {
-        let own = facts.intrinsic_file(&toolchain.naming().module_file(&need.name));
-        own.and_then(|own| read(&own))
-            .is_some_and(|own| own.checksum != need.checksum)
+        let file = toolchain.naming().module_file(&need.name);
+        let own = facts
+            .intrinsic_folders
+            .iter()
+            .filter_map(|folder| read(&folder.join(&file)));
+        let checksums: Vec<_> = own.map(|own| own.checksum).collect();
+        !checksums.is_empty() && !checksums.contains(&need.checksum)
     });
     Some(differing?.name)
 }

@@ -107,6 +107,20 @@ impl Text {
         items.filter(|name| !name.is_empty()).collect()
     }
 
+    /// Whether it has a kernel or a device procedure of CUDA Fortran.
+    pub fn has_cuda_code(&self) -> bool {
+        let marks = [
+            "attributes(global",
+            "attributes(grid_global",
+            "attributes(device",
+            "attributes(host,device",
+            "!$cufkernel",
+        ];
+        self.compact
+            .iter()
+            .any(|text| marks.iter().any(|mark| text.contains(mark)))
+    }
+
     /// For each statement, whether a device's code depends on it: target regions, the procedures
     /// that are declared for devices or called from there, and the declarations that those name.
     pub fn on_device(&self) -> Vec<bool> {

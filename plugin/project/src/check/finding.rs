@@ -14,6 +14,7 @@ pub enum Kind {
     VariantsDiffer,
     DuplicateProcedure,
     DeclareTargetMismatch,
+    HostModuleOnDevice,
     SharedModuleFile,
     HostTextOnDevice,
     UndeclaredModule,

@@ -91,7 +91,9 @@ fn procedures((id, unit): (UnitId, &Unit)) -> Result<Vec<Procedure<'_>>> {
             }
             // Without an interface, only a directive that names the procedure says anything.
             for (name, at) in externals(&text, scope) {
-                if text.declare_target(index, name).is_some() && !is_dummy(&text, scope, name) {
+                if text.declare_target(index, name).is_some()
+                    && !scope.dummies.iter().any(|dummy| dummy == name)
+                {
                     add(Symbol::External(name.into()), false, name, at);
                 }
             }
@@ -106,23 +108,15 @@ fn symbol(text: &Text, index: usize) -> Option<(Symbol, bool)> {
     let parent = scope.parent.map(|parent| &text.scopes[parent]);
     let interface = parent.filter(|parent| parent.kind == ScopeKind::Interface);
     if let Some(interface) = interface
-        && (heading(text, interface).starts_with("abstract")
-            || is_dummy(text, &text.scopes[interface.parent?], &scope.name))
+        && (interface.is_abstract || text.scopes[interface.parent?].dummies.contains(&scope.name))
     {
         return None;
     }
-    let own = heading(text, scope);
-    let keyword = ["subroutine", "function", "procedure"]
-        .iter()
-        .filter_map(|k| own.find(k));
-    let symbol = if own[..keyword.min()?].contains("module") {
+    let symbol = if scope.is_separate {
         let unit = &text.scopes[text.outwards(index).last()?];
-        let ancestor = match heading(text, unit).strip_prefix("submodule(") {
-            Some(rest) => rest.split([':', ')']).next()?,
-            None => &unit.name,
-        };
-        Symbol::Separate(ancestor.into(), scope.name.clone())
-    } else if own.contains(")bind(c") {
+        let ancestor = unit.ancestor.as_ref().unwrap_or(&unit.name);
+        Symbol::Separate(ancestor.clone(), scope.name.clone())
+    } else if scope.is_bound {
         let is_internal =
             parent.is_some_and(|p| matches!(p.kind, ScopeKind::Procedure | ScopeKind::Program));
         Symbol::Bound(scope.binding_label.clone().filter(|_| !is_internal)?)
@@ -132,17 +126,6 @@ fn symbol(text: &Text, index: usize) -> Option<(Symbol, bool)> {
         return None;
     };
     Some((symbol, interface.is_none()))
-}
-
-fn heading<'a>(text: &'a Text, scope: &Scope) -> &'a str {
-    &text.compact[scope.statements[0]]
-}
-
-fn is_dummy(text: &Text, scope: &Scope, name: &str) -> bool {
-    let arguments = heading(text, scope).split_once(&format!("{}(", scope.name));
-    let arguments = arguments.and_then(|(_, rest)| rest.split(')').next());
-    scope.kind == ScopeKind::Procedure
-        && arguments.is_some_and(|list| list.split(',').any(|a| a == name))
 }
 
 /// The names that `scope` declares `external`.

@@ -1,8 +1,11 @@
 //! What makes a graph impossible to build, or unsafe to.
 
+mod outside;
+
 use super::{Edge, Graph, Origin, Unit, UnitId};
 use crate::{
-    Diagnostic, Layout, Location, ModuleName, modules::lookup, toolchain::family::SearchStep,
+    Diagnostic, Location, ModuleName, listings::Listings, modules::lookup,
+    toolchain::family::SearchStep,
 };
 use std::collections::{BTreeSet, HashSet};
 
@@ -13,6 +16,7 @@ impl Graph {
         faults.extend(self.duplicates());
         faults.extend(self.cycle_fault());
         faults.extend(self.unresolved());
+        faults.extend(self.foreign_modules(|_, _| true));
         faults.extend(self.strays());
         faults
     }
@@ -38,7 +42,10 @@ impl Graph {
             .map(|include| {
                 Diagnostic::fault(format!("the include file `{}` was not found", include.name))
                     .at(include.at.clone(), "included here")
-                    .help("correct the name, or add its folder with -I")
+                    .help(
+                        outside::package_hint(&include.name)
+                            .unwrap_or("correct the name, or add its folder with -I"),
+                    )
             })
             .collect()
     }
@@ -68,10 +75,12 @@ impl Graph {
                 if first != id {
                     let scope = &self.scopes[unit.scope].name;
                     return Some(
-                        Diagnostic::fault(format!("module `{module}` is provided twice in {scope}"))
-                            .at(definition(&self.units[first], module), "first here")
-                            .at(definition(unit, module), "and again here")
-                            .help("leave one file out (--exclude, or `exclude` in fortmod.toml), or rename one module"),
+                        Diagnostic::fault(format!(
+                            "module `{module}` is provided twice in {scope}"
+                        ))
+                        .at(definition(&self.units[first], module), "first here")
+                        .at(definition(unit, module), "and again here")
+                        .help("leave one file out with --exclude, or rename one module"),
                     );
                 }
             }
@@ -161,53 +170,10 @@ impl Graph {
         )
     }
 
-    fn missing(&self, user: UnitId, edge: &Edge) -> Diagnostic {
-        let (required, unit) = (self.required(user, edge), &self.units[user]);
-        let name = &required.name;
-        let fault = Diagnostic::fault(format!(
-            "module `{name}` was found neither in the project nor on the compiler's search path{}",
-            self.on_target(user, edge)
-        ))
-        .at(required.at.clone(), "needed here");
-        if let Some(other) = self.providers(name).first().map(|id| &self.units[*id]) {
-            let help = if other.scope != unit.scope
-                && !self.scopes[unit.scope].sees.contains(&other.scope)
-            {
-                let scope = &self.scopes[other.scope].name;
-                format!(
-                    "it belongs to {scope}: add its library to `uses`, or move the module out of its program"
-                )
-            } else if other.context.options.layout == Layout::Shared {
-                "the `shared` layout keeps only the host's modules: choose another layout".into()
-            } else {
-                "it is provided only for other targets: guard this `use` in the same way".into()
-            };
-            return fault
-                .at(definition(other, name), "provided here")
-                .help(help);
-        }
-        let mut near: Vec<_> = (self.modules().map(ModuleName::as_str))
-            .filter(|other| other.len().abs_diff(name.as_str().len()) <= 4)
-            .map(|other| (strsim::damerau_levenshtein(other, name.as_str()), other))
-            .filter(|(distance, _)| *distance <= name.as_str().len().div_ceil(3).min(4))
-            .collect();
-        near.sort();
-        let near: Vec<_> = near
-            .iter()
-            .take(3)
-            .map(|(_, other)| format!("`{other}`"))
-            .collect();
-        let add = "add its source to the project, or the folder of its module file with -I";
-        fault.help(match near.is_empty() {
-            true => add.into(),
-            false => format!("did you mean {}? If not, {add}", near.join(" or ")),
-        })
-    }
-
     /// The compiler looks in the working folder, and perhaps beside the source, before any `-I`.
     fn strays(&self) -> Vec<Diagnostic> {
         let mut faults = Vec::new();
-        let (mut checked, mut reported) = (HashSet::new(), BTreeSet::new());
+        let (listings, mut reported) = (Listings::default(), BTreeSet::new());
         for (id, unit) in self.units.iter_enumerated() {
             let naming = unit.context.toolchain.naming();
             let search = unit
@@ -241,8 +207,7 @@ impl Graph {
                 });
             for (file, target, at) in used.chain(own) {
                 for folder in &folders {
-                    if checked.insert((folder.as_os_str(), file.clone(), &target.name))
-                        && let Ok(Some(found)) = lookup::find_in(folder, &file, target)
+                    if let Ok(Some(found)) = lookup::find_listed(&listings, folder, &file, target)
                         && reported.insert(found.path.clone())
                     {
                         faults.push(stray_fault(&found.path, at));

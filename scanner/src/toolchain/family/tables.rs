@@ -116,7 +116,8 @@ pub const LFORTRAN: Conventions = Conventions {
         ..Naming::with_submodules(Some('@'), Extension::Smod)
     },
     preprocess_flag: "--cpp",
-    syntax_only_flag: Some("--semantics-only"),
+    // `--semantics-only` writes no module files.
+    syntax_only_flag: None,
     documented_macros: &[
         "__LFORTRAN__ 1",
         "__SIZEOF_POINTER__ 8",
