@@ -9,6 +9,7 @@ pub mod cmake;
 pub mod compile;
 pub mod compilers;
 pub mod completions;
+pub mod doctor;
 pub mod explain;
 pub mod init;
 pub mod project;

@@ -1,0 +1,98 @@
+//! `fortmod doctor`: what fortmod makes of a compiler, held against what real compiles do.
+//!
+//! This crate is a part of `fortmod`, and its items are not an interface for other programs.
+#![doc(hidden)]
+
+mod facts;
+mod module_files;
+mod samples;
+mod search;
+mod trial;
+
+use fortmod_probe::Invocation;
+use fortmod_scanner::{Options, Result};
+use rayon::prelude::*;
+use trial::Trial;
+
+pub struct Report {
+    /// What fortmod takes to be true of the compiler: (subject, value).
+    pub facts: Vec<(String, String)>,
+    pub checks: Vec<Check>,
+}
+
+pub struct Check {
+    pub name: &'static str,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    /// With what was seen.
+    Agrees(String),
+    /// With the reason.
+    Skipped(String),
+    /// With the prediction, what happened, and how to repeat it.
+    Mismatch(String),
+}
+
+type Examination = fn(&Trial) -> Result<Outcome>;
+
+const EXAMINATIONS: &[(&str, Examination)] = &[
+    ("module and submodule names", samples::names),
+    ("preprocessing by flag", samples::preprocessing_by_flag),
+    ("preprocessing of .F90", |trial| {
+        samples::preprocessing_by_name(trial, "sample.F90")
+    }),
+    ("preprocessing of .f90", |trial| {
+        samples::preprocessing_by_name(trial, "sample.f90")
+    }),
+    ("predefined macros", samples::macros),
+    ("conditional lines", samples::conditional_lines),
+    ("fixed-form line length", samples::line_length),
+    ("!DIR$ IF", samples::directive_conditions),
+    ("module search order", search::modules),
+    ("include search order", |trial| {
+        search::includes(trial, "      include 'part.inc'\n")
+    }),
+    ("#include search order", |trial| {
+        search::includes(trial, "#include \"part.inc\"\n")
+    }),
+    ("repeatable modules", module_files::repeatable),
+    ("syntax-only modules", module_files::syntax_only),
+    ("one variant for each device", module_files::variants),
+];
+
+/// An error where the compiler cannot be asked, or compiles nothing with these flags.
+pub fn examine(invocation: &Invocation, options: &Options) -> Result<Report> {
+    let invocation = trial::without_files(invocation);
+    let facts = facts::describe(&invocation, options)?;
+    Trial::new(&invocation, options)?.make_sure_that_it_compiles()?;
+    let check = |(name, examination): &(&'static str, Examination)| {
+        let outcome = examination(&Trial::new(&invocation, options)?);
+        Ok(Check {
+            name,
+            outcome: outcome.unwrap_or_else(|fault| Outcome::Mismatch(fault.message)),
+        })
+    };
+    let checks = EXAMINATIONS.par_iter().map(check).collect::<Result<_>>()?;
+    Ok(Report { facts, checks })
+}
+
+impl Report {
+    pub fn mismatches(&self) -> usize {
+        let is_mismatch = |check: &&Check| matches!(check.outcome, Outcome::Mismatch(_));
+        self.checks.iter().filter(is_mismatch).count()
+    }
+}
+
+/// For a report.
+fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<_> = items
+        .into_iter()
+        .map(|item| item.as_ref().to_owned())
+        .collect();
+    if items.is_empty() {
+        "none".into()
+    } else {
+        items.join(", ")
+    }
+}
