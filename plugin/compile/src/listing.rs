@@ -6,7 +6,7 @@ use fortmod_probe::{
     process::ask_successfully,
 };
 use fortmod_scanner::{
-    Diagnostic, Result, files, toolchain::family::Driver, words::split_gnu_words,
+    Diagnostic, Result, toolchain::family::Driver, words::split_gnu_words,
 };
 use std::{
     ffi::{OsStr, OsString},
@@ -22,24 +22,15 @@ pub struct Listing {
     pub environment: Vec<(OsString, OsString)>,
     /// Holds the files that pass from one job to the next.
     pub temporary: PathBuf,
-    _elsewhere: Option<tempfile::TempDir>,
 }
 
 impl Listing {
     pub fn ask(plan: &Plan, workspace: &Workspace) -> Result<Self> {
-        // In a temporary file's path LLVM replaces each `%`, and splits at each `,`.
-        let is_awkward =
-            (workspace.folder.as_os_str().as_bytes().iter()).any(|b| b"%,".contains(b));
-        let elsewhere = is_awkward.then(files::scratch_folder).transpose()?;
+        
         let mut listing = Self {
             jobs: Vec::new(),
             environment: Vec::new(),
-            temporary: match &elsewhere {
-                Some(folder) => folder.path().into(),
-                None => workspace.subfolder("temporary")?,
-            },
-            _elsewhere: elsewhere,
-        };
+            temporary: workspace.subfolder("temporary")?, };
         let (compiler, args) = (&plan.request.invocation.compiler, workspace.args(plan)?);
         match args.family.conventions().driver {
             Driver::Llvm => {

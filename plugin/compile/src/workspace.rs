@@ -4,7 +4,7 @@ use crate::{JobOutput, plan::Plan};
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Result,
     files::{self, Stamp},
-    paths,
+    paths, toolchain::family::Driver,
 };
 use std::{
     collections::BTreeMap,
@@ -34,6 +34,9 @@ pub struct Workspace {
     pub object: Option<PathBuf>,
     /// The folder around this one, which other compiles of the object may be using.
     shared: Option<PathBuf>,
+/// Holds the subfolders where `folder`'s path does not suit LLVM, which replaces each `%` in
+/// the path of a temporary file, and splits its tools' arguments at each `,`.
+elsewhere: Option<tempfile::TempDir>,
     _lock: Option<fs::File>,
 }
 
@@ -50,25 +53,22 @@ impl Workspace {
             }
         };
         let name = plan.object.as_deref().and_then(Path::file_name);
-        let workspace = Self {
+        let is_awkward = plan.toolchain.family.conventions().driver == Driver::Llvm
+ && folder.as_os_str().as_encoded_bytes().iter().any(|byte| b"%,".contains(byte));
+let workspace = Self { elsewhere: is_awkward.then(files::scratch_folder).transpose()?,
             object: (name.filter(|_| plan.can_move_object())).map(|n| folder.join("out").join(n)),
             folder,
             shared,
             _lock: lock,
         };
-        workspace.subfolder("out")?;
+        empty_folder(workspace.folder.join("out"))?;
         Ok(workspace)
     }
 
     /// Creates an empty folder inside the workspace.
     pub fn subfolder(&self, name: &str) -> Result<PathBuf> {
-        let folder = self.folder.join(name);
-        if fs::create_dir(&folder).is_err() {
-            drop(fs::remove_dir_all(&folder));
-            files::create_folder(&folder)?;
-        }
-        Ok(folder)
-    }
+        let parent = self.elsewhere.as_ref().map_or(&*self.folder, |other| other.path());
+empty_folder(parent.join(name)) }
 
     /// The plan's arguments, with the object sent here.
     pub fn args(&self, plan: &Plan) -> Result<CompilerArgs> {
@@ -90,6 +90,11 @@ impl Drop for Workspace {
         drop(fs::remove_dir_all(&self.folder));
         drop(self.shared.as_ref().map(fs::remove_dir));
     }
+}
+
+fn empty_folder(folder: PathBuf) -> Result<PathBuf> {
+if fs::create_dir(&folder).is_err() { drop(fs::remove_dir_all(&folder)); files::create_folder(&folder)?; }
+Ok(folder)
 }
 
 /// Waits for any other compile of the same object, such as one that outlived its killed build.
