@@ -206,3 +206,15 @@ fn split(what: &str, text: &str) -> Result<Vec<String>> {
             .help("quote its words as in a shell")
     })
 }
+
+/// The program's arguments. `compile` may be left out before `[OPTIONS] -- FC ARGS`, because Meson
+/// takes a compiler's second word for a program unless it starts with a dash.
+pub fn words() -> Vec<std::ffi::OsString> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    let starts_with_option =
+        (words.get(1)).is_some_and(|word| word.as_encoded_bytes().starts_with(b"--"));
+    if starts_with_option && words.iter().any(|word| word == "--") {
+        words.insert(1, "compile".into());
+    }
+    words
+}

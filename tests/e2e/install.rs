@@ -82,7 +82,7 @@ fn from_packaged_crates() {
     // The crates are in no registry, so the packaged binary is pointed at its packaged parts.
     let line = "cargo package --locked --no-verify && mkdir -p $PREFIX/crates && cd $PREFIX/crates && \
         for crate in \"$CARGO_TARGET_DIR\"/package/*.crate; do tar -xzf \"$crate\"; done && \
-        cargo install --debug --offline --path fortmod-[0-9]* $(for part in scanner driver integrations; do \
+        cargo install --debug --offline --path fortmod-[0-9]* $(for part in $(ls -d fortmod-[a-z]*/ | cut -d- -f2); do \
         echo --config patch.crates-io.fortmod-$part.path=\\\"$(realpath fortmod-$part-*)\\\"; done) && rm -r $PREFIX/crates";
     in_clone(&space, line).ok().says("Packaging fortmod-build");
     builds_the_example_through_ninja_and_cmake(&space);

@@ -1,5 +1,8 @@
 //! `fortmod compile`, as another build system calls it.
 
+mod clusters;
+mod invisible;
+
 use crate::space::*;
 
 const OFFLOAD: &str = "flang-22 -fopenmp --offload-arch=gfx90a -nogpulib";

@@ -23,9 +23,12 @@ mod programs;
 mod projects;
 mod prune;
 mod random_edits;
+mod real_edits;
 mod regeneration;
 #[cfg(feature = "remote")]
 mod remote;
 mod scan;
+mod shortcuts;
 mod space;
+mod stored;
 mod watch;

@@ -37,3 +37,40 @@ fn meson_passes_variants_from_a_library_through_another_module() {
     );
     follows_a_change_for_the_device(&space);
 }
+
+#[test]
+fn an_edited_include_and_a_lost_variant_are_noticed() {
+    let space = Space::from("examples/meson");
+    space.write("src/lanes.h", "#define LANES 64\n");
+    space.edit("src/k.F90", "= 64", "= LANES");
+    space.write(
+        "src/k.F90",
+        format!("#include \"lanes.h\"\n{}", space.read("src/k.F90")),
+    );
+    space.sh(&format!("{SETUP} && ninja -C build")).ok();
+    space.write("src/lanes.h", "#define LANES 16\n");
+    space.ninja().ok();
+    assert_eq!(space.offloaded_output("build/p"), "host 8 device 16");
+    let variant = space.output("find build -name 'k.*.mod'");
+    space.remove(&variant);
+    space.ninja().ok();
+    assert!(space.exists(&variant));
+    space.ninja().did_nothing();
+}
+
+#[test]
+fn a_cmake_package_is_still_found() {
+    let space = Space::from("examples/meson");
+    space.write(
+        "prefix/lib/cmake/Mesh/MeshConfig.cmake",
+        "add_library(Mesh::Mesh INTERFACE IMPORTED)\n",
+    );
+    space.write(
+        "meson.build",
+        space.read("meson.build")
+            + "dependency('Mesh', method: 'cmake', modules: ['Mesh::Mesh'])\n",
+    );
+    space
+        .sh(&format!("{SETUP} --cmake-prefix-path $PWD/prefix"))
+        .ok();
+}

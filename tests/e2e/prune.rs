@@ -25,13 +25,8 @@ fn object_dates(space: &Space) -> String {
 
 #[test]
 fn an_unused_constant_generates_code_for_its_own_file_only() {
-    let [gfortran, flang, offload] = TOOLCHAINS;
-    for (toolchain, split) in [
-        (gfortran, "never"),
-        (gfortran, "always"),
-        (flang, "always"),
-        (offload, "never"),
-    ] {
+    let splits = |toolchain| [(toolchain, "never"), (toolchain, "always")];
+    for (toolchain, split) in TOOLCHAINS.into_iter().flat_map(splits) {
         let space = project();
         space
             .fortmod(&format!(
@@ -109,4 +104,106 @@ fn an_unknown_module_format_is_never_pruned() {
         .exits(1)
         .says("different version")
         .lacks("(pruned");
+}
+
+/// Every output has the bytes of a clean build.
+fn is_as_if_clean(space: &Space, toolchain: &str) {
+    space
+        .fortmod(&format!("build -B clean --modules-first=never {toolchain}"))
+        .ok();
+    space
+        .sh("diff -r build/mod clean/mod && diff -r -x '*.fortmod' build/obj clean/obj")
+        .ok();
+}
+
+#[test]
+fn the_order_of_bindings_follows_the_modules() {
+    let procedures: String = ["p", "q", "r", "s"]
+        .map(|name| format!("subroutine {name}\nprint '(a)', '{name}'\nend subroutine\n"))
+        .concat();
+    let table = format!(
+        "module table\nuse base, only: n\ntype t\ncontains\nprocedure, nopass :: p, q, r, s\nend type\ncontains\n{procedures}end\n"
+    );
+    let main = "use table\nclass(t), allocatable :: x\nallocate(x)\ncall x%p\ncall x%q\ncall x%r\ncall x%s\nend\n";
+    for split in ["never", "always"] {
+        let space = Space::with(&[
+            ("base.f90", BASE),
+            ("table.f90", &table),
+            ("main.f90", main),
+        ]);
+        for more in 0..4 {
+            space.edit(
+                "base.f90",
+                "!MORE",
+                &format!("integer, parameter :: k{more} = 0\n!MORE"),
+            );
+            space
+                .fortmod(&format!(
+                    "build --prune --modules-first={split} --compiler gfortran"
+                ))
+                .ok();
+            assert_eq!(space.output("build/bin/main | xargs"), "p q r s");
+        }
+        is_as_if_clean(&space, TOOLCHAINS[0]);
+        space
+            .sh("find build -name 'table*.o' -delete && ninja -C build")
+            .ok();
+    }
+}
+
+#[test]
+fn an_object_that_holds_a_type_which_it_never_names_is_compiled() {
+    let state =
+        "module state\ntype t\ninteger :: a = 1\nend type\ntype(t) :: current\ninteger :: n\nend\n";
+    for toolchain in [
+        "--compiler flang-22",
+        "--compiler flang-22 -- -g",
+        "--compiler gfortran-newest",
+        "--compiler gfortran -- -g",
+    ] {
+        let space = Space::with(&[
+            ("state.f90", state),
+            ("user.f90", "subroutine s\nuse state\nn = 2\nend\n"),
+        ]);
+        space.fortmod(&format!("build --prune {toolchain}")).ok();
+        space.edit("state.f90", "a = 1", "a = 1, b = 2");
+        space.ninja().ok();
+        // Debug information names the build folder.
+        space.sh("mv build pruned").ok();
+        space.fortmod(&format!("build {toolchain}")).ok();
+        space.sh("diff -r -x '*.fortmod' pruned/obj build/obj").ok();
+    }
+}
+
+#[test]
+fn only_a_changed_module_lets_a_compile_be_pruned() {
+    let space = Space::with(&[
+        ("base.f90", BASE),
+        ("user.F90", "subroutine s\nuse base, only: n\nend\n"),
+    ]);
+    let mut more = 0..;
+    let mut after_a_change = |flags: &str| {
+        let compile = format!("compile --prune --explain -- gfortran {flags} -c user.F90");
+        space.sh("gfortran -c base.f90").ok();
+        space.fortmod(&compile).ok();
+        space.fortmod(&compile).ok().lacks("(pruned");
+        space.edit(
+            "base.f90",
+            "!MORE",
+            &format!("integer :: k{}\n!MORE", more.next().unwrap()),
+        );
+        space.sh("gfortran -c base.f90").ok();
+        space.fortmod(&compile).ok()
+    };
+    after_a_change("").says("(pruned");
+    for flags in [
+        "-DSTAMP=__TIME__",
+        "-MMD -MF user.d",
+        "-fprofile-use -w",
+        "-Wa,-a=user.lst",
+    ] {
+        after_a_change(flags)
+            .lacks("(pruned")
+            .says("(no shortcut: ");
+    }
 }

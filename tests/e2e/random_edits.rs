@@ -1,43 +1,53 @@
 //! Seeded random edits. After each, an incremental build with pruning, the cache and perhaps
-//! modules first must agree with a clean build that has none of them.
+//! modules first must have the very bytes that the plain compiler writes in an empty folder.
 //!
 //! FORTMOD_EDITS sets the number of edits for each test, and FORTMOD_SEED the first seed.
 
 mod model;
 mod render;
+mod system;
 
 use crate::space::*;
 use model::Model;
 use std::collections::BTreeMap;
+pub use system::System;
+use system::{Tools, object_name};
 
 /// A project takes this many edits, and then the next seed starts a new one.
 const EDITS_PER_PROJECT: u64 = 50;
 
-struct Trial {
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub system: System,
+    pub compiler: &'static str,
+    pub offloads: bool,
+    /// Assignments for the environment of each incremental build.
+    pub environment: &'a str,
+}
+
+struct Trial<'a> {
     space: Space,
-    compiler: &'static str,
-    /// Empty without offload.
-    device_options: &'static str,
-    flags: String,
-    environment: &'static str,
+    setup: Setup<'a>,
+    tools: Tools,
     on_disk: BTreeMap<String, String>,
 }
 
-/// What a user can observe of a build. None if it fails.
-type Observed = Option<(String, BTreeMap<String, Vec<u8>>)>;
+/// The program's output, each object and each module file. None if the build fails.
+type Observed = Option<BTreeMap<String, Vec<u8>>>;
 
 #[derive(Default, Debug)]
-struct Counts {
+pub struct Counts {
     edits: u64,
     failing: u64,
     killed: u64,
     pruned: usize,
     restored: usize,
+    pub compiled_remotely: usize,
 }
 
-impl Trial {
-    fn new(compiler: &'static str, offloads: bool, environment: &'static str, seed: u64) -> Self {
-        let space = Space::new();
+impl<'a> Trial<'a> {
+    fn new(setup: Setup<'a>, seed: u64) -> Self {
+        let (space, compiler) = (Space::new(), setup.compiler);
         // Ends the whole build, as a batch system would, just after one of its compilers has run.
         let countdown = space.path("../countdown");
         let killer = format!(
@@ -47,82 +57,74 @@ impl Trial {
         );
         space.script("../fc", &killer);
         let flags = match compiler {
-            _ if offloads => space.cpu_device_flags(),
+            _ if setup.offloads => space.cpu_device_flags(),
             "gfortran" => "-fopenmp -foffload=disable".into(),
             _ => "-fopenmp -fuse-ld=lld".into(),
         };
-        let flags = format!("{flags} {}", if seed % 4 < 2 { "-O0" } else { "-O2" });
-        let device_options = if offloads {
-            "--device-flags=-DDEVICE"
-        } else {
-            ""
+        let tools = Tools {
+            compiler,
+            device_flags: if setup.offloads { "-DDEVICE" } else { "" },
+            flags: format!("{flags} {}", if seed % 4 < 2 { "-O0" } else { "-O2" }),
+            modules_first: ["never", "always"][seed as usize % 2],
         };
         Self {
             space,
-            compiler,
-            device_options,
-            flags,
-            environment,
+            setup,
+            tools,
             on_disk: BTreeMap::new(),
         }
     }
 
-    fn save(&mut self, files: BTreeMap<String, String>) {
-        self.on_disk
+    fn save(&mut self, model: &Model) {
+        let mut files = render::files(model);
+        files.extend(
+            self.setup
+                .system
+                .files(&self.tools, &render::sources(model)),
+        );
+        for name in self
+            .on_disk
             .keys()
             .filter(|name| !files.contains_key(*name))
-            .for_each(|name| self.space.remove(name));
-        for (name, text) in files
-            .iter()
-            .filter(|(name, text)| self.on_disk.get(*name) != Some(text))
         {
-            self.space.write(name, text);
+            self.space.remove(name);
+        }
+        for (name, text) in &files {
+            if self.on_disk.get(name) != Some(text) {
+                self.space.write(name, text);
+            }
         }
         self.on_disk = files;
     }
 
-    fn ninja(&self) -> Run {
+    fn build(&self) -> Run {
         self.space.sh(&format!(
-            "{} FORTMOD_EXPLAIN=1 setsid --wait ninja -C build",
-            self.environment
+            "FORTMOD_PRUNE=1 FORTMOD_CACHE_DIR=$(realpath ../cache) FORTMOD_EXPLAIN=1 {} setsid --wait {}",
+            self.setup.environment,
+            self.setup.system.command()
         ))
     }
 
-    fn observe(&self, build: &Run, folder: &str) -> Observed {
-        (build.status == 0).then(|| {
-            let modules = self.space.modules(&format!("{folder}/mod")).into_iter();
-            let read = |name: String| {
-                (
-                    name.clone(),
-                    std::fs::read(self.space.path(&format!("{folder}/mod/{name}"))).unwrap(),
-                )
-            };
-            let mandatory = if self.device_options.is_empty() {
-                ""
-            } else {
-                "OMP_TARGET_OFFLOAD=mandatory"
-            };
-            (
-                self.space.output(&format!("{mandatory} {folder}/bin/main")),
-                modules.map(read).collect(),
-            )
-        })
-    }
-
+    /// The plain compiler cannot give each target its modules, so for offload fortmod stands in.
     fn clean_build(&self, sources: &[String]) -> Run {
-        let Self {
+        let Tools {
             compiler,
-            device_options,
+            device_flags,
             flags,
             ..
-        } = self;
-        let build = match device_options.is_empty() {
-            true => format!(
-                "cd ../clean && {compiler} {flags} -Jmod ../project/{} -o bin/main",
-                sources.join(" ../project/")
-            ),
+        } = &self.tools;
+        let folder = self.setup.system.source_folder(&self.space);
+        let paths: Vec<_> = sources
+            .iter()
+            .map(|source| format!("{folder}/{source}"))
+            .collect();
+        let build = match self.setup.offloads {
             false => format!(
-                "fortmod build -B ../clean --modules-first=never --compiler {compiler} {device_options} -- {flags}"
+                "cd ../clean && {compiler} {flags} -Jmod -c {} && {compiler} {flags} *.o -o bin/main",
+                paths.join(" ")
+            ),
+            true => format!(
+                "fortmod build -B ../clean --modules-first=never --compiler {compiler} --device-flags={device_flags} -- {flags}"
             ),
         };
         self.space.sh(&format!(
@@ -130,149 +132,181 @@ impl Trial {
         ))
     }
 
+    fn observe(&self, build: &Run, folder: &str, sources: &[String]) -> Observed {
+        (build.status == 0).then_some(())?;
+        let mandatory = if self.setup.offloads {
+            "OMP_TARGET_OFFLOAD=mandatory"
+        } else {
+            ""
+        };
+        let output = self.space.output(&format!("{mandatory} {folder}/bin/main"));
+        let mut observed = BTreeMap::from([("output".to_owned(), output.into_bytes())]);
+        // Modules first under CMake makes empty objects of the same names.
+        let find = format!(
+            "find {folder}/mod -type f -name '*mod'; find {folder} -name '*.o' -size +0 ! -path '*modules*'"
+        );
+        for path in self.space.output(&find).lines() {
+            let file = path.rsplit('/').next().unwrap();
+            let name = if file.ends_with(".o") {
+                object_name(file)
+            } else {
+                file.into()
+            };
+            // Like stock builds, Make leaves the object of a source that is gone.
+            if !file.ends_with(".o") || sources.iter().any(|source| object_name(source) == name) {
+                observed.insert(name, std::fs::read(self.space.path(path)).unwrap());
+            }
+        }
+        Some(observed)
+    }
+
     /// Err describes the first difference.
     fn run(&mut self, seed: u64, edits: u64, counts: &mut Counts) -> Result<(), String> {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut model = Model::new(&mut random);
-        self.save(render::files(&model));
-        let split = if seed.is_multiple_of(2) {
-            "never"
-        } else {
-            "always"
-        };
-        let Self {
-            device_options,
-            flags,
-            ..
-        } = &*self;
-        let configure = format!(
-            "FORTMOD_CACHE_DIR=../cache fortmod ninja --prune --modules-first={split} --compiler ../fc {device_options} -- {flags}"
-        );
-        self.space.sh(&configure).ok();
-        self.ninja().ok();
+        self.save(&model);
+        self.setup.system.configure(&self.space, &self.tools);
+        self.build().ok();
         let mut last_good = model.clone();
         for step in 0..edits {
             let edit = model.edit(&mut random);
-            self.save(render::files(&model));
+            self.save(&model);
             if random.u8(..8) == 0 {
                 self.space
-                    .write("../countdown", format!("{}\n", random.u8(..3)));
-                counts.killed += u64::from(![0, 1].contains(&self.ninja().status));
+                    .write("../countdown", format!("{}\n", random.u8(..12)));
+                counts.killed += u64::from(![0, 1, 2].contains(&self.build().status));
                 self.space.remove("../countdown");
             }
-            let (incremental, clean) = (self.ninja(), self.clean_build(&render::sources(&model)));
-            let (found, expected) = (
-                self.observe(&incremental, "build"),
-                self.observe(&clean, "../clean"),
-            );
+            let sources = render::sources(&model);
+            let (incremental, clean) = (self.build(), self.clean_build(&sources));
+            let found = self.observe(&incremental, "../build", &sources);
+            let expected = self.observe(&clean, "../clean", &sources);
             if found != expected {
-                let brief =
-                    |observed: &Observed| observed.as_ref().map(|(output, _)| output.clone());
-                let modules = |observed: &Observed| {
-                    observed
-                        .clone()
-                        .map(|(_, modules)| modules)
-                        .unwrap_or_default()
-                };
-                let (left, right) = (modules(&found), modules(&expected));
-                let differing: Vec<_> = left
-                    .keys()
-                    .chain(right.keys())
-                    .filter(|name| left.get(*name) != right.get(*name))
-                    .collect();
+                let (left, right) = (found.unwrap_or_default(), expected.unwrap_or_default());
+                let mut differing: Vec<_> = left.keys().chain(right.keys()).collect();
+                differing.retain(|name| left.get(*name) != right.get(*name));
+                let Setup {
+                    system, compiler, ..
+                } = self.setup;
                 let kept = format!(
-                    "{}/difference-{}-{seed}",
-                    env!("CARGO_TARGET_TMPDIR"),
-                    self.compiler
+                    "{}/difference-{system:?}-{compiler}-{seed}",
+                    env!("CARGO_TARGET_TMPDIR")
                 );
                 self.space
                     .sh(&format!("rm -rf '{kept}' && cp -a .. '{kept}'"))
                     .ok();
                 return Err(format!(
-                    "seed {seed}, edit {step} ({edit}), kept in {kept}\nmodules: {differing:?}\nincremental: {:?}\nclean: {:?}\n{}\n{}",
-                    brief(&found),
-                    brief(&expected),
-                    incremental.output,
-                    clean.output,
+                    "seed {seed}, edit {step} ({edit}), kept in {kept}\ndiffering: {differing:?}\n\
+                     incremental:\n{}\nclean:\n{}",
+                    incremental.output, clean.output,
                 ));
             }
             counts.edits += 1;
             counts.failing += u64::from(expected.is_none());
             counts.pruned += incremental.output.matches("(pruned").count();
             counts.restored += incremental.output.matches("(restored").count();
+            counts.compiled_remotely += incremental.output.matches("(compiled remotely").count();
             // Going back also makes the cache hit.
             match expected {
-                None => model = last_good.clone(),
-                Some(_) if random.u8(..6) == 0 => model = last_good.clone(),
-                Some(_) => last_good = model.clone(),
+                Some(_) if random.u8(..6) > 0 => last_good = model.clone(),
+                _ => model = last_good.clone(),
             }
         }
         Ok(())
     }
 }
 
-fn number(variable: &str) -> Option<u64> {
-    std::env::var(variable)
-        .ok()
-        .map(|text| text.parse().expect("a whole number"))
+pub fn number(variable: &str) -> Option<u64> {
+    let text = std::env::var(variable).ok()?;
+    Some(text.parse().expect("a whole number"))
 }
 
-fn agrees(compiler: &'static str, offloads: bool, quick_edits: u64) {
-    let (edits, mut counts) = (
-        number("FORTMOD_EDITS").unwrap_or(quick_edits),
-        Counts::default(),
-    );
-    // Two projects at least, so that one has modules first.
-    let per_project = EDITS_PER_PROJECT.min(edits.div_ceil(2));
-    for seed in number("FORTMOD_SEED").unwrap_or(0).. {
-        let left = (edits - counts.edits).min(per_project);
-        if left == 0 {
-            break;
-        } else if let Err(difference) =
-            Trial::new(compiler, offloads, "", seed).run(seed, left, &mut counts)
-        {
-            panic!("{difference}");
+impl Setup<'_> {
+    pub fn gfortran(system: System) -> Self {
+        Self {
+            system,
+            compiler: "gfortran",
+            offloads: false,
+            environment: "",
         }
     }
-    println!("{compiler}, offload {offloads}: {counts:?}");
-    assert!(
-        counts.pruned > 0 && counts.failing * 2 < counts.edits,
-        "{counts:?}"
-    );
+
+    pub fn agrees(self, quick_edits: u64) -> Counts {
+        let edits = number("FORTMOD_EDITS").unwrap_or(quick_edits);
+        let (mut counts, mut seed) = (Counts::default(), number("FORTMOD_SEED").unwrap_or(0));
+        // Two projects at least, so that one has modules first.
+        let per_project = EDITS_PER_PROJECT.min(edits.div_ceil(2));
+        while counts.edits < edits {
+            let left = (edits - counts.edits).min(per_project);
+            if let Err(difference) = Trial::new(self, seed).run(seed, left, &mut counts) {
+                panic!("{difference}");
+            }
+            seed += 1;
+        }
+        println!(
+            "{:?}, {}, offload {}: {counts:?}",
+            self.system, self.compiler, self.offloads
+        );
+        assert!(
+            counts.pruned > 0 && counts.failing * 2 < counts.edits,
+            "{counts:?}"
+        );
+        counts
+    }
 }
 
 #[test]
 fn with_gfortran() {
-    agrees("gfortran", false, 20);
+    Setup::gfortran(System::OwnNinja).agrees(40);
 }
 
 #[test]
 fn with_flang() {
-    agrees("flang-22", false, 8);
+    let setup = Setup {
+        compiler: "flang-22",
+        ..Setup::gfortran(System::OwnNinja)
+    };
+    setup.agrees(12);
 }
 
 #[test]
 fn with_offload() {
-    agrees("flang-22", true, 4);
+    let setup = Setup {
+        compiler: "flang-22",
+        offloads: true,
+        ..Setup::gfortran(System::OwnNinja)
+    };
+    setup.agrees(6);
 }
 
-/// The wrong rule forgets all that applies without being named, such as operators.
+#[test]
+fn through_cmake_and_ninja() {
+    Setup::gfortran(System::CmakeNinja).agrees(16);
+}
+
+#[test]
+fn through_cmake_and_make() {
+    Setup::gfortran(System::CmakeMake).agrees(16);
+}
+
+#[test]
+fn through_the_launcher() {
+    Setup::gfortran(System::Launcher).agrees(16);
+}
+
+#[test]
+fn through_fortmod_make() {
+    Setup::gfortran(System::FortmodMake).agrees(16);
+}
+
+/// With this variable every fingerprint is the same.
 #[test]
 #[cfg(debug_assertions)]
 fn a_wrong_pruning_rule_is_caught() {
-    let wrong = "FORTMOD_TEST_WRONG_PRUNING=1";
-    let differs = |seed| {
-        Trial::new("gfortran", false, wrong, seed)
-            .run(seed, EDITS_PER_PROJECT, &mut Counts::default())
-            .err()
+    let setup = Setup {
+        environment: "FORTMOD_TEST_WRONG_PRUNING=1",
+        ..Setup::gfortran(System::OwnNinja)
     };
-    println!(
-        "{}",
-        (0..6)
-            .find_map(differs)
-            .expect("no edit showed the wrong rule")
-            .lines()
-            .next()
-            .unwrap()
-    );
+    let outcome = Trial::new(setup, 0).run(0, EDITS_PER_PROJECT, &mut Counts::default());
+    assert!(outcome.is_err_and(|difference| difference.contains(".o\"")));
 }

@@ -5,9 +5,7 @@ use fortmod_probe::{
     jobs::{self, Job},
     process::ask_successfully,
 };
-use fortmod_scanner::{
-    Diagnostic, Result, toolchain::family::Driver, words::split_gnu_words,
-};
+use fortmod_scanner::{Diagnostic, Result, toolchain::family::Driver, words::split_gnu_words};
 use std::{
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
@@ -26,11 +24,11 @@ pub struct Listing {
 
 impl Listing {
     pub fn ask(plan: &Plan, workspace: &Workspace) -> Result<Self> {
-        
         let mut listing = Self {
             jobs: Vec::new(),
             environment: Vec::new(),
-            temporary: workspace.subfolder("temporary")?, };
+            temporary: workspace.subfolder("temporary")?,
+        };
         let (compiler, args) = (&plan.request.invocation.compiler, workspace.args(plan)?);
         match args.family.conventions().driver {
             Driver::Llvm => {

@@ -4,7 +4,8 @@ use crate::{JobOutput, plan::Plan};
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Result,
     files::{self, Stamp},
-    paths, toolchain::family::Driver,
+    paths,
+    toolchain::family::Driver,
 };
 use std::{
     collections::BTreeMap,
@@ -34,9 +35,9 @@ pub struct Workspace {
     pub object: Option<PathBuf>,
     /// The folder around this one, which other compiles of the object may be using.
     shared: Option<PathBuf>,
-/// Holds the subfolders where `folder`'s path does not suit LLVM, which replaces each `%` in
-/// the path of a temporary file, and splits its tools' arguments at each `,`.
-elsewhere: Option<tempfile::TempDir>,
+    /// Holds the subfolders where `folder`'s path does not suit LLVM, which replaces each `%` in
+    /// the path of a temporary file, and splits its tools' arguments at each `,`.
+    elsewhere: Option<tempfile::TempDir>,
     _lock: Option<fs::File>,
 }
 
@@ -54,8 +55,13 @@ impl Workspace {
         };
         let name = plan.object.as_deref().and_then(Path::file_name);
         let is_awkward = plan.toolchain.family.conventions().driver == Driver::Llvm
- && folder.as_os_str().as_encoded_bytes().iter().any(|byte| b"%,".contains(byte));
-let workspace = Self { elsewhere: is_awkward.then(files::scratch_folder).transpose()?,
+            && folder
+                .as_os_str()
+                .as_encoded_bytes()
+                .iter()
+                .any(|byte| b"%,".contains(byte));
+        let workspace = Self {
+            elsewhere: is_awkward.then(files::scratch_folder).transpose()?,
             object: (name.filter(|_| plan.can_move_object())).map(|n| folder.join("out").join(n)),
             folder,
             shared,
@@ -67,8 +73,12 @@ let workspace = Self { elsewhere: is_awkward.then(files::scratch_folder).transpo
 
     /// Creates an empty folder inside the workspace.
     pub fn subfolder(&self, name: &str) -> Result<PathBuf> {
-        let parent = self.elsewhere.as_ref().map_or(&*self.folder, |other| other.path());
-empty_folder(parent.join(name)) }
+        let parent = self
+            .elsewhere
+            .as_ref()
+            .map_or(&*self.folder, |other| other.path());
+        empty_folder(parent.join(name))
+    }
 
     /// The plan's arguments, with the object sent here.
     pub fn args(&self, plan: &Plan) -> Result<CompilerArgs> {
@@ -93,8 +103,11 @@ impl Drop for Workspace {
 }
 
 fn empty_folder(folder: PathBuf) -> Result<PathBuf> {
-if fs::create_dir(&folder).is_err() { drop(fs::remove_dir_all(&folder)); files::create_folder(&folder)?; }
-Ok(folder)
+    if fs::create_dir(&folder).is_err() {
+        drop(fs::remove_dir_all(&folder));
+        files::create_folder(&folder)?;
+    }
+    Ok(folder)
 }
 
 /// Waits for any other compile of the same object, such as one that outlived its killed build.

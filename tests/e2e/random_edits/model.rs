@@ -32,6 +32,10 @@ pub struct Module {
     pub other_operator: bool,
     pub defined_assignment: bool,
     pub other_binding: bool,
+    pub more_bindings: u8,
+    /// Which of two procedures writes the type, if any.
+    pub defined_output: u8,
+    pub private_components: u8,
     pub finalised: bool,
     pub captures_intrinsic: bool,
     pub takes_local_name: bool,
@@ -108,25 +112,25 @@ impl Model {
             .min(random.usize(..self.modules.len()));
         let module = &mut self.modules[index];
         let id = module.id;
-        let what = match random.usize(..44) {
-            choice @ ..36 => module.edit(choice, random),
-            36 | 37 => {
+        let what = match random.usize(..50) {
+            choice @ ..42 => module.edit(choice, random),
+            42 | 43 => {
                 module
                     .imports
                     .iter_mut()
                     .for_each(|(_, style)| *style = import(random));
                 "imports"
             }
-            38 => {
+            44 => {
                 module.spelling += 1;
                 self.known_spellings[id] = module.spelling;
                 "rename"
             }
-            39 => {
+            45 => {
                 module.spelling += 1;
                 "rename that leaves the users behind"
             }
-            40 | 41 => {
+            46 | 47 => {
                 self.macro_value = (self.macro_value + 1) % 4;
                 "macro"
             }
@@ -165,7 +169,8 @@ impl Module {
         }
         change!(
             numbers: constant, device_constant, padding, default_value, spare_constants, spare_constants, factor,
-                common_gap, equivalent_to, binding_label, included_value, submodule_value, comments;
+                common_gap, equivalent_to, binding_label, included_value, submodule_value, comments,
+                more_bindings, defined_output, private_components;
             switches: wide_kind, spare_type, spare_procedure, spare_variable, by_value, body_counts_calls,
                 generic_for_reals, other_operator, other_operator, defined_assignment, other_binding, finalised,
                 captures_intrinsic, takes_local_name, hides_constant, private_by_default, thread_private,

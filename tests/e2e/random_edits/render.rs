@@ -104,7 +104,8 @@ fn usage(model: &Model, user: usize, o: usize, style: Import) -> (String, String
         ),
     };
     let statements = format!(
-        "block\ntype(t{o}) :: left, right\ncall set{o}\nright%v = 5\nleft = left + right\n\
+        "block\ntype(t{o}) :: left, right\nclass(t{o}), allocatable :: any\nallocate(any)\n\
+         print *, any%bound(), any%low(), any%high(), left\ncall set{o}\nright%v = 5\nleft = left + right\n\
          print *, left%v, storage_size(left), left%bound(), kind(1.0_k{o}), f{o}(3) + f{o}(3), g{o}(1), x{o}, q{o}, b{o}{}\nend block\n",
         if separate.is_empty() {
             String::new()
@@ -177,8 +178,12 @@ fn declarations(m: &Module, imported_terms: &str) -> String {
         when(m.takes_local_name, format!("integer, parameter :: local{} = 99", n + 1)),
         format!("type t{n}\ninteger :: pad({}) = 7\ninteger :: v = {}\ncontains\n", m.padding + 1, m.default_value),
         format!("procedure :: bound => {}{n}\n", if m.other_binding { "second" } else { "first" }),
+        format!("procedure :: low => first{n}, high => second{n}\n"),
+        (0..m.more_bindings).map(|i| format!("procedure :: more{i} => first{n}\n")).collect(),
         when(m.finalised, format!("final :: finish{n}")) + "end type\n",
         when(m.spare_type, format!("type spare_type{n}\nreal, allocatable :: values(:)\nend type")),
+        when(m.private_components > 0, format!("type, private :: hidden{n}\nreal, allocatable :: values(:)\ninteger :: more({}) = 1\nend type\ntype(hidden{n}) :: state{n}", m.private_components)),
+        when(m.defined_output > 1, format!("interface write(formatted)\nmodule procedure show{}_{n}\nend interface", m.defined_output)),
         when(m.spare_variable, format!("real :: spare_variable{n}(3)")),
         format!("integer :: calls{n} = 0, gap{n}({}), x{n}, q{n}, cells{n}(4), own{n}\n", m.common_gap + 1),
         format!("common /block{n}/ gap{n}, x{n}\nequivalence (q{n}, cells{n}({}))\n", m.equivalent_to + 1),
@@ -201,6 +206,13 @@ fn procedures(m: &Module) -> String {
             "type(t{n}) function {name}{n}(a, b)\ntype(t{n}), intent(in) :: a, b\n{name}{n}%v = a%v {operator} b%v\nend function\n"
         )
     };
+    let show = |style: u8| {
+        format!(
+            "subroutine show{style}_{n}(x, unit, kind, sizes, status, message)\nclass(t{n}), intent(in) :: x\n\
+             integer, intent(in) :: unit, sizes(:)\ncharacter(*), intent(in) :: kind\ninteger, intent(out) :: status\n\
+             character(*), intent(inout) :: message\nwrite (unit, '(i0)', iostat=status) x%v + {style}\nend subroutine\n"
+        )
+    };
     let bound = |name: &str, add: u8| {
         format!(
             "integer function {name}{n}(self)\nclass(t{n}), intent(in) :: self\n{name}{n} = self%v + {add}\nend function\n"
@@ -212,7 +224,7 @@ fn procedures(m: &Module) -> String {
         when(m.body_counts_calls, format!("calls{n} = 1")),
         format!("f{n} = i * {}\nend function\n", m.factor + 1),
         format!("real function also_real{n}(i)\ninteger, intent(in) :: i\nalso_real{n} = i / 4.0\nend function\n"),
-        combine("total", '+') + &combine("product", '*') + &bound("first", 10) + &bound("second", 20),
+        combine("total", '+') + &combine("product", '*') + &bound("first", 10) + &bound("second", 20) + &show(2) + &show(3),
         format!("subroutine assign{n}(a, b)\ntype(t{n}), intent(inout) :: a\ntype(t{n}), intent(in) :: b\na%v = b%v + 100\nend subroutine\n"),
         format!("subroutine finish{n}(a)\ntype(t{n}), intent(inout) :: a\nprint *, 'final'\nend subroutine\n"),
         format!("real function root{n}(x)\nreal, intent(in) :: x\nroot{n} = x + {n}\nend function\n"),
