@@ -58,13 +58,14 @@ impl<'a> Trial<'a> {
         space.script("../fc", &killer);
         let flags = match compiler {
             _ if setup.offloads => space.cpu_device_flags(),
-            "gfortran" => "-fopenmp -foffload=disable".into(),
+            // Without a seed, each compile gives its offload sections other names.
+            "gfortran" => "-fopenmp -foffload=disable -frandom-seed=1".into(),
             _ => "-fopenmp -fuse-ld=lld".into(),
         };
         let tools = Tools {
             compiler,
             device_flags: if setup.offloads { "-DDEVICE" } else { "" },
-            flags: format!("{flags} {}", if seed % 4 < 2 { "-O0" } else { "-O2" }),
+            flags: format!("{flags} {}", ["-O0", "-O2", "-O2 -g"][seed as usize % 3]),
             modules_first: ["never", "always"][seed as usize % 2],
         };
         Self {
@@ -120,15 +121,17 @@ impl<'a> Trial<'a> {
             .collect();
         let build = match self.setup.offloads {
             false => format!(
-                "cd ../clean && {compiler} {flags} -Jmod -c {} && {compiler} {flags} *.o -o bin/main",
+                "cd ../build && {compiler} {flags} -Jmod -c {} && {compiler} {flags} *.o -o bin/main",
                 paths.join(" ")
             ),
             true => format!(
-                "fortmod build -B ../clean --modules-first=never --compiler {compiler} --device-flags={device_flags} -- {flags}"
+                "fortmod build -B ../build --modules-first=never --compiler {compiler} --device-flags={device_flags} -- {flags}"
             ),
         };
+        // Compilers embed their working folder, so the clean build borrows the other's place.
         self.space.sh(&format!(
-            "rm -rf ../clean && mkdir -p ../clean/mod ../clean/bin && {build}"
+            "rm -rf ../clean && mv ../build ../kept && mkdir -p ../build/{{mod,bin}} && ({build}); \
+             status=$?; mv ../build ../clean && mv ../kept ../build && exit $status"
         ))
     }
 

@@ -61,7 +61,8 @@ impl<'a> Stores<'a> {
             let entry = store
                 .fetch(&keys)
                 .filter(|entry| self.holds_only_predicted_files(entry));
-            if wants_object {
+            // A remote hit goes into the folder, so the object phase will not ask the remote store.
+            if wants_object || (index > 0 && entry.is_some()) {
                 store.count(entry.is_some());
             }
             Some((index, entry?))

@@ -247,7 +247,9 @@ impl<'a> Step<'a> {
             shortcut: origin.shortcut().map_or("", |(name, _)| name),
             object: object.map(|path| files::read(path)).transpose()?,
             modules: products.modules,
-            is_remote: self.plan.request.remote_store.is_some(),
+            remote_compiler: (self.listing.iter().flat_map(|listing| &listing.jobs))
+                .find(|job| job.analyses() && self.plan.request.remote_store.is_some())
+                .map(|job| job.words[0].as_ref()),
         };
         verify::compare(self.plan, &self.workspace, &claim, || self.run_here())
     }

@@ -14,8 +14,8 @@ pub struct Claim<'a> {
     pub object: Option<Vec<u8>>,
     /// Empty where another phase has published them.
     pub modules: Modules,
-    /// Whether another machine may have made the object.
-    pub is_remote: bool,
+    /// The front end's program, if another machine may have made the object.
+    pub remote_compiler: Option<&'a Path>,
 }
 
 /// Returns the real compile's products, and perhaps a note for the user.
@@ -60,10 +60,10 @@ pub fn compare(
         return Ok((real, None));
     };
     let object = files::read(path)?;
-    let compiler = Path::new(&plan.request.invocation.compiler.words()[0]);
-    let executor = plan.request.executor.as_ref().filter(|_| claim.is_remote);
+    let remote = plan.request.executor.as_ref().zip(claim.remote_compiler);
     if object == *claimed
-        || executor.is_some_and(|executor| executor.is_same_object(&object, claimed, compiler))
+        || remote
+            .is_some_and(|(executor, compiler)| executor.is_same_object(&object, claimed, compiler))
     {
         tracing::debug!("verified what {} gave", claim.shortcut);
         return Ok((real, None));

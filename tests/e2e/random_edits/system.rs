@@ -30,11 +30,13 @@ impl System {
         let objects: Vec<_> = sources
             .iter()
             .rev()
-            .map(|source| object_name(source))
+            .map(|source| format!("project/{}", object_name(source)))
             .collect();
         let makefile = |head: &str, launcher: &str| {
             let rule = |ending| {
-                format!("%.o: ../project/%.{ending} ; {launcher}../fc {flags} -Jmod -c $< -o $@\n")
+                format!(
+                    "project/%.o: ../project/%.{ending} ; {launcher}../fc {flags} -Jmod -c $< -o $@\n"
+                )
             };
             let (objects, rules) = (objects.join(" "), ["F90", "f90", "f"].map(rule).concat());
             let link = format!(
@@ -90,7 +92,7 @@ impl System {
             ),
             Self::CmakeNinja => cmake("Ninja"),
             Self::CmakeMake => cmake("Unix Makefiles"),
-            Self::Launcher | Self::FortmodMake => "mkdir -p ../build/mod ../build/bin".into(),
+            Self::Launcher | Self::FortmodMake => "mkdir -p ../build/{mod,bin,project}".into(),
         };
         space.sh(&command).ok();
     }
