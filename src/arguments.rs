@@ -200,7 +200,7 @@ pub fn program_words(what: &str, text: &str) -> Result<Vec<String>> {
     }
 }
 
-fn split(what: &str, text: &str) -> Result<Vec<String>> {
+pub fn split(what: &str, text: &str) -> Result<Vec<String>> {
     shlex::split(text).ok_or_else(|| {
         Diagnostic::unable(format!("{what} has a quote that is not closed: {text}"))
             .help("quote its words as in a shell")

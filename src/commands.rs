@@ -12,8 +12,12 @@ pub mod completions;
 pub mod doctor;
 pub mod explain;
 pub mod init;
+pub mod install;
 pub mod project;
+pub mod project_arguments;
+pub mod run;
 pub mod scan;
+pub mod test;
 pub mod tools;
 pub mod watch;
 

@@ -35,6 +35,11 @@ pub fn show(diagnostics: &[Diagnostic]) -> u8 {
     diagnostics.iter().map(status).max().unwrap_or(0)
 }
 
+/// One line on standard error, about what fortmod does.
+pub fn note(text: impl std::fmt::Display) {
+    drop(writeln!(std::io::stderr(), "fortmod: {text}"));
+}
+
 /// With colours, which `anstream` removes where they are not wanted.
 pub fn render(diagnostic: &Diagnostic) -> String {
     let level = if diagnostic.severity == Severity::Warning {

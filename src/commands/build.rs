@@ -1,64 +1,17 @@
-//! `fortmod ninja` and `fortmod build`
+//! `fortmod ninja`, `fortmod build` and `fortmod clean`
 
-use super::Status;
-use crate::{
-    arguments::{
-        CompilerOptions, ShortcutOptions, program_words, variable, variable_words, working_folder,
-    },
-    display,
+pub use super::project_arguments::ProjectArguments;
+use super::{
+    Status,
+    project_arguments::{Folders, When},
 };
-use clap::{Args, ValueEnum};
-use fortmod_cmake;
-use fortmod_ninja::{self, Generated};
-use fortmod_project::{
-    project::Project,
-    settings::{ModulesFirst, Settings},
-};
-use fortmod_scanner::words::to_text;
-use fortmod_scanner::{Diagnostic, Faults, Result, paths};
-use fortmod_watch::BuildOptions;
-use fortmod_watch::{cannot_run, cmake::CmakeBuild};
-use std::{
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-};
-
-#[derive(Args, Clone)]
-pub struct ProjectArguments {
-    /// The project's folder
-    #[arg(value_name = "DIR", default_value = ".")]
-    pub folder: PathBuf,
-    /// The build folder [default: DIR/build]
-    #[arg(short = 'B', long = "build-folder", value_name = "BUILD")]
-    pub build: Option<PathBuf>,
-    /// A profile of fortmod.toml
-    #[arg(long, value_name = "NAME")]
-    pub profile: Option<String>,
-    /// Leave out the files that match
-    #[arg(long, value_name = "GLOB")]
-    pub exclude: Vec<String>,
-    /// Only this program, and what it can reach
-    #[arg(long = "program", value_name = "STEM")]
-    pub programs: Vec<String>,
-    /// Write each file's modules in a quick step before its object
-    #[arg(long, value_enum, value_name = "WHEN", default_value_t = When::Auto, num_args = 0..=1, require_equals = true, default_missing_value = "always")]
-    pub modules_first: When,
-
-    #[command(flatten)]
-    pub compiler: CompilerOptions,
-    #[command(flatten)]
-    pub shortcuts: ShortcutOptions,
-    /// The compiler's flags, for compiling and linking
-    #[arg(last = true, value_name = "FLAGS")]
-    pub flags: Vec<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum When {
-    Auto,
-    Always,
-    Never,
-}
+use crate::{arguments::working_folder, display};
+use clap::Args;
+use fortmod_ninja::Generated;
+use fortmod_project::settings::Settings;
+use fortmod_scanner::{Diagnostic, Faults, Result};
+use fortmod_watch::{BuildOptions, cannot_run, cmake::CmakeBuild};
+use std::{num::NonZeroUsize, path::PathBuf, process::Command};
 
 #[derive(Args, Clone)]
 pub struct Arguments {
@@ -68,6 +21,12 @@ pub struct Arguments {
     /// Say why each file is recompiled
     #[arg(long)]
     pub explain: bool,
+    /// After a failure, build all that does not depend on it
+    #[arg(short = 'k', long)]
+    pub keep_going: bool,
+    /// Show each command in full
+    #[arg(short = 'v', long)]
+    pub verbose: bool,
     /// For a CMake build folder: build this target only
     #[arg(long = "target", value_name = "NAME")]
     pub targets: Vec<String>,
@@ -83,8 +42,8 @@ impl Arguments {
         Ok(BuildOptions {
             jobs: self.jobs,
             explain: self.explain,
-            keep_going: false,
-            verbose: false,
+            keep_going: self.keep_going,
+            verbose: self.verbose,
             targets: self.targets.clone(),
             config: self.config.clone(),
             variables: self.project.shortcuts.variables()?,
@@ -94,7 +53,7 @@ impl Arguments {
     /// None unless CMake has configured the build folder.
     pub fn cmake_build(&self) -> Result<Option<CmakeBuild>> {
         let ProjectArguments { compiler, .. } = &self.project;
-        let Some(folder) = self.project.cmake_folder() else {
+        let Some(folder) = self.project.folders.of_cmake()? else {
             return match self.targets.is_empty() && self.config.is_none() {
                 true => Ok(None),
                 false => Err(Diagnostic::unable(
@@ -111,6 +70,7 @@ impl Arguments {
             ("--layout", compiler.layout.is_some()),
             ("--family", compiler.family.is_some()),
             ("--profile", self.project.profile.is_some()),
+            ("--features", !self.project.features.is_empty()),
             ("--exclude", !self.project.exclude.is_empty()),
             ("--program", !self.project.programs.is_empty()),
             (
@@ -127,146 +87,58 @@ impl Arguments {
             .help("make that choice with CMake, or choose another build folder with -B")),
         }
     }
-}
 
-impl ProjectArguments {
-    fn cmake_folder(&self) -> Option<PathBuf> {
-        let folder = self.build.clone().unwrap_or(self.folder.join("build"));
-        let folder = folder.canonicalize().ok()?;
-        folder
-            .join(fortmod_cmake::cache::FILE_NAME)
-            .exists()
-            .then_some(folder)
+    /// For the commands that work only on fortmod's own build folders.
+    pub fn settings(&self) -> Result<Settings> {
+        self.project.folders.refuse_cmake()?;
+        self.cmake_build()?;
+        self.project.settings(self.jobs)
     }
 
-    pub fn new(compiler: CompilerOptions) -> Self {
-        let (exclude, programs, flags) = Default::default();
-        Self {
-            folder: ".".into(),
-            build: None,
-            profile: None,
-            exclude,
-            programs,
-            modules_first: When::Auto,
-            shortcuts: ShortcutOptions::default(),
-            compiler,
-            flags,
-        }
+    fn ninja(&self, settings: &Settings) -> Command {
+        let mut ninja = fortmod_ninja::command(settings, self.jobs, self.explain);
+        ninja
+            .args(self.keep_going.then_some("-k0"))
+            .args(self.verbose.then_some("-v"));
+        ninja
     }
 
-    /// Creates nothing. `jobs` lowers the count of cores that the build is planned for.
-    pub fn settings(&self, jobs: Option<NonZeroUsize>) -> Result<Settings> {
-        let here = working_folder()?;
-        let root = self
-            .folder
-            .canonicalize()
-            .map_err(Diagnostic::io("open the project folder", &self.folder))?;
-        if !root.is_dir() {
-            return Err(
-                Diagnostic::unable(format!("{} is not a folder", root.display()))
-                    .help("name the project's folder, and pick a program with --program"),
-            );
-        }
-        let build = paths::real(
-            &self
-                .build
-                .as_ref()
-                .map_or(root.join("build"), |path| paths::absolute(&here, path)),
-        );
-        if build == root {
-            return Err(
-                Diagnostic::unable("the build folder is the project's own folder")
-                    .help("choose another with -B, or leave -B out"),
-            );
-        }
-        if let Some(path) = [&here, &root, &build]
-            .into_iter()
-            .find(|path| path.to_str().is_none())
-        {
-            return Err(
-                Diagnostic::unable(format!("the path {} is not UTF-8", path.display()))
-                    .help("rename the folder"),
-            );
-        }
-        let (compiler, flags) = self.compiler.compiler_and_flags(&self.flags, &here)?;
-        let cores = std::thread::available_parallelism()
-            .ok()
-            .into_iter()
-            .chain(jobs)
-            .min();
-        Ok(Settings {
-            root,
-            build,
-            compiler: to_text(compiler.words())?,
-            options: self.compiler.options()?,
-            layout: self.compiler.chosen_layout()?,
-            flags,
-            link_flags: variable_words("LDFLAGS")?,
-            link_libraries: variable_words("LDLIBS")?,
-            c_compiler: tool("CC", &["cc"])?,
-            c_flags: variable_words("CFLAGS")?,
-            archiver: tool("AR", &[])?,
-            profile: self.profile.clone(),
-            exclude: self.exclude.clone(),
-            programs: self.programs.clone(),
-            modules_first: match self.modules_first {
-                When::Auto => ModulesFirst::Auto,
-                When::Always => ModulesFirst::Always,
-                When::Never => ModulesFirst::Never,
-            },
-            cores: cores.map_or(1, NonZeroUsize::get),
-            shortcuts: self.shortcuts.shortcuts()?,
-            fortmod: std::env::current_exe()
-                .map_err(Diagnostic::io("find", Path::new("the fortmod program")))?,
-            ninja: tool("NINJA", &["ninja", "ninja-build"])?
-                .swap_remove(0)
-                .into(),
-            flags_folder: here,
-        })
-    }
-
-    /// The project as a build would see it. Writes nothing but generated sources.
-    pub fn load(&self) -> std::result::Result<Project, Faults> {
-        let settings = self.settings(None)?;
-        fortmod_ninja::load_project(&settings)
+    /// Builds only `outputs`. Standard output is left to the command that follows.
+    pub fn build_outputs(&self, settings: &Settings, outputs: &[PathBuf]) -> Result<bool> {
+        let mut ninja = self.ninja(settings);
+        ninja.args(outputs.iter().map(|path| settings.name_of(path)));
+        succeeds(ninja.stdout(std::io::stderr()))
     }
 }
 
-/// The program that a variable names, else the first of `usual` that is installed, else the first.
-fn tool(name: &str, usual: &[&str]) -> Result<Vec<String>> {
-    let installed = usual
-        .iter()
-        .find(|program| which::which(program).is_ok())
-        .or(usual.first());
-    let Some(text) = variable(name).or(installed.map(|program| program.to_string())) else {
-        return Ok(Vec::new());
-    };
-    let mut words = program_words(name, &text)?;
-    let first = words
-        .first_mut()
-        .ok_or_else(|| Diagnostic::unable(format!("{name} names no program")).help("unset it"))?;
-    if let Ok(path) = which::which(&first) {
-        *first = paths::absolute(&working_folder()?, path)
-            .to_string_lossy()
-            .into();
+fn succeeds(command: &mut Command) -> Result<bool> {
+    let status = command.status();
+    Ok(status
+        .map_err(|cause| cannot_run(command.get_program().as_ref(), cause))?
+        .success())
+}
+
+/// Other flags rebuild everything, which is easily started by leaving out an option.
+fn note_differences(settings: &Settings) {
+    let recorded = Settings::load(&settings.build).ok();
+    if let Some(differences) = recorded.and_then(|recorded| settings.differences_from(&recorded)) {
+        display::note(format_args!(
+            "this build differs from the last one in {}: {differences}",
+            display::shown(&settings.build)
+        ));
     }
-    Ok(words)
 }
 
 /// Brings build.ninja up to date, and shows the warnings if it changed.
 pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
+    note_differences(settings);
     let generated = fortmod_ninja::generate(settings)?;
     display::show(generated.new_warnings());
     Ok(generated)
 }
 
 pub fn write_manifest(arguments: &ProjectArguments) -> Status {
-    if let Some(folder) = arguments.cmake_folder() {
-        let message = format!("{} is a build folder of CMake's", folder.display());
-        return Err(Diagnostic::unable(message)
-            .help("choose another with -B")
-            .into());
-    }
+    arguments.folders.refuse_cmake()?;
     generate(&arguments.settings(None)?).map(|_| 0)
 }
 
@@ -280,10 +152,19 @@ pub fn run(arguments: &Arguments) -> Status {
         None => {
             let settings = arguments.project.settings(arguments.jobs)?;
             generate(&settings)?;
-            fortmod_ninja::command(&settings, arguments.jobs, arguments.explain)
+            arguments.ninja(&settings)
         }
     };
-    let status = command.status();
-    let status = status.map_err(|cause| cannot_run(command.get_program().as_ref(), cause))?;
-    Ok(u8::from(!status.success()))
+    Ok(u8::from(!succeeds(&mut command)?))
+}
+
+pub fn clean(folders: &Folders) -> Status {
+    folders.refuse_cmake()?;
+    let build = folders.build(&folders.root()?)?;
+    let removed = display::count(fortmod_ninja::clean(&build)?, "file");
+    display::print_styled(&format!(
+        "removed {removed} from {}\n",
+        display::shown(&build)
+    ))?;
+    Ok(0)
 }

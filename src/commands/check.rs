@@ -47,7 +47,8 @@ impl Visited {
         let build = arguments.settings(None)?.build;
         let scratch = fortmod_scanner::files::scratch_folder()?;
         let mut arguments = arguments.clone();
-        arguments.build = Some(scratch.path().into());
+        arguments.folders.build = Some(scratch.path().into());
+        arguments.folders.fetch_into = Some(build.clone());
         // A build would not look for sources in its own folder.
         if let Ok(inside) = build.strip_prefix(arguments.settings(None)?.root) {
             arguments.exclude.push(pattern_for(inside));

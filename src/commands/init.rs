@@ -2,17 +2,24 @@
 
 use super::Status;
 use crate::{
-    arguments::{CompilerOptions, working_folder},
+    arguments::{CompilerOptions, variable, working_folder},
     display,
 };
 use clap::Args;
-use fortmod_probe::Invocation;
+use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::{
     config,
     init::{Choices, survey},
+    project::OutsideSymbols,
+    settings::Settings,
 };
-use fortmod_scanner::{CompilerArgs, Diagnostic, modules::graph::Context};
-use std::{fs::File, io::Write, path::PathBuf, sync::Arc};
+use fortmod_scanner::{CompilerArgs, Diagnostic, modules::graph::Context, paths};
+use std::{
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -48,16 +55,51 @@ pub fn run(arguments: &Arguments) -> Status {
     let options = arguments.compiler.options()?;
     let toolchain =
         Arc::new(Invocation::new(&compiler, &flags, &root, options.family)?.toolchain(&options)?);
-    let survey = survey(&root, &arguments.exclude, &|more| {
-        let args = CompilerArgs::parse(toolchain.family, &[&flags, more].concat(), &root)?;
-        Context::new(toolchain.clone(), args, options.clone())
-    })?;
+    let survey = survey(
+        &root,
+        &arguments.exclude,
+        &|more| {
+            let args = CompilerArgs::parse(toolchain.family, &[&flags, more].concat(), &root)?;
+            Context::new(toolchain.clone(), args, options.clone())
+        },
+        &|| {
+            let settings = Settings {
+                flags_folder: root.clone(),
+                link_flags: flags.clone(),
+                ..Settings::default()
+            };
+            OutsideSymbols::of(&settings, &compiler, toolchain.family, &[])
+        },
+    )?;
+    let is_default = Compiler::default_for(&flags, &root).is_ok_and(|default| default == compiler);
+    let named = arguments
+        .compiler
+        .compiler
+        .clone()
+        .or_else(|| variable("FC"));
+    // A name stays one, so that each machine looks it up on its own PATH.
+    let named = named.filter(|_| !is_default).map(|name| {
+        match Path::new(&name).is_file() && name.contains('/') {
+            true => paths::text(&compiler.words()[0]),
+            false => name,
+        }
+    });
     let text = survey.to_toml(&Choices {
+        compiler: named,
         flags: &arguments.flags,
         exclude: &arguments.exclude,
         options: &options,
     });
     display::show(&survey.warnings);
+    for path in &survey.unused_c_sources {
+        display::note(format_args!(
+            "{} is left out, as no Fortran source needs a function from it",
+            path.display()
+        ));
+    }
+    if root.join(config::FPM_FILE_NAME).is_file() && !arguments.print {
+        display::note("fpm.toml is not read as long as there is a fortmod.toml");
+    }
     if arguments.print {
         display::print(|out| out.write_all(text.as_bytes()))?;
     } else {

@@ -1,6 +1,6 @@
 //! The commands that work on a project or a folder of sources.
 
-use super::{Status, build, check, explain, init, scan};
+use super::{Status, build, check, explain, init, install, project_arguments::Folders, scan, test};
 use clap::Subcommand;
 
 #[derive(Subcommand)]
@@ -17,6 +17,17 @@ pub enum Command {
     Ninja(build::ProjectArguments),
     /// Write BUILD/build.ninja, then run Ninja
     Build(build::Arguments),
+    /// Build a program, and run it
+    Run(super::run::Arguments),
+    /// Build the tests, and run them
+    Test(test::Arguments),
+    /// Build, then copy programs, libraries and modules into a prefix
+    Install(install::Arguments),
+    /// Remove all that was built, but no fetched dependency
+    Clean(Folders),
+    /// Run the tests that are built, from inside their build folder
+    #[command(hide = true)]
+    RunTests { names: Vec<String> },
     /// Bring build.ninja up to date, from inside its folder
     #[command(hide = true)]
     Regenerate,
@@ -30,6 +41,11 @@ pub fn run(command: Command) -> Status {
         Command::Init(arguments) => init::run(&arguments),
         Command::Ninja(arguments) => build::write_manifest(&arguments),
         Command::Build(arguments) => build::run(&arguments),
+        Command::Run(arguments) => super::run::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Install(arguments) => install::run(&arguments),
+        Command::Clean(folders) => build::clean(&folders),
+        Command::RunTests { names } => test::run_built(&names),
         Command::Regenerate => build::regenerate(),
     }
 }

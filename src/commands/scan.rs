@@ -1,6 +1,6 @@
 //! `fortmod scan`
 
-use super::{Status, build::ProjectArguments, check};
+use super::{Status, build::ProjectArguments, check, project_arguments::Folders};
 use crate::{
     arguments::{CompilerOptions, working_folder},
     display,
@@ -146,7 +146,10 @@ fn scan(arguments: &Arguments, root: &Path) -> Result<Scanned, Faults> {
         && folder.join(config::FILE_NAME).is_file()
     {
         let project = ProjectArguments {
-            folder: folder.clone(),
+            folders: Folders {
+                project: Some(folder.clone()),
+                ..Folders::default()
+            },
             profile: arguments.profile.clone(),
             exclude: arguments.exclude.clone(),
             flags: arguments.flags.clone(),

@@ -7,8 +7,8 @@ use crate::{
 use fortmod_compile::Shortcuts;
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::{
-    config::{Config, Table},
-    settings::Settings,
+    config::{Config, Document, Table},
+    settings::{PKG_CONFIG_VARIABLES, Settings},
 };
 use fortmod_scanner::words::to_text;
 use fortmod_scanner::{Diagnostic, Options, Result, files, paths};
@@ -29,10 +29,12 @@ impl Description {
             .args
             .family;
         let dependencies = exports::of_dependencies(family)?;
+        let names_products = config.names_products();
         let top = &mut config.top;
-        if top.library.is_empty() && top.program.is_empty() {
+        if !names_products {
             let library = Table {
                 sources: vec!["src".into()],
+                uses: top.dependency.keys().cloned().collect(),
                 generate: std::mem::take(&mut top.generate),
                 ..Table::default()
             };
@@ -47,6 +49,8 @@ impl Description {
             )?,
         );
         top.c_flags
+            .splice(..0, profile_flags("-fPIC", Some("-Os"))?);
+        top.cxx_flags
             .splice(..0, profile_flags("-fPIC", Some("-Os"))?);
         top.module_folders.extend(
             dependencies
@@ -82,6 +86,13 @@ impl Description {
             link_libraries: cargo.words("LDLIBS")?,
             c_compiler: tool(cargo, "CC", &["cc"])?,
             c_flags: cargo.words("CFLAGS")?,
+            cxx_compiler: tool(cargo, "CXX", &["c++"])?,
+            cxx_flags: cargo.words("CXXFLAGS")?,
+            pkg_config: PKG_CONFIG_VARIABLES
+                .iter()
+                .filter_map(|name| Some((name.to_string(), cargo.variable(name)?)))
+                .collect(),
+            mpi_wrapper: fortmod_project::packages::mpi_wrapper(),
             archiver: tool(cargo, "AR", &[])?,
             profile: config
                 .top
@@ -133,14 +144,11 @@ fn read_manifest(cargo: &Cargo) -> Result<Config> {
             .map_err(|cause| unreadable(&format!("package.metadata.fortmod: {cause}")))?,
         None => toml::Table::new(),
     };
-    // Cargo's own keys above the table must not be taken for the place of a fault.
     let text = String::from_utf8_lossy(&files::read(&path)?).into_owned();
-    let above = text
-        .lines()
-        .take_while(|line| !line.contains("metadata"))
-        .count();
-    let rest = text.split_inclusive('\n').skip(above).collect::<String>();
-    Config::embedded(path, "\n".repeat(above) + &rest, table)
+    Config::embedded(
+        Document::new(&path, text, &["package", "metadata", "fortmod"]),
+        table,
+    )
 }
 
 /// The flags are those in FC, then FFLAGS.
@@ -157,6 +165,8 @@ fn compiler_and_flags(cargo: &Cargo, config: &Config) -> Result<(Compiler, Vec<S
             "no Fortran compiler is chosen for the target {}",
             cargo.target
         )))
+    } else if let Some(compiler) = config.compiler(&cargo.root, Some(&given("PROFILE")?))? {
+        Ok(compiler)
     } else {
         let tables = config.top.library.values().chain([&config.top]);
         let of_crate = tables.flat_map(|table| table.flags.iter().cloned());

@@ -95,6 +95,7 @@ fn run(cargo: &Cargo) -> Result<(), Faults> {
         observe: &|_| (),
         generate: &generate,
         scan_memory: Some(scan_memory),
+        tolerant: false,
     };
     let project = Project::load(settings, config, &services)?;
     Faults::if_any(project.graph.faults())?;

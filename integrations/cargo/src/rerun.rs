@@ -38,7 +38,7 @@ pub fn instruct(cargo: &Cargo, project: &Project, config: &Config, tasks: &[Task
         } else if holds_target {
             cargo.warn(
                 Diagnostic::warning("this crate is rebuilt every time, as its sources are looked for in the folder that holds Cargo's output")
-                    .at(Location::new(&config.path, 0), "")
+                    .at(Location::new(&config.document.path, 0), "")
                     .help("move them into a subfolder, or name each file in `sources`"),
             );
         }
@@ -58,14 +58,6 @@ fn searches(table: &Table, root: &Path) -> bool {
             .take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
         root.starts_with(paths::absolute(root, fixed.collect::<Vec<_>>().join("/")))
     };
-    let mut inner = [
-        &table.library,
-        &table.program,
-        &table.profile,
-        &table.family,
-    ]
-    .into_iter()
-    .flat_map(|tables| tables.values());
     table.sources.iter().chain(templates).any(starts_at_root)
-        || inner.any(|table| searches(table, root))
+        || table.inner().any(|table| searches(table, root))
 }

@@ -75,9 +75,9 @@ impl<'a> Task<'a> {
         }
     }
 
-    pub fn generate(settings: &'a Settings, step: &Generation) -> Self {
+    pub fn generate(settings: &'a Settings, step: &'a Generation) -> Self {
         Self {
-            folder: &settings.root,
+            folder: &step.folder,
             inputs: step.inputs.clone(),
             ..Self::command(settings, &step.inputs[0], &step.command, &step.output)
         }

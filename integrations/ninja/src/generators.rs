@@ -21,14 +21,7 @@ pub fn run(settings: &Settings, generations: &[Generation]) -> Result<()> {
     if generations.is_empty() {
         return Ok(());
     }
-    let root = command(&[format!(
-        "./{}",
-        text(fortmod_scanner::paths::relative(
-            &settings.build,
-            &settings.root
-        ))
-    )])?;
-    let mut manifest = format!("{HEADING}root = {root}\n{RULES}");
+    let mut manifest = format!("{HEADING}{RULES}");
     for generation in generations {
         // Ninja overlooks an input that was replaced by an older file, but not a changed command.
         let identify = |path| {
@@ -45,7 +38,12 @@ pub fn run(settings: &Settings, generations: &[Generation]) -> Result<()> {
                 .collect::<Vec<_>>(),
         );
         let arguments = format!("{} # {inputs}", command(&generation.command)?);
+        let root = text(fortmod_scanner::paths::relative(
+            &settings.build,
+            &generation.folder,
+        ));
         let variables = vec![
+            ("root", command(&[format!("./{root}")])?),
             ("arguments", arguments),
             label(&settings.root, &generation.inputs[0])?,
         ];
@@ -70,9 +68,9 @@ pub fn run(settings: &Settings, generations: &[Generation]) -> Result<()> {
     let output = ninja
         .output()
         .map_err(Diagnostic::io("run", &settings.ninja))?;
-    let said = [output.stdout, output.stderr].concat();
-    if !said.starts_with(b"ninja: no work to do") {
-        drop(std::io::stderr().write_all(&said));
+    let messages = [output.stdout, output.stderr].concat();
+    if !messages.starts_with(b"ninja: no work to do") {
+        drop(std::io::stderr().write_all(&messages));
     }
     match generations
         .iter()

@@ -2,6 +2,7 @@
 
 #![doc(hidden)]
 
+mod clean;
 mod generators;
 mod ledger;
 mod manifest;
@@ -10,6 +11,9 @@ pub mod reader;
 mod refresh;
 mod regeneration;
 mod syntax;
+pub mod testing;
+
+pub use clean::clean;
 
 use fortmod_project::{
     config::Config,
@@ -49,6 +53,7 @@ pub fn load_project(settings: &Settings) -> std::result::Result<Project, Faults>
             observe: &|_| (),
             generate: &generate,
             scan_memory,
+            tolerant: false,
         },
     )
 }

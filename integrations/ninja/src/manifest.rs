@@ -3,8 +3,8 @@
 use crate::syntax::{Edge, HEADING, escape_path, escape_value};
 use fortmod_compile::Phase;
 use fortmod_project::{
-    project::{ProductKind, Project},
-    steps::{CStep, FortranStep, LinkStep, Steps},
+    project::{Language, Project},
+    steps::{CStep, FortranStep, LinkKind, LinkStep, Steps},
 };
 use fortmod_scanner::{
     Result,
@@ -46,6 +46,10 @@ rule object
 rule c
   command = $arguments
   description = C $label
+  deps = gcc
+rule cxx
+  command = $arguments
+  description = C++ $label
   deps = gcc
 rule archive
   command = rm -f $out && $arguments
@@ -162,7 +166,11 @@ fn fortran_edges(
 fn c_edge(project: &Project, step: &CStep) -> Result<Edge> {
     let depfile = escape_value(&format!("{}.d", project.settings.name_of(&step.object)))?;
     Ok(Edge {
-        rule: "c",
+        rule: if Language::of(&step.source) == Some(Language::Cxx) {
+            "cxx"
+        } else {
+            "c"
+        },
         outputs: vec![step.object.clone()],
         inputs: vec![step.source.clone()],
         tools: vec![step.command[0].clone().into()],
@@ -199,10 +207,9 @@ fn link_edge(project: &Project, step: &LinkStep) -> Result<Edge> {
         command(&[&step.before[..], &objects, &step.after].concat())?,
     ));
     Ok(Edge {
-        rule: if project.products[step.product].kind == ProductKind::Static {
-            "archive"
-        } else {
-            "link"
+        rule: match step.kind {
+            LinkKind::Archive => "archive",
+            LinkKind::Link | LinkKind::Alias => "link",
         },
         outputs: vec![step.output.clone()],
         inputs: step.objects.clone(),

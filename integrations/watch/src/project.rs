@@ -71,6 +71,7 @@ impl ProjectBuild {
 
         let (templates, searched) = (RefCell::new(Vec::new()), RefCell::new(searched));
         let services = Services {
+            tolerant: false,
             observe: &|args| searched.borrow_mut().extend(args.paths("-I")),
             // Running a broken generator once more would only repeat its message.
             generate: &|generations| {

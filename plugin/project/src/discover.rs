@@ -108,6 +108,16 @@ impl Finder {
         self.walk(folder, usize::MAX, exclude, wanted)
     }
 
+    /// As `under`, without the subfolders.
+    pub fn directly_in(
+        &mut self,
+        folder: &Path,
+        exclude: &Patterns,
+        wanted: &dyn Fn(&Path) -> bool,
+    ) -> Result<Vec<PathBuf>> {
+        self.walk(folder, 1, exclude, wanted)
+    }
+
     /// The files that `pattern` names from `root`. Of a folder or a glob only `wanted` ones count.
     /// None if it names one file, which is not there.
     pub fn matching(
@@ -181,7 +191,7 @@ impl Finder {
                 }
             } else if entry.depth() > 0
                 && (is_hidden
-                    || self.is_build_folder(path)
+                    || self.is_made_by_a_tool(path)
                     || exclude.matches(path)
                     // Many links to one folder would otherwise multiply the work.
                     || (entry.path_is_symlink() && !linked_folders.insert(path.canonicalize().ok())))
@@ -211,13 +221,28 @@ impl Finder {
         }
     }
 
-    /// Build folders hold preprocessed copies and compiler tests, which are not the user's sources.
-    fn is_build_folder(&self, folder: &Path) -> bool {
+    /// Build folders hold preprocessed copies and compiler tests, and Python environments hold the
+    /// samples of installed packages. Neither are the user's sources.
+    fn is_made_by_a_tool(&self, folder: &Path) -> bool {
+        let names = [
+            "CMakeFiles",
+            "site-packages",
+            "dist-packages",
+            "node_modules",
+        ];
+        let marks = [
+            STATE_FOLDER,
+            "CMakeCache.txt",
+            "meson-private",
+            "pyvenv.cfg",
+            "conda-meta",
+        ];
+        let is_of_fpm =
+            || folder.join("cache.toml").exists() && folder.join("dependencies").is_dir();
         folder == self.build
-            || folder.ends_with("CMakeFiles")
-            || [STATE_FOLDER, "CMakeCache.txt", "meson-private"]
-                .iter()
-                .any(|mark| folder.join(mark).exists())
+            || names.iter().any(|name| folder.ends_with(name))
+            || marks.iter().any(|mark| folder.join(mark).exists())
+            || (folder.ends_with("build") && is_of_fpm())
     }
 
     fn tolerate(
@@ -251,7 +276,7 @@ impl Finder {
     }
 }
 
-/// The closest folder that exists at or above `path`. Its date changes when the next step appears.
+/// The closest folder that exists at or above `path`. Its date changes when more of the path is made.
 pub fn nearest_folder(path: &Path) -> Option<PathBuf> {
     path.ancestors()
         .find(|folder| folder.is_dir())

@@ -5,7 +5,7 @@ mod text;
 
 use crate::{
     discover::{Finder, Patterns},
-    project::programs,
+    project::{Language, OutsideSymbols, needed_c_sources, programs},
     report::scan_paths,
 };
 use alternatives::Alternatives;
@@ -13,7 +13,7 @@ use fortmod_scanner::{
     Diagnostic, Location, Result,
     diagnostic::Severity,
     files,
-    modules::graph::{Context, Graph, Origin, Unit},
+    modules::graph::{Context, Graph, Origin, Unit, UnitId},
 };
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -29,16 +29,18 @@ pub struct Survey {
     programs: Vec<(String, PathBuf)>,
     include_folders: Vec<PathBuf>,
     templates: Vec<PathBuf>,
-    has_c_sources: bool,
+    /// C and C++ sources that define nothing which the Fortran calls.
+    pub unused_c_sources: Vec<PathBuf>,
     alternatives: Vec<Alternatives>,
     pub warnings: Vec<Diagnostic>,
 }
 
-/// `context` gives the compiler at work in `root`, with more flags.
+/// `context` gives the compiler at work in `root`, with more flags, and `outside` its libraries.
 pub fn survey(
     root: &Path,
     exclude: &[String],
     context: &dyn Fn(&[String]) -> Result<Context>,
+    outside: &dyn Fn() -> OutsideSymbols,
 ) -> Result<Survey> {
     let all = Finder::default().under(root, &Patterns::new(root, exclude)?, &|_| true)?;
     let inside = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
@@ -50,7 +52,7 @@ pub fn survey(
         name: root
             .file_name()
             .map_or("fortran".into(), fortmod_scanner::paths::text),
-        has_c_sources: with_extension("c").next().is_some(),
+
         ..Survey::default()
     };
     let templates = without_included(with_extension("fypp").collect())?;
@@ -84,10 +86,30 @@ pub fn survey(
     survey.include_folders = folders.iter().map(|path| inside(path)).collect();
 
     let is_program = |unit: &&Unit| unit.scans[0].main_program.is_some();
-    let (mains, library): (Vec<_>, Vec<_>) = graph.units.iter().partition(is_program);
+    let units = graph.units.iter().filter(|unit| !unit.scans[0].is_fragment);
+    let (mains, library): (Vec<_>, Vec<_>) = units.partition(is_program);
+    survey.warnings.extend(modules_of_other_programs(&graph));
     let mains: Vec<_> = mains.iter().map(|unit| inside(&unit.source)).collect();
     survey.programs = programs::names(&mains).into_iter().zip(mains).collect();
     survey.library = library.iter().map(|unit| inside(&unit.source)).collect();
+    let c: Vec<_> = all
+        .iter()
+        .map(PathBuf::as_path)
+        .filter(|path| Language::is_c_or_cxx(path))
+        .collect();
+    if !c.is_empty() {
+        for (path, is_needed) in c
+            .iter()
+            .zip(needed_c_sources(&c, &graph.units.raw, &outside()))
+        {
+            let list = if is_needed {
+                &mut survey.library
+            } else {
+                &mut survey.unused_c_sources
+            };
+            list.push(inside(path));
+        }
+    }
     survey.alternatives = alternatives::among(root, &library);
 
     let warnings = &mut survey.warnings;
@@ -148,6 +170,28 @@ fn include_warning(root: &Path, name: &str, at: &Location, folders: &[PathBuf]) 
     Diagnostic::warning(format!("the include file `{name}` {state}"))
         .at(at.clone(), "included here")
         .help("add the right folder to `include-folders` in fortmod.toml")
+}
+
+/// The modules in a program's file are private to it.
+fn modules_of_other_programs(graph: &Graph) -> Vec<Diagnostic> {
+    let is_in_program = |id: &UnitId| graph.units[*id].scans[0].main_program.is_some();
+    let (mut seen, mut warnings) = (BTreeSet::new(), Vec::new());
+    for (id, edges) in graph.edges.iter_enumerated() {
+        for required in edges.iter().map(|edge| graph.required(id, edge)) {
+            if let providers @ [first, ..] = graph.providers(&required.name)
+                && providers.iter().all(is_in_program)
+                && seen.insert(&required.name)
+            {
+                warnings.push(
+                    Diagnostic::warning(format!("module `{}` lies in the file of a main program, where no other file can use it", required.name))
+                        .at(required.at.clone(), "needed here")
+                        .at(Location::new(&graph.units[*first].source, 0), "")
+                        .help("move the module into a file of its own"),
+                );
+            }
+        }
+    }
+    warnings
 }
 
 fn missing_modules(graph: &Graph) -> Vec<Diagnostic> {

@@ -1,48 +1,38 @@
 //! A project: its libraries and programs, with every source scanned and every module resolved.
 
+mod c_sources;
 mod describe;
 mod flags;
+mod fpm;
 pub mod generate;
+mod included;
+mod outside;
+mod product;
 pub(crate) mod programs;
 mod reach;
 pub mod scans;
+mod tables;
+mod warnings;
 
-use crate::{config::Config, discover::Finder, settings::Settings};
+pub(crate) use c_sources::needed_c_sources;
+pub use outside::OutsideSymbols;
+pub use product::{CSource, Language, MainPrograms, Product, ProductKind, Role};
+
+use crate::{config::Config, discover::Finder, packages::Packages, settings::Settings};
+use describe::{Describer, Description, Source};
 use fortmod_probe::{Compiler, Invocation};
-use fortmod_scanner::IndexVec;
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Family, Faults, Result,
-    modules::graph::{Context, Graph, Scope, ScopeId, Unit},
+    CompilerArgs, Diagnostic, Family, Faults, IndexVec, Result,
+    diagnostic::Severity,
+    modules::graph::{Context, Graph, Origin, ScopeId, Unit},
+    words::to_text,
 };
 use generate::Generation;
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     path::PathBuf,
     sync::Arc,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ProductKind {
-    Static,
-    Shared,
-    Program,
-}
-
-/// A thing that gets linked. It is the module scope with the same index.
-#[derive(Clone, Debug)]
-pub struct Product {
-    pub name: String,
-    pub kind: ProductKind,
-    /// Whether fortmod.toml names it.
-    pub is_named: bool,
-    /// Every library that it needs, each before those that it needs in turn.
-    pub uses: Vec<ScopeId>,
-    /// With absolute paths.
-    pub flags: Vec<String>,
-    pub link_flags: Vec<String>,
-    /// Each with its flags.
-    pub c_sources: Vec<(PathBuf, Vec<String>)>,
-}
 
 pub struct Project {
     pub settings: Settings,
@@ -51,9 +41,28 @@ pub struct Project {
     pub products: IndexVec<ScopeId, Product>,
     pub graph: Graph,
     pub generations: Vec<Generation>,
+    pub install: InstallRules,
+    /// The libraries' sources that define something which an outside library calls or defines too.
+    pub called_from_outside: HashSet<PathBuf>,
     /// The files and folders that decided which sources there are, and how they are compiled.
     pub described_by: BTreeSet<PathBuf>,
+    /// Whether parts of the project are left out of this build, whose outputs should stay.
+    pub is_partial: bool,
+    /// Whether an edit that leaves a source's scan as it was can change the steps.
+    pub depends_on_calls: bool,
     pub warnings: Vec<Diagnostic>,
+    /// Those of `warnings` that mean a program may be wrong, and so are shown in every build.
+    pub standing_warnings: Vec<Diagnostic>,
+}
+
+/// What an fpm.toml says about `install`.
+#[derive(Clone, Default)]
+pub struct InstallRules {
+    pub version: Option<String>,
+    pub omits_libraries: bool,
+    pub takes_tests: bool,
+    /// A second place for the modules, below the prefix.
+    pub module_folder: Option<PathBuf>,
 }
 
 /// What loading a project needs from the program that does it.
@@ -64,6 +73,15 @@ pub struct Services<'a> {
     pub generate: &'a dyn Fn(&[Generation]) -> Result<()>,
     /// Where to keep scans for the next time.
     pub scan_memory: Option<PathBuf>,
+    /// Go on without a source that cannot be generated or read, and put its fault in `warnings`.
+    pub tolerant: bool,
+}
+
+struct Loader<'a> {
+    settings: Settings,
+    compiler: Compiler,
+    config: &'a Config,
+    services: &'a Services<'a>,
 }
 
 impl Project {
@@ -73,123 +91,222 @@ impl Project {
         config: &Config,
         services: &Services,
     ) -> std::result::Result<Self, Faults> {
+        let settings = with_compiler_of_project(settings, config)?;
+        let compiler = Compiler::locate(&settings.compiler, &settings.root)?;
+        let loader = Loader {
+            settings,
+            compiler,
+            config,
+            services,
+        };
+        let (mut project, has_skipped_dependencies) = loader.load(false)?;
+        let mut edges = project.graph.edges.iter().flatten();
+        // fpm lets any source use any dependency, and examples often use those meant for tests.
+        if has_skipped_dependencies && edges.any(|edge| edge.origin == Origin::Missing) {
+            tracing::debug!("a module is missing, so every dependency is taken");
+            match loader.load(true) {
+                Ok((whole, _)) => return Ok(whole),
+                Err(Faults(faults)) => project.warnings.extend(faults.into_iter().map(as_warning)),
+            }
+        }
+        Ok(project)
+    }
+}
+
+fn as_warning(fault: Diagnostic) -> Diagnostic {
+    Diagnostic {
+        severity: Severity::Warning,
+        ..fault
+    }
+}
+
+/// The recorded compiler stays until the key `compiler` is edited, whatever happens to PATH.
+fn with_compiler_of_project(settings: &Settings, config: &Config) -> Result<Settings> {
+    let mut settings = settings.clone();
+    let profile = settings.profile.as_deref();
+    if settings.compiler_is_default
+        && config.compiler_name(profile) != settings.compiler_key.as_ref()
+    {
+        let named = config.compiler(&settings.root, profile)?;
+        let compiler = named.map_or_else(
+            || Compiler::default_for(&settings.flags, &settings.root),
+            Ok,
+        )?;
+        settings.compiler = to_text(compiler.words())?;
+    }
+    Ok(settings)
+}
+
+impl Loader<'_> {
+    /// Also returns whether a dependency was left out.
+    fn load(&self, takes_all_dependencies: bool) -> std::result::Result<(Project, bool), Faults> {
+        let (settings, services) = (&self.settings, self.services);
+        let family = self.invocation(&[])?.args.family;
         let mut finder = Finder {
             build: settings.build.clone(),
             ..Finder::default()
         };
-
-        let compiler = Compiler::locate(&settings.compiler, &settings.root)?;
-        // The flags hold absolute paths, and the build folder may not exist yet.
-        let invocation = |flags: &[String]| {
-            Invocation::new(&compiler, flags, &settings.root, settings.options.family)
+        let mut describer = Describer {
+            settings,
+            family,
+            layout: settings
+                .layout
+                .or(self.config.top.layout)
+                .unwrap_or_default(),
+            finder: &mut finder,
+            packages: Packages::new(settings),
+            takes_all_dependencies,
+            tolerant: services.tolerant,
+            members: HashMap::new(),
+            standing_warnings: Vec::new(),
+            out: Description::default(),
         };
-        let family = invocation(&[])?.args.family;
-        let description = describe::describe(settings, config, family, &mut finder)?;
-        (services.generate)(&description.generations)?;
-        let mut products = description.products;
+        describer
+            .describe(self.config)
+            .map_err(|fault| Faults([vec![fault], describer.standing_warnings.clone()].concat()))?;
+        let Describer {
+            out: mut description,
+            mut standing_warnings,
+            ..
+        } = describer;
+        let Finder {
+            folders: mut described_by,
+            mut warnings,
+            ..
+        } = finder;
+        match (services.generate)(&description.generations) {
+            Err(fault) if services.tolerant => {
+                warnings.push(fault);
+                description.sources.retain(|source| source.path.exists());
+            }
+            result => result?,
+        }
 
+        let units = self.units(&description.sources)?;
+        let (mut units, mut unreadable) =
+            scans::scan_all(units, services.scan_memory.as_deref(), &|_| false);
+        let (unnamed, _) = scans::scan_all(self.units(&description.unnamed)?, None, &|_| true);
+        warnings.extend(warnings::unnamed_programs(&unnamed, &units));
+        let sources = description.sources.iter().chain(&description.unnamed);
+        described_by.extend(sources.map(|source| source.path.clone()));
+        described_by.extend(description.read_files.drain(..));
+        described_by.extend(
+            description
+                .offered
+                .iter()
+                .map(|(_, source)| source.path.clone()),
+        );
+        let has_read_calls = included::leave_out(&mut units, &mut unreadable, &mut warnings);
+        programs::separate(&settings.root, &mut description, &mut units, &mut warnings);
+
+        let outside = |products: &IndexVec<_, _>| {
+            OutsideSymbols::of(settings, &self.compiler, family, &products.raw)
+        };
+        if !description.offered.is_empty() {
+            let outside = outside(&description.products);
+            warnings.extend(c_sources::take_needed(
+                settings,
+                &mut description,
+                &units,
+                &outside,
+            ));
+        }
+        let called_from_outside =
+            outside::called_sources(settings, &description.products, &units, outside);
+        let graph = new_graph(settings, &description.products, units)?;
+        let selection = reach::Selection::new(
+            settings,
+            &description,
+            &graph,
+            &called_from_outside,
+            &mut unreadable,
+        )?;
+        let is_partial = selection.is_partial;
+        let mut products = description.products;
+        let graph = selection.apply(settings, &mut products, graph, &mut described_by)?;
+
+        let unreadable = unreadable.into_iter().map(|(_, fault)| fault);
+        match services.tolerant {
+            true => warnings.extend(unreadable),
+            false => Faults::if_any(unreadable.collect())?,
+        }
+        check_target_flags(&graph)?;
+        warnings.extend(warnings::about_sources(&graph, &products));
+        standing_warnings.extend(warnings::duplicate_procedures(&graph, &products));
+        let project = Project {
+            settings: settings.clone(),
+            compiler: self.compiler.clone(),
+            family,
+            products,
+            graph,
+            generations: description.generations,
+            install: description.install,
+            called_from_outside,
+            described_by,
+            is_partial,
+            depends_on_calls: has_read_calls
+                || !description.offered.is_empty()
+                || !settings.programs.is_empty(),
+            warnings: [standing_warnings.clone(), warnings].concat(),
+            standing_warnings,
+        };
+        Ok((
+            project,
+            description
+                .fpm
+                .is_some_and(|fpm| fpm.has_skipped_dependencies),
+        ))
+    }
+
+    /// In the root, as the build folder may not exist yet. The flags hold absolute paths.
+    fn invocation(&self, flags: &[String]) -> Result<Invocation> {
+        Invocation::new(
+            &self.compiler,
+            flags,
+            &self.settings.root,
+            self.settings.options.family,
+        )
+    }
+
+    /// Without their scans.
+    fn units(&self, sources: &[Source]) -> Result<Vec<Unit>> {
         let mut contexts = HashMap::new();
-        let mut wanted = Vec::new();
-        for source in description.sources {
-            let context = match contexts.get(&source.compile) {
-                Some(context) => Arc::clone(context),
-                None => {
-                    let (flags, options) = &*source.compile;
-                    let toolchain = invocation(flags)?.toolchain(options)?;
-                    let args = CompilerArgs::parse(toolchain.family, flags, &settings.build)?;
-                    (services.observe)(&args);
-                    let context = Arc::new(Context::new(toolchain.into(), args, options.clone())?);
-                    contexts.entry(source.compile).or_insert(context).clone()
-                }
+        let mut units = Vec::<Unit>::new();
+        for (index, source) in sources.iter().enumerate() {
+            let is_like_last = index > 0 && Arc::ptr_eq(&source.flags, &sources[index - 1].flags);
+            let context = if is_like_last {
+                Arc::clone(&units[index - 1].context)
+            } else if let Some(context) = contexts.get(&source.flags) {
+                Arc::clone(context)
+            } else {
+                let flags::FortranFlags { flags, options } = &*source.flags;
+                let toolchain = self.invocation(flags)?.toolchain(options)?;
+                let args = CompilerArgs::parse(toolchain.family, flags, &self.settings.build)?;
+                (self.services.observe)(&args);
+                let context = Arc::new(Context::new(toolchain.into(), args, options.clone())?);
+                contexts.insert(&source.flags, Arc::clone(&context));
+                context
             };
-            wanted.push(Unit {
-                source: source.path,
+            units.push(Unit {
+                source: source.path.clone(),
                 scope: source.product,
                 context,
                 scans: Vec::new(),
             });
         }
-        let (mut units, mut unreadable) =
-            scans::scan_all(wanted, services.scan_memory.as_deref(), &|_| true);
-        let mut described_by = std::mem::take(&mut finder.folders);
-        described_by.extend(description.read_files);
-        described_by.extend(units.iter().map(|unit| unit.source.clone()));
-
-        if config.top.library.is_empty() && config.top.program.is_empty() {
-            programs::separate(&settings.root, &mut products, &mut units);
-        }
-        let scopes = |products: &IndexVec<ScopeId, Product>| {
-            products
-                .iter()
-                .map(|product| product.scope(settings))
-                .collect()
-        };
-        let mut graph = Graph::new(scopes(&products), units)?;
-        if !settings.programs.is_empty() {
-            described_by.extend(
-                graph
-                    .units
-                    .iter()
-                    .flat_map(|unit| &unit.scans)
-                    .flat_map(|scan| scan.includes.clone()),
-            );
-            described_by.extend(unreadable.iter().map(|(path, _)| path.clone()));
-            let units =
-                reach::keep_reachable(&settings.programs, &mut products, graph, &mut unreadable)?;
-            graph = Graph::new(scopes(&products), units)?;
-        }
-        Faults::if_any(unreadable.into_iter().map(|(_, fault)| fault).collect())?;
-        check_target_flags(&graph)?;
-        let mut contexts = graph.units.iter().map(|unit| &unit.context);
-        let unreachable = contexts.find_map(|c| c.options.unreachable_flags(&c.toolchain));
-        finder.warnings.extend(unreachable);
-        finder.warnings.extend(graph.line_end_warnings());
-        let (settings, generations) = (settings.clone(), description.generations);
-        Ok(Self {
-            settings,
-            compiler,
-            family,
-            products,
-            graph,
-            generations,
-            described_by,
-            warnings: finder.warnings,
-        })
+        Ok(units)
     }
 }
 
-impl Product {
-    pub fn title(&self) -> String {
-        let kind = if self.kind == ProductKind::Program {
-            "program"
-        } else {
-            "library"
-        };
-        format!("{kind} `{}`", self.name)
-    }
-
-    /// Where its files lie below `obj/` and `gen/`. A library and a program may share a name.
-    pub fn subfolder(&self) -> PathBuf {
-        PathBuf::from(if self.kind == ProductKind::Program {
-            "bin"
-        } else {
-            "lib"
-        })
-        .join(&self.name)
-    }
-
-    fn scope(&self, settings: &Settings) -> Scope {
-        let module_folder = match self.kind {
-            ProductKind::Program => settings.build.join("private").join(&self.name),
-            _ if self.is_named => settings.build.join("mod").join(&self.name),
-            _ => settings.build.join("mod"),
-        };
-        Scope {
-            name: self.title(),
-            module_folder,
-            sees: self.uses.clone(),
-        }
-    }
+fn new_graph(
+    settings: &Settings,
+    products: &IndexVec<ScopeId, Product>,
+    units: Vec<Unit>,
+) -> Result<Graph> {
+    let scopes = products
+        .iter()
+        .map(|product| product.scope(&settings.build));
+    Graph::new(scopes.collect(), units)
 }
 
 /// Flags for a misspelt target would silently not apply.

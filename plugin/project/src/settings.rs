@@ -1,14 +1,25 @@
 //! What the user chose on the command line and in the environment. The build folder keeps a copy,
 //! so that plain `ninja` needs neither.
 
-use fortmod_scanner::{Diagnostic, Layout, Options, Result, files, paths};
+use fortmod_scanner::{Diagnostic, Layout, Options, Result, files, paths, words::shell_words};
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 const VERSION: u32 = 1;
 
 /// The folder, inside a build folder, that holds fortmod's state.
 pub const STATE_FOLDER: &str = ".fortmod";
+
+/// These decide what pkg-config finds, and so are recorded.
+pub const PKG_CONFIG_VARIABLES: [&str; 4] = [
+    "PKG_CONFIG",
+    "PKG_CONFIG_PATH",
+    "PKG_CONFIG_LIBDIR",
+    "PKG_CONFIG_SYSROOT_DIR",
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,7 +41,11 @@ pub struct Settings {
     /// Where relative paths in the flags start.
     pub flags_folder: PathBuf,
     pub compiler: Vec<String>,
-    /// The layout in here is not used: see `layout`.
+    /// Neither --compiler nor FC was given, so that the project's file may choose.
+    pub compiler_is_default: bool,
+    /// The value of that file's `compiler` key from which `compiler` was found.
+    pub compiler_key: Option<String>,
+    /// Its layout is ignored: the field `layout` can tell a default from a choice.
     pub options: Options,
     /// None leaves the choice to fortmod.toml.
     pub layout: Option<Layout>,
@@ -41,10 +56,23 @@ pub struct Settings {
     pub link_libraries: Vec<String>,
     pub c_compiler: Vec<String>,
     pub c_flags: Vec<String>,
+    pub cxx_compiler: Vec<String>,
+    pub cxx_flags: Vec<String>,
+    /// The variables in `PKG_CONFIG_VARIABLES` that were set.
+    pub pkg_config: BTreeMap<String, String>,
+    /// The `mpifort` or `mpif90` that was on PATH.
+    pub mpi_wrapper: Option<PathBuf>,
     pub archiver: Vec<String>,
     pub profile: Option<String>,
+    /// Of an fpm package.
+    pub features: Vec<String>,
     pub exclude: Vec<String>,
     pub programs: Vec<String>,
+    /// Build the tests even if that means fetching what they depend on.
+    pub tests: bool,
+    /// Where git dependencies go, if not into the build folder.
+    #[serde(skip)]
+    pub fetch_into: Option<PathBuf>,
     pub modules_first: ModulesFirst,
     pub cores: usize,
     #[serde(flatten)]
@@ -89,6 +117,45 @@ impl Settings {
 
     pub fn state_file(&self, name: &str) -> PathBuf {
         self.build.join(STATE_FOLDER).join(name)
+    }
+
+    /// fpm writes a file of the usual name too, into the same build folder.
+    pub fn compile_commands(&self) -> PathBuf {
+        const NAME: &str = "compile_commands.json";
+        match self.build.join("cache.toml").exists() {
+            true => self.state_file(NAME),
+            false => self.build.join(NAME),
+        }
+    }
+
+    /// One line on how the compilers and flags differ from those of `recorded`, if they do.
+    pub fn differences_from(&self, recorded: &Self) -> Option<String> {
+        let show = |words: &[String]| match words {
+            [] => "none".into(),
+            _ => format!("`{}`", shell_words(words)),
+        };
+        let pairs = self.choices().into_iter().zip(recorded.choices());
+        let changed = pairs.filter(|(new, old)| new != old);
+        let changed = changed
+            .map(|((what, new), (_, old))| format!("{what} {} (was {})", show(&new), show(&old)));
+        Some(Vec::from_iter(changed).join("; ")).filter(|line| !line.is_empty())
+    }
+
+    fn choices(&self) -> [(&str, Vec<String>); 9] {
+        [
+            ("compiler", self.compiler.clone()),
+            ("flags", self.flags.clone()),
+            ("profile", Vec::from_iter(self.profile.clone())),
+            ("features", self.features.clone()),
+            ("offload options", self.options.to_words()),
+            (
+                "link flags",
+                [&self.link_flags[..], &self.link_libraries].concat(),
+            ),
+            ("C compiler", self.c_compiler.clone()),
+            ("CFLAGS", self.c_flags.clone()),
+            ("CXXFLAGS", self.cxx_flags.clone()),
+        ]
     }
 
     /// How commands that run in the build folder name the absolute `path`. Relative names within

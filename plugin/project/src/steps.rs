@@ -4,9 +4,9 @@ mod fortran;
 mod link;
 
 pub use fortran::FortranStep;
-pub use link::LinkStep;
+pub use link::{LinkKind, LinkStep};
 
-use crate::project::{Product, Project};
+use crate::project::{CSource, Language, Product, Project};
 use fortmod_scanner::Digest;
 use fortmod_scanner::{
     IndexVec, Result,
@@ -24,6 +24,7 @@ pub struct Steps {
     pub links: Vec<LinkStep>,
 }
 
+/// The compile of a source in C or C++.
 pub struct CStep {
     pub product: ScopeId,
     pub source: PathBuf,
@@ -41,11 +42,22 @@ impl Steps {
                 product
                     .c_sources
                     .iter()
-                    .map(|(source, flags)| c_step(project, id, source, flags)),
+                    .map(|source| c_step(project, id, source)),
             );
         }
         let links = link::steps(project, &fortran.raw, &c)?;
         Ok(Self { fortran, c, links })
+    }
+
+    /// Each program, and its file.
+    pub fn programs<'a>(
+        &'a self,
+        project: &'a Project,
+    ) -> impl Iterator<Item = (&'a Product, &'a Path)> {
+        let links = self.links.iter().filter(|link| link.kind == LinkKind::Link);
+        links
+            .map(|link| (&project.products[link.product], &*link.output))
+            .filter(|(product, _)| product.is_program())
     }
 }
 
@@ -83,7 +95,11 @@ fn with_short_paths<'a>(
     words::to_text(arguments.flat_map(shorten))
 }
 
-fn c_step(project: &Project, product: ScopeId, source: &Path, flags: &[String]) -> CStep {
+fn c_step(project: &Project, product: ScopeId, source: &CSource) -> CStep {
+    let CSource {
+        path: source,
+        flags,
+    } = source;
     let settings = &project.settings;
     let object = object_path(project, &project.products[product], source);
     let name = settings.name_of(&object);
@@ -96,10 +112,16 @@ fn c_step(project: &Project, product: ScopeId, source: &Path, flags: &[String]) 
         "-o".into(),
         name,
     ];
+    let compiler = match Language::of(source) {
+        // A folder from before C++ was supported has recorded no compiler for it.
+        Some(Language::Cxx) if settings.cxx_compiler.is_empty() => &["c++".into()][..],
+        Some(Language::Cxx) => &settings.cxx_compiler,
+        _ => &settings.c_compiler,
+    };
     CStep {
         product,
         source: source.into(),
         object,
-        command: [&settings.c_compiler, flags, &files].concat(),
+        command: [compiler, flags, &files].concat(),
     }
 }

@@ -1,5 +1,6 @@
 //! What differs between compilers, as one table per family. `tables` has the values.
 
+pub mod building;
 pub mod compiling;
 mod dialects;
 mod tables;

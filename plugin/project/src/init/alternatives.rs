@@ -1,7 +1,7 @@
 //! Files that define the same module or external procedure, so that a library can hold only one.
 
-use fortmod_scanner::{Diagnostic, Location, modules::graph::Unit, source::outline::outline};
-use rayon::prelude::*;
+use fortmod_scanner::{Diagnostic, Location, modules::graph::Unit};
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
@@ -9,19 +9,19 @@ use std::{
 
 const MOST_NAMED: usize = 3;
 
-/// All that is defined in each of the same places.
+/// Modules and procedures that are all defined in the same two or more places.
 #[derive(Default)]
 pub struct Alternatives {
     /// Such as "module `k`".
     names: Vec<String>,
-    /// By folder, or by file where the rivals share one: the files of that choice.
+    /// The files of each place. A place is a folder, or a file where two definitions share a folder.
     pub choices: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
     /// Where the first of `names` is defined.
     places: Vec<Location>,
 }
 
 pub fn among(root: &Path, library: &[&Unit]) -> Vec<Alternatives> {
-    let defined: Vec<_> = library.par_iter().map(|unit| definitions(unit)).collect();
+    let defined: Vec<_> = library.iter().map(|unit| definitions(unit)).collect();
     let mut by_name = BTreeMap::<String, BTreeMap<&Path, Location>>::new();
     for (unit, definitions) in library.iter().zip(defined) {
         let file = unit.source.strip_prefix(root).unwrap_or(&unit.source);
@@ -52,10 +52,8 @@ pub fn among(root: &Path, library: &[&Unit]) -> Vec<Alternatives> {
 fn definitions(unit: &Unit) -> Vec<(String, Location)> {
     let modules = unit.scans.iter().flat_map(|scan| &scan.provides);
     let modules = modules.map(|module| (format!("module `{}`", module.name), module.at.clone()));
-    let statements = unit.context.scanner.statements(&unit.source, 0);
-    let scopes = outline(&statements.unwrap_or_default()).into_iter();
-    let procedures = scopes.filter(|scope| scope.is_external_procedure());
-    let procedures = procedures.map(|scope| (format!("procedure `{}`", scope.name), scope.at));
+    let procedures = unit.scans[0].external_procedures.iter();
+    let procedures = procedures.map(|(name, at)| (format!("procedure `{name}`"), at.clone()));
     modules.chain(procedures).collect()
 }
 

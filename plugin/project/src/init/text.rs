@@ -1,7 +1,10 @@
 //! Writes a survey as a fortmod.toml, with comments where there is something to decide.
 
 use super::Survey;
-use crate::discover::pattern_for;
+use crate::{
+    discover::pattern_for,
+    project::{Role, programs::role_by_folder},
+};
 use fortmod_scanner::{Layout, Options};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,6 +13,8 @@ use std::{
 
 /// What the command line has settled.
 pub struct Choices<'a> {
+    /// None for the one that fortmod would choose anyway.
+    pub compiler: Option<String>,
     pub flags: &'a [String],
     pub exclude: &'a [String],
     pub options: &'a Options,
@@ -19,6 +24,9 @@ impl Survey {
     pub fn to_toml(&self, choices: &Choices) -> String {
         let mut text = "version = 1\n".to_owned();
         let options = choices.options;
+        if let Some(compiler) = &choices.compiler {
+            text += &format!("compiler = {}\n", quoted(compiler));
+        }
         if options.layout != Layout::default() {
             text += &format!("layout = {}\n", quoted(options.layout.name()));
         }
@@ -48,7 +56,12 @@ impl Survey {
             while !taken.insert(program.clone()) {
                 program.push('_');
             }
-            text += &format!("\n[program.{}]\n", key(&program));
+            let table = if role_by_folder(source) == Role::Test {
+                "test"
+            } else {
+                "program"
+            };
+            text += &format!("\n[{table}.{}]\n", key(&program));
             text += &list("sources", [name(source)]);
             text += &list("uses", has_library.then_some(&library));
         }
@@ -70,9 +83,13 @@ impl Survey {
         let mut lines = Vec::new();
         let mains = self.programs.iter().filter(|(_, path)| is_covered(path));
         lines.extend(mains.map(|(_, path)| format!("{},", quoted(pattern_for(path)))));
-        if self.has_c_sources {
-            lines.push("\"*.c\", # Remove this line to compile the C sources too.".into());
-        }
+        let unused = self.unused_c_sources.iter().filter(|path| is_covered(path));
+        lines.extend(unused.map(|path| {
+            format!(
+                "{}, # No Fortran source calls it.",
+                quoted(pattern_for(path))
+            )
+        }));
         for group in &self.alternatives {
             lines.push(format!(
                 "# {}. Uncomment all but one line.",

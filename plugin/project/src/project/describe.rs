@@ -1,370 +1,235 @@
-//! From fortmod.toml, or from its absence, to products and the sources of each.
+//! From fortmod.toml, fpm.toml or a bare folder to products and the sources of each.
 
 use super::{
-    Product, ProductKind,
-    flags::{Compile, FlagMaker},
-    generate::{self, Generation},
+    CSource, InstallRules, Product, Role,
+    flags::{FlagMaker, FortranFlags},
+    generate::Generation,
 };
 use crate::{
-    config::{Config, LibraryKind, Table},
-    discover::{Finder, Patterns},
+    config::{Config, FPM_FILE_NAME, Origin},
+    discover::Finder,
+    packages::Packages,
     settings::Settings,
 };
-use fortmod_scanner::IndexVec;
 use fortmod_scanner::{
-    Diagnostic, Family, Result, diagnostic::Severity, modules::graph::ScopeId, paths,
-    toolchain::family::is_fortran_source,
+    Diagnostic, Family, IndexVec, Layout, Result, diagnostic::Severity, modules::graph::ScopeId,
+    paths,
 };
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
+/// What is known of a project before its sources are scanned.
 #[derive(Default)]
 pub struct Description {
     pub products: IndexVec<ScopeId, Product>,
     pub sources: Vec<Source>,
     pub generations: Vec<Generation>,
     pub read_files: Vec<PathBuf>,
+    pub install: InstallRules,
+    /// Compiled only if a module of theirs is used, or they define something else that can be called.
+    pub optional: HashSet<PathBuf>,
+    /// C sources of a bare folder, compiled only if they define a function that is called.
+    pub offered: Vec<(ScopeId, CSource)>,
+    /// Sources beside a program's that no table names. One with a main program gets a warning.
+    pub unnamed: Vec<Source>,
+    /// Some, if the project is an fpm package.
+    pub fpm: Option<FpmRules>,
 }
 
+#[derive(Default)]
+pub struct FpmRules {
+    /// The sources that become programs if they hold a main program.
+    pub discovered: HashMap<PathBuf, Role>,
+    /// Whether a dependency was left out, as it seemed that this build does not need it.
+    pub has_skipped_dependencies: bool,
+    /// Whether the tests have all that they depend on.
+    pub can_build_tests: bool,
+    pub external_modules: Vec<String>,
+}
+
+#[derive(Clone)]
 pub struct Source {
     pub path: PathBuf,
     pub product: ScopeId,
-    pub compile: Arc<Compile>,
+    pub flags: Arc<FortranFlags>,
 }
 
-fn is_c_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "c")
+/// The project that is built, or one that it depends on.
+pub struct Member<'a> {
+    pub root: &'a Path,
+    pub config: &'a Config,
+    /// What its dependent calls it. None for the project that is built.
+    pub dependency_name: Option<&'a str>,
+    /// Whether a shared library may come to hold its code.
+    pub position_independent: bool,
 }
 
-pub fn describe(
-    settings: &Settings,
-    config: &Config,
-    family: Family,
-    finder: &mut Finder,
-) -> Result<Description> {
-    check_profile(settings, config)?;
-    let maker = FlagMaker {
-        family,
-        settings,
-        config,
-    };
-    let active = |table| Table::active(table, family, settings.profile.as_deref());
-    let (mut products, own_tables) = declare(settings, config, &active)?;
-    for id in products.indices() {
-        products[id].uses = used_libraries(config, &products, &own_tables, id)?;
-    }
+pub struct Describer<'a> {
+    pub settings: &'a Settings,
+    pub family: Family,
+    pub layout: Layout,
+    pub finder: &'a mut Finder,
+    pub packages: Packages<'a>,
+    /// Take every dependency of an fpm package, also those that only seem to be for its tests.
+    pub takes_all_dependencies: bool,
+    /// Report a template's fault as a warning, and go on.
+    pub tolerant: bool,
+    /// The libraries of each project, by its root. None while it is being described.
+    pub members: HashMap<PathBuf, Option<Vec<ScopeId>>>,
+    /// Warnings that are shown in every build.
+    pub standing_warnings: Vec<Diagnostic>,
+    pub out: Description,
+}
 
-    let mut description = Description::default();
-    let response_files = settings
-        .flags
-        .iter()
-        .chain(&settings.link_flags)
-        .filter_map(|word| word.strip_prefix('@'));
-    description
-        .read_files
-        .extend(response_files.map(|name| paths::absolute(&settings.flags_folder, name)));
-    description.read_files.push(config.path.clone());
-    finder.folders.insert(settings.root.clone());
-    let top = active(&config.top);
-    for (id, product) in products.iter_enumerated() {
-        let tables = [&top[..], &own_tables[id]].concat();
-        let exclude = Patterns::new(
-            &settings.root,
-            settings
-                .exclude
-                .iter()
-                .chain(tables.iter().flat_map(|t| &t.exclude)),
-        )?;
-        let mut paths = find_sources(&maker, product, &tables, &exclude, finder)?;
-        let generated_folder = settings.build.join("gen").join(product.subfolder());
-        let generations = generate::plan(
-            settings,
+impl<'a> Describer<'a> {
+    pub fn describe(&mut self, config: &Config) -> Result<()> {
+        let settings = self.settings;
+        let words = settings.flags.iter().chain(&settings.link_flags);
+        let response_files = words.filter_map(|word| word.strip_prefix('@'));
+        let response_files =
+            response_files.map(|name| paths::absolute(&settings.flags_folder, name));
+        self.out.read_files.extend(response_files);
+        self.add(&Member {
+            root: &settings.root,
             config,
-            &tables,
-            &generated_folder,
-            &exclude,
-            finder,
-        )?;
-        let outputs = generations
-            .iter()
-            .map(|generation| generation.output.clone());
-        paths.extend(outputs.filter(|path| is_fortran_source(path) || is_c_source(path)));
-        if paths.is_empty() {
-            return Err(no_sources(settings, config, product));
-        }
+            dependency_name: None,
+            position_independent: false,
+        })?;
+        self.out
+            .read_files
+            .extend(std::mem::take(&mut self.packages.read));
+        Ok(())
+    }
 
-        let inherited: Vec<_> = product
-            .uses
-            .iter()
-            .flat_map(|used| &own_tables[*used])
-            .copied()
-            .collect();
-        let in_shared_library =
-            |other: &Product| other.kind == ProductKind::Shared && other.uses.contains(&id);
-        let is_shared =
-            product.kind == ProductKind::Shared || products.iter().any(in_shared_library);
-        let folder = (!generations.is_empty()).then_some(generated_folder.as_path());
-        let flags = maker.for_product(&inherited, folder, is_shared);
-        let per_file = tables.iter().flat_map(|table| &table.files);
-        let per_file = per_file.map(|table| {
-            Ok((
-                Patterns::new(&settings.root, &table.matching)?,
-                active(table),
-            ))
-        });
-        let per_file = per_file.collect::<Result<Vec<_>>>()?;
-
-        let mut product = Product {
-            flags: flags.fortran(&tables)?.0,
-            link_flags: maker.link_flags(&tables)?,
-            ..product.clone()
+    /// Returns its libraries.
+    pub fn add(&mut self, member: &Member) -> Result<Vec<ScopeId>> {
+        self.members.insert(member.root.into(), None);
+        self.finder.folders.insert(member.root.into());
+        self.out
+            .read_files
+            .push(member.config.document.path.clone());
+        let libraries = match self.add_if_fpm_package(member)? {
+            Some(libraries) => libraries,
+            None => self.add_tables(member)?,
         };
-        let mut compiles = HashMap::new();
-        for path in paths {
-            // A generated file is matched by its template's path, as its own is in the build folder.
-            let template = generations
-                .iter()
-                .find(|generation| generation.output == path);
-            let named = template.map_or(&path, |generation| &generation.inputs[0]);
-            let matched: Vec<_> = (0..per_file.len())
-                .filter(|index| per_file[*index].0.matches(named))
-                .collect();
-            let all_tables = || {
-                tables
-                    .iter()
-                    .chain(matched.iter().flat_map(|index| &per_file[*index].1))
-                    .copied()
-                    .collect::<Vec<_>>()
-            };
-            if is_c_source(&path) {
-                product.c_sources.push((path, flags.c(&all_tables())?));
-                continue;
-            }
-            if !compiles.contains_key(&matched) {
-                compiles.insert(matched.clone(), Arc::new(flags.fortran(&all_tables())?));
-            }
-            description.sources.push(Source {
-                path,
-                product: id,
-                compile: compiles[&matched].clone(),
-            });
-        }
-        description.products.push(product);
-        description.generations.extend(generations);
+        self.members
+            .insert(member.root.into(), Some(libraries.clone()));
+        Ok(libraries)
     }
-    Ok(description)
-}
 
-fn check_profile(settings: &Settings, config: &Config) -> Result<()> {
-    let known = config.top.profile_names();
-    match &settings.profile {
-        Some(name) if !known.contains(&name.as_str()) => {
-            let help = match known.is_empty() {
-                true => format!("add a table [profile.{name}] to fortmod.toml"),
-                false => format!("the profiles are {}", known.join(", ")),
+    fn add_if_fpm_package(&mut self, member: &Member) -> Result<Option<Vec<ScopeId>>> {
+        let manifest = member.root.join(FPM_FILE_NAME);
+        if member.config.origin != Origin::Absent || !manifest.is_file() {
+            return match self
+                .settings
+                .features
+                .first()
+                .filter(|_| member.dependency_name.is_none())
+            {
+                None => Ok(None),
+                Some(name) => Err(Diagnostic::unable(format!(
+                    "there is no feature `{name}`: only fpm packages have features"
+                ))
+                .help("choose between a project's variants with --profile")),
             };
-            Err(
-                Diagnostic::unable(format!("{} has no profile `{name}`", config.path.display()))
-                    .help(help),
-            )
         }
-        _ => Ok(()),
+        let counts = (self.out.products.len(), self.out.sources.len());
+        match self.add_fpm_package(member) {
+            Err(fault) if fault.severity == Severity::Fault && !self.takes_all_dependencies => {
+                self.out.products.truncate(counts.0);
+                self.out.sources.truncate(counts.1);
+                let message = format!(
+                    "{FPM_FILE_NAME} cannot be followed, so its folder is built as if it had none: {}",
+                    fault.message
+                );
+                self.standing_warnings.push(Diagnostic {
+                    severity: Severity::Warning,
+                    message,
+                    ..fault
+                });
+                Ok(None)
+            }
+            libraries => libraries.map(Some),
+        }
     }
-}
 
-/// The products without their sources, and the active tables of each.
-fn declare<'a>(
-    settings: &Settings,
-    config: &'a Config,
-    active: &dyn Fn(&'a Table) -> Vec<&'a Table>,
-) -> Result<(
-    IndexVec<ScopeId, Product>,
-    IndexVec<ScopeId, Vec<&'a Table>>,
-)> {
-    let product = |name: &str, kind, is_named| Product {
-        name: name.into(),
-        kind,
-        is_named,
-        uses: Vec::new(),
-        flags: Vec::new(),
-        link_flags: Vec::new(),
-        c_sources: Vec::new(),
-    };
-    let libraries = config.top.library.iter().map(|(name, table)| {
-        let tables = active(table);
-        let is_shared =
-            tables.iter().rev().find_map(|table| table.kind) == Some(LibraryKind::Shared);
-        (
-            product(
-                name,
-                if is_shared {
-                    ProductKind::Shared
-                } else {
-                    ProductKind::Static
-                },
-                true,
-            ),
-            tables,
-        )
-    });
-    let programs = config
-        .top
-        .program
-        .iter()
-        .map(|(name, table)| (product(name, ProductKind::Program, true), active(table)));
-    let mut declared: Vec<_> = libraries.chain(programs).collect();
-    if declared.is_empty() {
-        let name = settings
-            .root
-            .file_name()
-            .map_or("fortran".into(), fortmod_scanner::paths::text);
-        let name = name.replace(|c: char| !c.is_alphanumeric() && !"_-.".contains(c), "_");
-        declared.push((product(&name, ProductKind::Static, false), Vec::new()));
-    } else if active(&config.top)
-        .iter()
-        .any(|table| !table.generate.is_empty())
+    pub fn flag_maker<'b>(&self, member: &Member<'b>, has_builtin_profile: bool) -> FlagMaker<'b>
+    where
+        'a: 'b,
     {
-        return Err(config
-            .fault(
-                "generate",
-                "it is not clear which library this `generate` table is for",
-            )
-            .help("write [[library.NAME.generate]] or [[program.NAME.generate]]"));
+        FlagMaker {
+            family: self.family,
+            settings: self.settings,
+            layout: self.layout,
+            root: member.root,
+            has_builtin_profile,
+            inherited: Vec::new(),
+            packages: Default::default(),
+            position_independent: member.position_independent,
+        }
     }
-    Ok(declared.into_iter().unzip())
+
+    /// Refuses a second library or program of one name, as their files would be the same.
+    pub fn push(&mut self, member: &Member, product: Product) -> Result<ScopeId> {
+        let is_namesake = |other: &Product| {
+            other.name == product.name && other.subfolder() == product.subfolder()
+        };
+        if self.out.products.iter().any(is_namesake) {
+            let message = format!("there is more than one {}", product.title());
+            let fault = member.config.document.fault(&[], &product.name, message);
+            return Err(fault.help("rename one; the libraries of dependencies count too"));
+        }
+        Ok(self.out.products.push(product))
+    }
 }
 
-/// In link order.
-fn used_libraries(
-    config: &Config,
-    products: &IndexVec<ScopeId, Product>,
-    tables: &IndexVec<ScopeId, Vec<&Table>>,
-    id: ScopeId,
-) -> Result<Vec<ScopeId>> {
-    let is_library = |product: &Product| product.kind != ProductKind::Program;
-    let names = |id: ScopeId| {
-        tables[id]
-            .iter()
-            .flat_map(|table| &table.uses)
-            .collect::<Vec<_>>()
-    };
-    let mut finished = Vec::new();
-    let mut path = vec![(id, names(id))];
+/// All that `start` needs, directly or not, each before those that it needs in turn.
+/// The second result is a cycle, if there is one; the order then ignores its last step.
+pub fn link_order<T: Copy + Eq + std::hash::Hash>(
+    start: T,
+    needs: impl Fn(T) -> Vec<T>,
+) -> (Vec<T>, Vec<T>) {
+    let (mut finished, mut cycle) = (Vec::new(), Vec::new());
+    let mut seen = HashSet::from([start]);
+    let mut path = vec![(start, needs(start))];
     while let Some((user, pending)) = path.last_mut() {
-        let Some(name) = pending.pop() else {
-            finished.push(*user);
-            path.pop();
-            continue;
-        };
-        let Some(used) = products.position(|product| is_library(product) && product.name == *name)
-        else {
-            let known: Vec<_> = products
-                .iter()
-                .filter(|p| is_library(p))
-                .map(|p| p.name.as_str())
-                .collect();
-            return Err(config
-                .fault(
-                    name,
-                    format!(
-                        "{} uses `{name}`, which is no library of this project",
-                        products[*user].title()
-                    ),
-                )
-                .help(format!(
-                    "the libraries are: {}; an outside one goes in `link-libraries`",
-                    known.join(", ")
-                )));
-        };
-        if path.iter().any(|(open, _)| *open == used) {
-            let cycle = path
-                .iter()
-                .map(|(open, _)| *open)
-                .skip_while(|open| *open != used)
-                .chain([used]);
-            let cycle: Vec<_> = cycle.map(|id| products[id].name.as_str()).collect();
-            return Err(config
-                .fault(name, format!("library cycle: {}", cycle.join(" -> ")))
-                .help("merge these libraries, or remove one from `uses`"));
-        } else if !finished.contains(&used) {
-            path.push((used, names(used)));
+        match pending.pop() {
+            None => {
+                finished.push(*user);
+                path.pop();
+            }
+            Some(next) if seen.insert(next) => path.push((next, needs(next))),
+            Some(next) if cycle.is_empty() => {
+                cycle.extend(
+                    path.iter()
+                        .map(|(open, _)| *open)
+                        .skip_while(|open| *open != next),
+                );
+            }
+            Some(_) => {}
         }
     }
-    Ok(finished.into_iter().rev().skip(1).collect())
+    (finished.into_iter().rev().skip(1).collect(), cycle)
 }
 
-fn find_sources(
-    maker: &FlagMaker,
-    product: &Product,
-    tables: &[&Table],
-    exclude: &Patterns,
-    finder: &mut Finder,
-) -> Result<Vec<PathBuf>> {
-    let FlagMaker {
-        family,
-        settings,
-        config,
-    } = *maker;
-    // CUDA Fortran, for one, is no source to gfortran.
-    let is_fortran_source = |path: &Path| family.conventions().dialect.file_kind(path).is_some();
-    if !product.is_named {
-        return finder.under(&settings.root, exclude, &is_fortran_source);
-    }
-    let is_source = |path: &Path| is_fortran_source(path) || is_c_source(path);
-    let mut paths = Vec::new();
-    for pattern in tables.iter().flat_map(|table| &table.sources) {
-        let fault = |what: &str| {
-            config.fault(
-                pattern,
-                format!("`{pattern}`, in the sources of {}, {what}", product.title()),
-            )
-        };
-        let found = finder.matching(&settings.root, pattern, exclude, &is_source);
-        let found = found.map_err(|error| Diagnostic {
-            places: fault("").places,
-            ..error
-        })?;
-        let found = found.ok_or_else(|| {
-            let file = config.path.file_name().unwrap_or_default().display();
-            fault("does not exist").help(format!(
-                "correct the path, which starts at the folder of {file}"
-            ))
-        })?;
-        if found.is_empty() && !exclude.matches(&paths::absolute(&settings.root, pattern)) {
-            finder.warnings.push(Diagnostic {
-                severity: Severity::Warning,
-                ..fault("matches no source")
-            });
-        } else if !found.iter().all(|path| is_source(path)) {
-            return Err(fault(&format!(
-                "is neither C nor Fortran that {} compiles",
-                family.name()
-            ))
-            .help("a template goes in a `generate` table; an include needs no mention"));
-        }
-        paths.extend(found);
-    }
-    paths.sort();
-    paths.dedup();
-    Ok(paths)
-}
+#[cfg(test)]
+mod tests {
+    use super::link_order;
 
-fn no_sources(settings: &Settings, config: &Config, product: &Product) -> Diagnostic {
-    if product.is_named {
-        config
-            .fault(
-                &format!(".{}", product.name),
-                format!("{} has no sources", product.title()),
-            )
-            .help("give it `sources = [\"FOLDER or GLOB\"]`")
-    } else {
-        Diagnostic::fault(format!(
-            "there are no Fortran sources under {}",
-            settings.root.display()
-        ))
-        .help("name the project's folder, as in `fortmod build DIR`")
+    #[test]
+    fn a_library_comes_before_all_that_it_needs() {
+        let diamond = [vec![3, 1, 2], vec![3], vec![3], vec![]];
+        assert_eq!(
+            link_order(0, |id: usize| diamond[id].clone()),
+            (vec![1, 2, 3], vec![])
+        );
+        let ring = [vec![1], vec![2], vec![1]];
+        assert_eq!(
+            link_order(0, |id: usize| ring[id].clone()),
+            (vec![1, 2], vec![1, 2])
+        );
     }
 }

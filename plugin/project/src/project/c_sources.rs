@@ -1,0 +1,218 @@
+//! Which of the C and C++ files that lie among a folder's Fortran sources belong to its programs.
+
+use super::{OutsideSymbols, describe::Description};
+use crate::settings::Settings;
+use fortmod_scanner::{
+    Diagnostic, Location, modules::graph::Unit, paths, source::outline::Mentions,
+};
+use rayon::prelude::*;
+use std::{collections::HashSet, path::Path};
+
+const MOST_NAMED: usize = 5;
+
+/// What a file says without its macros and headers.
+#[derive(Default)]
+pub struct CSymbols {
+    /// The functions that it defines for other files.
+    pub functions: Vec<String>,
+    names: HashSet<String>,
+}
+
+impl CSymbols {
+    pub fn of(path: &Path) -> Self {
+        Self::parse(&String::from_utf8_lossy(
+            &std::fs::read(path).unwrap_or_default(),
+        ))
+    }
+
+    fn parse(text: &str) -> Self {
+        let mut symbols = Self::default();
+        // One entry for each open brace: whether it hides what it holds, as `extern "C" {` does not.
+        let mut braces = Vec::new();
+        let (mut last, mut parentheses) = (["", ""], 0_usize);
+        let (mut is_static, mut function) = (false, None);
+        for token in tokens(text) {
+            let is_top = !braces.contains(&true) && parentheses == 0;
+            match token {
+                "static" if is_top => is_static = true,
+                "(" if is_top && is_name(last[1]) && !last[1].starts_with("__") => {
+                    function = Some(last[1]).filter(|_| !is_static)
+                }
+                // Old-style definitions declare their arguments between `)` and `{`.
+                "{" if is_top && [")", ";"].contains(&last[1]) => {
+                    symbols.functions.extend(function.take().map(String::from))
+                }
+                ";" | "}" => is_static = false,
+                _ if is_name(token) => drop(symbols.names.insert(token.into())),
+                _ => {}
+            }
+            match token {
+                "(" => parentheses += 1,
+                ")" => parentheses = parentheses.saturating_sub(1),
+                "{" => braces.push(last != ["extern", "\""]),
+                "}" => drop(braces.pop()),
+                _ => {}
+            }
+            last = [last[1], token];
+        }
+        symbols
+    }
+}
+
+fn is_name(token: &str) -> bool {
+    token.starts_with(|c: char| c.is_alphabetic() || c == '_')
+}
+
+/// Without comments and preprocessor lines. A constant in quotes gives only its opening quote.
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        loop {
+            text = text.trim_start();
+            let first = text.chars().next()?;
+            let (token, rest) = text.split_at(
+                match text.find(|c: char| !c.is_alphanumeric() && c != '_') {
+                    Some(0) => first.len_utf8(),
+                    end => end.unwrap_or(text.len()),
+                },
+            );
+            let is_comment = first == '/' && rest.starts_with(['*', '/']);
+            text = match first {
+                '/' if rest.starts_with('*') => {
+                    rest[1..].split_once("*/").map_or("", |(_, after)| after)
+                }
+                '/' if is_comment => after_unescaped(rest, '\n'),
+                '#' => after_unescaped(rest, '\n'),
+                '"' | '\'' => after_unescaped(rest, first),
+                _ => rest,
+            };
+            if !is_comment && first != '#' {
+                return Some(token);
+            }
+        }
+    })
+}
+
+fn after_unescaped(text: &str, end: char) -> &str {
+    let mut characters = text.chars();
+    while let Some(c) = characters.next().filter(|c| *c != end && *c != '\n') {
+        if c == '\\' && characters.next() == Some('\r') {
+            characters.next();
+        }
+    }
+    characters.as_str()
+}
+
+/// For each of `sources`: whether it defines a function that the Fortran sources call, directly or
+/// through other C, and that nothing else defines.
+pub fn needed_c_sources(sources: &[&Path], units: &[Unit], outside: &OutsideSymbols) -> Vec<bool> {
+    let c: Vec<_> = sources.par_iter().map(|path| CSymbols::of(path)).collect();
+    let scans = || units.iter().map(|unit| &unit.scans[0]);
+    let mut defined: HashSet<_> = scans()
+        .flat_map(|scan| &scan.binding_labels)
+        .map(|(label, _)| label.clone())
+        .collect();
+    defined.extend(
+        scans()
+            .flat_map(|scan| &scan.external_procedures)
+            .map(|(name, _)| format!("{name}_")),
+    );
+    let offers = |index: usize| {
+        let has_main = c[index].functions.iter().any(|name| name == "main");
+        let defined = &defined;
+        c[index].functions.iter().filter(move |name| {
+            !has_main && !defined.contains(*name) && !outside.defined.contains(*name)
+        })
+    };
+    let called = units.par_iter().flat_map_iter(|unit| {
+        let mut statements = unit
+            .context
+            .scanner
+            .statements(&unit.source, 0)
+            .unwrap_or_default();
+        let anywhere = Mentions::new(&statements);
+        statements.retain(|statement| statement.text.contains("bind"));
+        let bound = Mentions::new(&statements);
+        let is_called = |name: &String| {
+            bound.has(&name.to_ascii_lowercase())
+                || (name.ends_with('_') && anywhere.has(name.trim_end_matches('_')))
+        };
+        Vec::from_iter((0..c.len()).filter(|index| offers(*index).any(is_called)))
+    });
+    let mut pending: Vec<_> = called.collect();
+    let mut is_needed = vec![false; c.len()];
+    while let Some(index) = pending.pop() {
+        if !std::mem::replace(&mut is_needed[index], true) {
+            let is_called =
+                |name: &String| c[index].names.contains(name) && !c[index].functions.contains(name);
+            pending.extend(
+                (0..c.len()).filter(|other| !is_needed[*other] && offers(*other).any(is_called)),
+            );
+        }
+    }
+    is_needed
+}
+
+/// Moves the needed ones into their library, and names the others.
+pub(super) fn take_needed(
+    settings: &Settings,
+    description: &mut Description,
+    units: &[Unit],
+    outside: &OutsideSymbols,
+) -> Option<Diagnostic> {
+    // A source among the flags is compiled by the link.
+    let in_flags: HashSet<_> = settings
+        .flags
+        .iter()
+        .map(|word| paths::absolute(&settings.flags_folder, word))
+        .collect();
+    let offered: Vec<_> = description
+        .offered
+        .iter()
+        .filter(|(_, source)| !in_flags.contains(&source.path))
+        .collect();
+    let sources: Vec<_> = offered.iter().map(|(_, source)| &*source.path).collect();
+    let mut left_out = Vec::new();
+    for ((product, source), is_needed) in offered
+        .iter()
+        .zip(needed_c_sources(&sources, units, outside))
+    {
+        match is_needed {
+            true => description.products[*product]
+                .c_sources
+                .push(source.clone()),
+            false => left_out.push(paths::text(paths::relative(&settings.root, &source.path))),
+        }
+    }
+    let first = settings.root.join(left_out.first()?);
+    if left_out.len() > MOST_NAMED {
+        let more = format!("and {} more", left_out.len() - MOST_NAMED);
+        left_out.splice(MOST_NAMED.., [more]);
+    }
+    let message = format!(
+        "not compiled, as no Fortran source needs a function from there: {}",
+        left_out.join(", ")
+    );
+    Some(Diagnostic::warning(message).at(Location::new(first, 0), "").help(
+        "to compile such a file, run `fortmod init` and list it in `sources`; --exclude silences this",
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::CSymbols;
+
+    #[test]
+    fn only_definitions_that_other_files_can_call_count() {
+        let text = r#"
+            #define HIDDEN(x) \
+                int hidden(x) {}
+            int declared(void); /* int comment() {} */ static int own(void) { return '}'; }
+            extern "C" { int three(void) { if (own()) { puts("{\""); } } } // int no() {}
+            struct pair { int (*call)(void); }; int table[] = { 1 };
+            void old_(n) int *n; { }
+            int main() __attribute__((cold)) {}"#;
+        let symbols = CSymbols::parse(text);
+        assert_eq!(symbols.functions, ["three", "old_", "main"]);
+        assert!(symbols.names.contains("puts") && !symbols.names.contains("comment"));
+    }
+}
