@@ -1,6 +1,7 @@
 //! Stands in for `remote.rs` in a build without the `remote` feature.
 
 use fortmod_compile::{Request, Shortcuts};
+use fortmod_probe::Invocation;
 use fortmod_scanner::Result;
 
 pub fn check_settings(shortcuts: &Shortcuts) -> Result<()> {
@@ -14,6 +15,10 @@ pub fn check_settings(shortcuts: &Shortcuts) -> Result<()> {
 
 pub fn attach(request: Request) -> Result<Request> {
     Ok(request)
+}
+
+pub fn examine(_: &Shortcuts, _: &Invocation) -> Result<Option<String>> {
+    Ok(None)
 }
 
 pub fn statistics(_: &Shortcuts) -> Result<Vec<String>> {

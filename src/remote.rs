@@ -6,6 +6,8 @@ use fortmod_remote::Remote;
 use fortmod_scanner::Result;
 use std::sync::Arc;
 
+pub use fortmod_remote::examine;
+
 /// Refuses malformed settings, before a build folder records them.
 pub fn check_settings(shortcuts: &Shortcuts) -> Result<()> {
     Remote::new(shortcuts).map(drop)

@@ -2,8 +2,8 @@
 
 use super::Status;
 use crate::{
-    arguments::{CompilerOptions, working_folder},
-    display,
+    arguments::{CompilerOptions, ShortcutOptions, working_folder},
+    display, remote,
 };
 use clap::Args;
 use fortmod_doctor::{Outcome, Report};
@@ -18,6 +18,12 @@ use std::{
 pub struct Arguments {
     #[command(flatten)]
     compiler: CompilerOptions,
+    /// Check the connection to this server too [default: $FORTMOD_REMOTE]
+    #[arg(long, value_name = "URL")]
+    remote: Option<String>,
+    /// Also compile a sample on that server [default: $FORTMOD_REMOTE_EXECUTE]
+    #[arg(long)]
+    remote_execute: bool,
     /// The compiler and its flags, or flags alone [default: $FC $FFLAGS, else gfortran or flang]
     #[arg(last = true, value_name = "FC ARGS")]
     command: Vec<OsString>,
@@ -37,8 +43,18 @@ pub fn run(arguments: &Arguments) -> Status {
             .compiler_and_flags(&words::to_text(&arguments.command)?, &folder)?;
         Invocation::new(&compiler, &flags, &folder, options.family)?
     };
+    let server = ShortcutOptions {
+        remote: arguments.remote.clone(),
+        remote_execute: arguments.remote_execute,
+        ..ShortcutOptions::default()
+    };
+    let shortcuts = server.shortcuts()?;
     let report = fortmod_doctor::examine(&invocation, &options)?;
     display::print(|out| write_report(out, &report))?;
+    // A fault of the server is no mismatch to report as a bug, so it comes apart.
+    if let Some(finding) = remote::examine(&shortcuts, &invocation)? {
+        display::print(|out| writeln!(out, "\nok        remote server: {finding}"))?;
+    }
     Ok(u8::from(report.mismatches() > 0))
 }
 

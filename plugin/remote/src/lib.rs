@@ -9,6 +9,7 @@ mod address;
 mod blobs;
 mod capabilities;
 mod connection;
+mod examine;
 mod execution;
 mod executor;
 mod failure;
@@ -25,7 +26,7 @@ mod tools;
 mod worker;
 
 pub use address::Address;
-pub use capabilities::Capabilities;
+pub use examine::examine;
 pub use state::Counts;
 
 use fortmod_cache::{Entry, Store};
@@ -67,11 +68,6 @@ impl Remote {
     /// Forgets the counts and the failures. The server keeps its entries.
     pub fn clear(&self) {
         State::update(&self.address, |state| *state = State::default());
-    }
-
-    /// Asks the server what it can do, whatever earlier compiles found.
-    pub fn check(&self) -> Result<Capabilities> {
-        self.session().check()
     }
 
     fn session(&self) -> MutexGuard<'_, Session> {

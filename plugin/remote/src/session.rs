@@ -2,8 +2,9 @@
 //! the other compiles of the build.
 
 use crate::{
-    Address, Capabilities, Counts,
+    Address, Counts,
     blobs::Storage,
+    capabilities::Capabilities,
     connection::Connection,
     failure::{Failure, Result, Scope},
     outage::{self, Advice, Subject},
@@ -34,7 +35,7 @@ pub struct Session {
     state: OnceCell<State>,
     build: OnceCell<Option<String>>,
     failed: RefCell<Vec<Scope>>,
-    warnings: RefCell<Vec<Diagnostic>>,
+    pub warnings: RefCell<Vec<Diagnostic>>,
     storage: OnceCell<Storage>,
     runtime: OnceCell<Runtime>,
 }
@@ -60,7 +61,10 @@ impl Session {
         &self.settings.address
     }
 
+    /// Asks the server what it can do. From here on, what other compiles have found does not count.
     pub fn check(&self) -> fortmod_scanner::Result<Capabilities> {
+        self.build
+            .get_or_init(|| Some(format!("check {}", fastrand::u64(..))));
         let asked = self.block_on(async { Connection::new(&self.settings)?.capabilities().await });
         asked.map_err(|failure| failure.error(self.address()))
     }

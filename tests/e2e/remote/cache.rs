@@ -98,3 +98,13 @@ fn doctor_checks_the_connection() {
     drop(server);
     space.sh(&doctor).exits(1).says("cannot be reached");
 }
+
+#[test]
+fn without_a_server_no_runtime_is_started() {
+    let (server, space) = (Server::start(), project());
+    let trace = |setting: &str| {
+        space.sh(&format!("{setting} strace -e trace=epoll_create1,socket fortmod compile -- gfortran -c src/a.f90")).ok()
+    };
+    trace(&server.cache).says("epoll_create1").says("socket");
+    trace("").lacks("epoll_create1").lacks("socket");
+}

@@ -147,6 +147,8 @@ fn a_worker_with_another_compiler_is_found_out_and_fills_no_cache() {
     assert_eq!(count(&space, &server.cache, "executions"), 0);
     build_anew(&space, &server.cache).restored(FILES);
     assert_eq!(outputs(&space, "build"), clean);
+    let doctor = format!("{} fortmod doctor -- gfortran", server.executor);
+    space.sh(&doctor).exits(1).says("compiler differs");
 }
 
 #[test]
