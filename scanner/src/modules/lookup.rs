@@ -82,6 +82,11 @@ impl SearchPath {
         }
     }
 
+    /// Whether `folder`, on the path or not, holds a file at `path`. Many questions cost one listing.
+    pub fn is_file_in(&self, folder: &Path, path: &Path) -> bool {
+        self.listings.is_file(folder, path)
+    }
+
     /// The first file that serves `target`, for the module file that the compiler calls `file`.
     pub fn find(&self, file: &str, target: &Target) -> Result<Option<Found>> {
         self.candidates(file, target).next().transpose()
