@@ -1,6 +1,6 @@
 //! Meson's Fortran rule reads `OBJECT.d`, but asks no compiler to write it. fortmod does.
 
-use crate::{Caller, plan::Plan, publish, record::Published};
+use crate::{Caller, plan::Plan, record::Published};
 use fortmod_scanner::{Layout, Result, depfile, files, paths};
 use std::path::{Path, PathBuf};
 
@@ -40,9 +40,7 @@ pub fn write_depfile(plan: &Plan, published: &[Published]) -> Result<()> {
         .map(|file| &file.path)
         .filter(is_variant)
         .collect();
-    if !variants.is_empty() {
-        publish::touch(object)?;
-    }
+
     let inputs = inputs
         .into_iter()
         .chain(variants)

@@ -12,6 +12,7 @@ use fortmod_scanner::{
     files::{self, Stamp},
     modules::bundle::Bundle,
 };
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use std::{
     collections::BTreeMap,
     fs,
@@ -39,6 +40,13 @@ pub fn modules(
 
 /// Comes after the modules: Make takes a new object as a sign that all is done.
 pub fn object(plan: &Plan, workspace: &Workspace) -> Result<()> {
+    // A module that is newer than its object sets off Make's built-in rule for Modula-2.
+    let written = workspace.object.as_ref().or(plan.object.as_ref());
+    if let Some(path) =
+        written.filter(|path| !plan.host().scan.provides.is_empty() && path.exists())
+    {
+        touch(path)?;
+    }
     let (Some(private), Some(object)) = (&workspace.object, &plan.object) else {
         return Ok(());
     };
@@ -65,10 +73,17 @@ pub fn kept_object(plan: &Plan) -> Result<()> {
 }
 
 /// Takes the time from the file system, as a write would.
-pub fn touch(path: &Path) -> Result<()> {
-    let (now, _) = files::now_beside(path)?;
-    let set = fs::File::open(path).and_then(|file| file.set_modified(now));
-    set.map_err(Diagnostic::io("set the date of", path))
+fn touch(path: &Path) -> Result<()> {
+    let now = Timespec {
+        tv_sec: 0,
+        tv_nsec: UTIME_NOW,
+    };
+    let times = Timestamps {
+        last_access: now,
+        last_modification: now,
+    };
+    utimensat(CWD, path, &times, AtFlags::empty())
+        .map_err(|cause| Diagnostic::io("set the date of", path)(cause.into()))
 }
 
 /// The contents of each file under the layout, by absolute path.

@@ -66,3 +66,11 @@ fn it_needs_no_home_and_no_temporary_folder() {
         .ok();
     assert_eq!(space.output("ls -A | xargs"), "a.f90 a.o high.mod low.mod");
 }
+
+#[test]
+fn an_object_is_never_older_than_its_modules() {
+    let space = Space::with(&[("a.f90", TWO_MODULES)]);
+    space.script("slow", "gfortran \"$@\" && sleep 0.05");
+    space.fortmod("compile -- ./slow -c a.f90").ok();
+    assert!(space.modified("a.o") >= space.modified("high.mod"));
+}
