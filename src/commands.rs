@@ -13,6 +13,7 @@ pub mod doctor;
 pub mod explain;
 pub mod init;
 pub mod install;
+pub mod make;
 pub mod project;
 pub mod project_arguments;
 pub mod run;
@@ -20,6 +21,7 @@ pub mod scan;
 pub mod test;
 pub mod tools;
 pub mod watch;
+pub mod wrapper;
 
 use crate::arguments::Command;
 use fortmod_scanner::Faults;

@@ -1,18 +1,28 @@
 //! The commands that drive or judge a build tool.
 
-use super::{Status, audit, watch};
+use super::{Status, audit, make, watch, wrapper};
 use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Run GNU Make on an unedited Makefile, with modules in the right order
+    Make(make::Arguments),
+    /// The steps of `fortmod make`
+    #[command(hide = true)]
+    MakeStep(make::StepArguments),
+    /// Print the path of a one-word compiler that runs `fortmod compile -- FC`
+    Wrapper(wrapper::Arguments),
     /// Build, then rebuild on each save
     Watch(Box<watch::Arguments>),
-    /// Judge the module files of a Ninja build that CMake or Meson generated
+    /// Judge the module files of a Makefile, or of a Ninja build from CMake or Meson
     Audit(audit::Arguments),
 }
 
 pub fn run(command: Command) -> Status {
     match command {
+        Command::Make(arguments) => make::run(&arguments),
+        Command::MakeStep(arguments) => make::run_step(&arguments),
+        Command::Wrapper(arguments) => wrapper::run(&arguments),
         Command::Watch(arguments) => watch::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),
     }

@@ -1,62 +1,67 @@
-//! examples/make: `fortmod scan` orders the compiles, and `fortmod compile` launches them.
+//! GNU Make: `fortmod make`, `fortmod wrapper`, and the fragment of `fortmod scan`.
+
+mod audit;
+mod driven;
+mod fragment;
+mod generated;
+mod recursive;
 
 use crate::space::*;
 use std::collections::BTreeSet;
 
-/// Runs Make, which has to compile exactly these sources.
-#[track_caller]
-fn make(space: &Space, sources: &[&str]) {
-    let run = space.sh("make -j4").ok().lacks("warning");
-    let compiles = run
-        .stdout
+/// Make 4.2.1, Debian's 4.3, and 4.4.
+const MAKES: [&str; 3] = ["make-oldest", "make", "make-newest"];
+/// Links every source of the folder, in the order of their names.
+pub const PROGRAM: &str = "FC = gfortran\nprog: $(patsubst %.f90,%.o,$(sort $(filter-out %.tmp.f90,$(wildcard *.f90))))\n\t$(FC) -o $@ $^\n";
+
+/// The program a.f90 uses b.f90, which uses c.f90. It prints 3.
+pub fn chain(makefile: &str) -> Space {
+    let c = "module c\n  integer, parameter :: one = 1\ncontains\n  subroutine show\n    print *, 1\n  end subroutine\nend module\n";
+    Space::with(&[
+        ("a.f90", &printing("b", "two")),
+        (
+            "b.f90",
+            "module b\nuse c\ninteger, parameter :: two = one + 2\nend module\n",
+        ),
+        ("c.f90", c),
+        ("Makefile", makefile),
+    ])
+}
+
+/// From now on `run` finds this program under the name `make`.
+fn use_make(space: &Space, program: &str) {
+    space
+        .sh(&format!(
+            "mkdir -p ../bin && ln -sf \"$(command -v {program})\" ../bin/make && ../bin/make -v"
+        ))
+        .ok();
+}
+
+fn run(space: &Space, arguments: &str) -> Run {
+    space.sh(&format!(
+        "PATH=$PWD/../bin:$PATH FORTMOD_EXPLAIN=1 fortmod make {arguments}"
+    ))
+}
+
+/// The sources that went through the compile step, sorted.
+fn compiled(run: &Run) -> Vec<String> {
+    let lines = run
+        .output
         .lines()
-        .filter(|line| line.starts_with("fortmod compile"));
-    let found: BTreeSet<_> = compiles
-        .filter_map(|line| line.split(" -c src/").nth(1)?.split(' ').next())
-        .collect();
-    assert_eq!(found, sources.iter().copied().collect(), "{}", run.output);
+        .filter_map(|line| line.strip_prefix("fortmod: ")?.split_once(": "));
+    let mut sources = Vec::from_iter(lines.map(|(source, _)| source.to_owned()));
+    sources.sort();
+    sources
 }
 
-#[test]
-fn the_make_example_offloads_lanes_and_rebuilds_what_a_change_reaches() {
-    let space = Space::from("examples/make");
-    make(&space, &["k.F90", "p.f90"]);
-    assert_eq!(space.output("make -s run"), "host 8 device 64");
-    space.sh("make").ok().says("is up to date");
-
-    space.edit("src/k.F90", "end module", "end module ! a comment");
-    make(&space, &["k.F90"]);
-    make(&space, &[]);
-    space.edit("src/k.F90", "= 64", "= 32");
-    make(&space, &["k.F90", "p.f90"]);
-    assert_eq!(space.offloaded_output("build/p"), "host 8 device 32");
-    space.remove("build/mod/k.x86_64-pc-linux-gnu.mod");
-    space.sh("make").ok().says("-c src/k.F90");
-    make(&space, &[]);
+/// The build succeeds at its first attempt, and compiles exactly these sources.
+#[track_caller]
+fn builds(space: &Space, arguments: &str, sources: &[&str]) -> Run {
+    let run = run(space, arguments).ok().lacks("warning").lacks("Error");
+    assert_eq!(compiled(&run), sources, "{}", run.output);
+    run
 }
 
-#[test]
-fn the_make_example_follows_new_sources_includes_and_deletions() {
-    let space = Space::from("examples/make");
-    space.write("src/width.h", "#define WIDTH 48\n");
-    let module = constant("wave", "width", "WIDTH");
-    space.write(
-        "src/z.F90",
-        format!("#ifndef __x86_64__\n#include \"width.h\"\n{module}#endif\n"),
-    );
-    let original = space.read("src/k.F90");
-    space.write("src/k.F90", "module k\n#ifdef __x86_64__\ninteger, parameter :: lanes = 8\n#else\nuse wave, only: lanes => width\n#endif\nend\n");
-    make(&space, &["z.F90", "k.F90", "p.f90"]);
-    space.edit("src/width.h", "48", "24");
-    make(&space, &["z.F90", "k.F90", "p.f90"]);
-    assert_eq!(space.offloaded_output("build/p"), "host 8 device 24");
-
-    space.write("src/k.F90", original);
-    space.remove("src/z.F90");
-    space.remove("src/width.h");
-    make(&space, &["k.F90", "p.f90"]);
-    assert_eq!(
-        space.modules("build/mod"),
-        set(["k.mod", "k.x86_64-pc-linux-gnu.mod"])
-    );
+fn listing(space: &Space) -> String {
+    space.output("find . | sort")
 }

@@ -14,11 +14,21 @@ pub fn escape(name: &str) -> Result<String> {
         ))
         .help("rename the file or folder, or build with Ninja"));
     }
-    Ok(name
-        .replace('$', "$$")
-        .replace(' ', "\\ ")
-        .replace('#', "\\#")
-        .replace(':', "\\:"))
+    Ok(String::from_utf8_lossy(&escape_bytes(name.as_bytes())).into())
+}
+
+/// As `escape`, for a name that is known to hold no character that Make cannot express.
+pub(crate) fn escape_bytes(name: &[u8]) -> Vec<u8> {
+    let mut escaped = Vec::new();
+    for &byte in name {
+        match byte {
+            b'$' => escaped.push(b'$'),
+            b' ' | b'#' | b':' => escaped.push(b'\\'),
+            _ => {}
+        }
+        escaped.push(byte);
+    }
+    escaped
 }
 
 /// The rules that tie a module file to the object whose compile writes it. Both are escaped.

@@ -136,7 +136,9 @@ impl<'a> Tokens<'a> {
             }
             self.at += 1;
         }
-        if closer != b'}' {
+        let inside = &self.text[start..self.at];
+        // `${A:-$(b)}` runs a command too.
+        if closer != b'}' || inside.contains(&b'`') || inside.contains(&b'(') {
             let end = self.at - usize::from(closers.is_empty());
             self.substitutions.push(start..end);
         }

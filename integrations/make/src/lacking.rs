@@ -1,0 +1,149 @@
+//! The lines that would make a Makefile right by itself, for `fortmod audit`.
+
+use crate::{
+    fragment::escape_bytes,
+    plan::{
+        self, Need,
+        sources::{Certainty, Sources},
+    },
+    survey::{Survey, TargetId},
+};
+use fortmod_scanner::{Location, modules::suffixes::is_module_file, paths};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+/// A file that a target reads, and that its rules do not lead to.
+pub struct Lack {
+    pub target: PathBuf,
+    pub file: PathBuf,
+    /// The `use`, or the source for an include.
+    pub at: Location,
+    /// As a rule would list it after the target's colon.
+    pub prerequisite: String,
+    /// A further rule that the prerequisite needs.
+    pub rule: Option<String>,
+}
+
+/// A name as a rule spells it.
+pub fn rule_word(name: &Path) -> String {
+    String::from_utf8_lossy(&escape_bytes(name.as_os_str().as_encoded_bytes())).into()
+}
+
+/// For one Make process. `written` holds the module files of the whole build, and `root` is its
+/// top folder: an installed library's files are no prerequisites that a Makefile is expected to list.
+pub fn find(
+    survey: &Survey,
+    sources: &Sources,
+    written: &HashSet<PathBuf>,
+    root: &Path,
+) -> Vec<Lack> {
+    let mut needs = plan::needs(survey, sources);
+    // In a clean tree, the modules of a Make that runs beside this one are not there yet.
+    for user in &sources.all {
+        let is_known = |file: &&String| {
+            user.usage.find(file).is_some()
+                || sources
+                    .all
+                    .iter()
+                    .any(|writer| writer.usage.writes.contains(*file))
+        };
+        let to_come = user
+            .usage
+            .reads
+            .keys()
+            .filter(|file| !is_known(file))
+            .filter_map(|file| {
+                user.usage
+                    .search_path
+                    .iter()
+                    .map(|folder| folder.join(file))
+                    .find(|path| written.contains(path))
+            });
+        needs.extend(to_come.map(|file| Need {
+            user,
+            file,
+            writer: None,
+        }));
+    }
+    let name = |id: TargetId| rule_word(&survey.targets[id].name);
+    let relative = |path: &Path| rule_word(&paths::relative(&survey.folder, path));
+    let (mut lacks, mut reach) = (Vec::new(), HashMap::new());
+    for Need { user, file, writer } in needs
+        .iter()
+        .filter(|need| need.user.certainty != Certainty::Doubted)
+    {
+        let (targets, files) = reach.entry(user.target).or_insert_with(|| {
+            let targets = prerequisites(survey, user.target, user.is_in_sub_make);
+            let files = HashSet::<PathBuf>::from_iter(
+                targets.iter().map(|id| paths::real(&survey.path(*id))),
+            );
+            (targets, files)
+        });
+        let is_listed = files.contains(&paths::real(file));
+        let (prerequisite, rule) = match writer {
+            Some(writer) if writer.target == user.target || targets.contains(&writer.target) => {
+                continue;
+            }
+            Some(writer) if user.is_in_sub_make => (format!("| {}", name(writer.target)), None),
+            Some(writer) if writer.is_in_sub_make => (
+                relative(file),
+                Some(format!("{}: {} ;", relative(file), name(writer.target))),
+            ),
+            // The module file is a target whose own recipe compiles the source.
+            Some(writer)
+                if sources.all.iter().any(|other| {
+                    targets.contains(&other.target) && other.usage.source == writer.usage.source
+                }) =>
+            {
+                continue;
+            }
+            Some(writer) => (name(writer.target), None),
+            None if is_listed || user.is_in_sub_make => continue,
+            None if is_module_file(file) && !written.contains(file) => continue,
+            None if file.starts_with(root)
+                || user
+                    .usage
+                    .source
+                    .parent()
+                    .is_some_and(|folder| file.starts_with(folder)) =>
+            {
+                (relative(file), None)
+            }
+            None => continue,
+        };
+        let read = user
+            .usage
+            .reads
+            .get(&paths::text(file.file_name().unwrap_or_default()));
+        lacks.push(Lack {
+            target: survey.targets[user.target].name.clone(),
+            file: file.clone(),
+            at: read
+                .and_then(|read| read.at.clone())
+                .unwrap_or_else(|| Location::new(&user.usage.source, 0)),
+            prerequisite,
+            rule,
+        });
+    }
+    lacks
+}
+
+/// The targets whose change rebuilds `target`, or with `only_order`, that are built before it.
+fn prerequisites(survey: &Survey, target: TargetId, only_order: bool) -> BTreeSet<TargetId> {
+    let (mut reached, mut followed, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![target]);
+    while let Some(id) = pending.pop() {
+        let node = &survey.targets[id];
+        let before = node
+            .prerequisites
+            .iter()
+            .chain(node.order_only.iter().filter(|_| only_order));
+        reached.extend(before.clone());
+        // A module file may keep its date when what lies behind its object changes.
+        if only_order || id == target || !is_module_file(&node.name) {
+            pending.extend(before.filter(|id| followed.insert(**id)));
+        }
+    }
+    reached
+}

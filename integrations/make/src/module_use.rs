@@ -1,0 +1,123 @@
+//! The module files and includes of one source's compile, by the names that the compiler uses.
+
+use fortmod_scanner::{
+    Layout, Location, Result, Target,
+    modules::{graph::Context, lookup::SearchPath, prediction::predict},
+    paths,
+    source::{Nature, SourceScan},
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+/// Over all the compile's targets. Paths are absolute.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModuleUse {
+    #[serde(with = "paths::stored")]
+    pub source: PathBuf,
+    #[serde(with = "paths::stored")]
+    pub module_folder: PathBuf,
+    #[serde(with = "paths::stored_list")]
+    pub search_path: Vec<PathBuf>,
+    pub writes: BTreeSet<String>,
+    pub reads: BTreeMap<String, Read>,
+    #[serde(with = "paths::stored_list")]
+    pub includes: BTreeSet<PathBuf>,
+    pub missing_includes: BTreeSet<String>,
+    pub devices: Vec<Target>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Read {
+    /// The compiler has a module of this name, for when the search finds none.
+    pub is_intrinsic: bool,
+    #[serde(skip)]
+    pub at: Option<Location>,
+}
+
+impl ModuleUse {
+    pub fn new(context: &Context, source: &Path, scans: &[Arc<SourceScan>]) -> Result<Self> {
+        let (toolchain, naming) = (&context.toolchain, context.toolchain.naming());
+        let mut usage = Self {
+            source: source.into(),
+            ..Self::default()
+        };
+        for (target, scan) in scans.iter().enumerate() {
+            usage
+                .writes
+                .extend(predict(naming, scan).into_iter().map(|file| file.name));
+            for required in scan
+                .requires
+                .iter()
+                .filter(|required| required.nature != Nature::Intrinsic)
+            {
+                usage
+                    .reads
+                    .entry(required.file(naming))
+                    .or_insert_with(|| Read {
+                        is_intrinsic: context.scanner.is_intrinsic(&required.name, target),
+                        at: Some(required.at.clone()),
+                    });
+            }
+            usage.includes.extend(scan.includes.iter().cloned());
+            usage.missing_includes.extend(
+                scan.missing_includes
+                    .iter()
+                    .map(|missing| missing.name.clone()),
+            );
+        }
+        if usage.has_modules() {
+            let search = SearchPath::new(&context.args, &toolchain.targets[0], source)?;
+            usage.search_path = search
+                .folders
+                .iter()
+                .map(|folder| paths::real(folder))
+                .collect();
+            usage.module_folder = paths::real(&context.args.module_folder());
+            usage.devices = toolchain.targets[1..]
+                .iter()
+                .map(|facts| facts.target.clone())
+                .collect();
+        }
+        Ok(usage)
+    }
+
+    pub fn has_modules(&self) -> bool {
+        !self.reads.is_empty() || !self.writes.is_empty()
+    }
+
+    /// The host's file at `path`, and each device's variant of it, as far as they exist.
+    pub fn existing_variants(&self, path: &Path) -> Vec<PathBuf> {
+        let name = paths::text(path.file_name().unwrap_or_default());
+        let in_each_layout = |device| Layout::ALL.map(|layout| layout.artifact(&name, device));
+        let variants = BTreeSet::from_iter(self.devices.iter().flat_map(in_each_layout).flatten());
+        let variants = variants
+            .into_iter()
+            .map(|variant| path.with_file_name(variant));
+        [path.to_owned()]
+            .into_iter()
+            .chain(variants)
+            .filter(|path| path.is_file())
+            .collect()
+    }
+
+    /// The path of the host's file, in the folder where the compiler would find this module now.
+    pub fn find(&self, file: &str) -> Option<PathBuf> {
+        let mut candidates = self.search_path.iter().map(|folder| folder.join(file));
+        candidates.find(|path| !self.existing_variants(path).is_empty())
+    }
+
+    /// Whether a module or an include is nowhere to be found.
+    pub fn lacks_input(&self) -> bool {
+        let is_missing =
+            |(file, read): (&String, &Read)| !read.is_intrinsic && self.find(file).is_none();
+        !self.missing_includes.is_empty() || self.reads.iter().any(is_missing)
+    }
+
+    pub fn written_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.writes.iter().map(|file| self.module_folder.join(file))
+    }
+}

@@ -1,0 +1,346 @@
+//! Scans the sources that a survey's recipes compile, each under its own flags.
+
+use super::templates::{self, Origin};
+use crate::{
+    history::{History, modified},
+    module_use::ModuleUse,
+    state::State,
+    survey::{CompilerCommand, Survey, TargetId},
+};
+use fortmod_probe::{
+    Invocation,
+    call::{Call, CallReader, ReadOptions},
+};
+use fortmod_project::project::scans::scan_all;
+use fortmod_scanner::{
+    Diagnostic, Options, Result,
+    modules::graph::{ScopeId, Unit},
+    paths,
+};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certainty {
+    /// From the very file that is compiled.
+    Scanned,
+    /// From the last compile, or from the text out of which the source is going to be made.
+    Expected,
+    /// From that text, although the last compile showed otherwise. It orders, and rebuilds nothing.
+    Doubted,
+}
+
+pub struct Source {
+    /// The target of this Make whose recipe leads to the compile.
+    pub target: TargetId,
+    pub usage: ModuleUse,
+    pub certainty: Certainty,
+    /// The Make that compiles it takes care of rebuilding it.
+    pub is_in_sub_make: bool,
+}
+
+#[derive(Default)]
+pub struct Sources {
+    /// In the order of their targets.
+    pub all: Vec<Source>,
+    /// The targets that compile a source of which nothing can be known before it has been made.
+    pub unknown: BTreeSet<TargetId>,
+    /// For each file that recipes write and then compile, those recipes' targets.
+    temporaries: BTreeMap<PathBuf, BTreeSet<TargetId>>,
+    /// The compilers that could not be understood.
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub struct Reader<'a> {
+    pub calls: CallReader,
+    state: &'a State,
+    read_options: ReadOptions,
+    default_options: Options,
+    sources: Sources,
+    /// The files to scan, and where each belongs. A unit's scope indexes the second list.
+    units: Vec<Unit>,
+    places: Vec<Place>,
+}
+
+/// Where a compile stands in the outermost Make.
+#[derive(Clone, Copy)]
+struct Place {
+    target: TargetId,
+    is_in_sub_make: bool,
+}
+
+impl Sources {
+    pub fn temporary_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.temporaries.keys()
+    }
+
+    /// Sets of targets whose recipes would spoil each other's files if they ran at once.
+    pub fn exclusive_groups(&self, survey: &Survey) -> Vec<BTreeSet<TargetId>> {
+        let is_needed = |id: &TargetId| !survey.targets[*id].is_spare;
+        let sweepers = survey
+            .recipes()
+            .filter(|(_, recipe)| recipe.removes_any_module && !recipe.compiles.is_empty());
+        let groups = self
+            .temporaries
+            .values()
+            .cloned()
+            .chain([sweepers.map(|(id, _)| id).collect()]);
+        let groups = groups.map(|group| BTreeSet::from_iter(group.into_iter().filter(is_needed)));
+        groups.filter(|group| group.len() > 1).collect()
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(state: &'a State, read_options: ReadOptions) -> Result<Self> {
+        Ok(Self {
+            calls: CallReader::default(),
+            state,
+            read_options,
+            default_options: read_options(&[])?,
+            sources: Sources::default(),
+            units: Vec::new(),
+            places: Vec::new(),
+        })
+    }
+
+    /// `memory` is the file in which scans are kept between runs.
+    pub fn read(&mut self, survey: &Survey, memory: Option<&Path>) -> Result<Sources> {
+        self.add_make(survey, None)?;
+        let (units, places) = (
+            std::mem::take(&mut self.units),
+            std::mem::take(&mut self.places),
+        );
+        let memory = memory.filter(|_| !units.is_empty());
+        // A source that cannot be scanned is left to the compiler, which says best what is wrong.
+        for unit in scan_all(units, memory, &|_| false).0 {
+            let usage = ModuleUse::new(&unit.context, &unit.source, &unit.scans)?;
+            self.add(places[unit.scope.index()], usage, Certainty::Scanned);
+        }
+        self.sources.all.sort_by_key(|source| source.target);
+        Ok(std::mem::take(&mut self.sources))
+    }
+
+    /// The command's invocation, and fortmod's options for it.
+    pub fn invocation(
+        &mut self,
+        survey: &Survey,
+        command: &CompilerCommand,
+    ) -> Result<Option<(Call, Invocation, Options)>> {
+        let Some(call) = Call::split(&command.words) else {
+            return Ok(None);
+        };
+        let options = match call.fortmod_words() {
+            Some(words) => (self.read_options)(words)?,
+            None => self.default_options.clone(),
+        };
+        let invocation = self.calls.invocation(
+            &call,
+            &paths::absolute(&survey.folder, &command.folder),
+            &options,
+        )?;
+        Ok(invocation.analyses().then_some((call, invocation, options)))
+    }
+
+    fn add(
+        &mut self,
+        Place {
+            target,
+            is_in_sub_make,
+        }: Place,
+        usage: ModuleUse,
+        certainty: Certainty,
+    ) {
+        self.sources.all.push(Source {
+            target,
+            usage,
+            certainty,
+            is_in_sub_make,
+        });
+    }
+
+    /// `outer` is the outermost Make's target that starts this one.
+    fn add_make(&mut self, survey: &Survey, outer: Option<TargetId>) -> Result<()> {
+        let history = std::cell::LazyCell::new(|| History::load(self.state, &survey.folder));
+        for (id, recipe) in survey.recipes() {
+            let place = Place {
+                target: outer.unwrap_or(id),
+                is_in_sub_make: outer.is_some(),
+            };
+            let mut guesses = survey
+                .hides_its_compile(id)
+                .then(|| self.guess_hidden(survey, id));
+            for command in &recipe.compiles {
+                match self.add_command(survey, id, command, place) {
+                    Ok(None) => {}
+                    Ok(Some(more)) => guesses.get_or_insert_default().extend(more),
+                    Err(error) if outer.is_some() || survey.targets[id].is_spare => {
+                        tracing::debug!("{error}")
+                    }
+                    Err(error) => self.warn(error),
+                }
+            }
+            if let Some(guesses) = guesses {
+                self.add_guesses(place, guesses, history.of(&survey.targets[id].name));
+            }
+            recipe
+                .sub_makes
+                .iter()
+                .try_for_each(|below| self.add_make(below, Some(place.target)))?;
+        }
+        Ok(())
+    }
+
+    fn warn(&mut self, error: Diagnostic) {
+        let warning = Diagnostic {
+            help: error.help,
+            ..Diagnostic::warning(format!(
+                "some sources are built in the Makefile's own order: {}",
+                error.message
+            ))
+        };
+        if !self.sources.warnings.contains(&warning) {
+            self.sources.warnings.push(warning);
+        }
+    }
+
+    /// None if each of its sources can be scanned. Otherwise, guesses at the others.
+    fn add_command(
+        &mut self,
+        survey: &Survey,
+        id: TargetId,
+        command: &CompilerCommand,
+        place: Place,
+    ) -> Result<Option<Vec<ModuleUse>>> {
+        let Some((_, invocation, options)) = self.invocation(survey, command)? else {
+            return Ok(None);
+        };
+        let sources = invocation.sources();
+        // A loop's variable may stand for the sources.
+        let mut guesses = (sources.is_empty() && !invocation.links()).then(Vec::new);
+        for (_, word) in sources {
+            let source = paths::absolute(&invocation.args.working_folder, word);
+            let origin = Origin::of(survey, id, &source);
+            if origin.is_temporary && !place.is_in_sub_make {
+                self.sources
+                    .temporaries
+                    .entry(source.clone())
+                    .or_default()
+                    .insert(id);
+            }
+            let is_current = origin.is_current(&source);
+            if is_current {
+                let (scope, context) = (
+                    ScopeId::new(self.places.len()),
+                    self.calls.context(&invocation, &options)?,
+                );
+                self.units.push(Unit {
+                    source: source.clone(),
+                    scope,
+                    context,
+                    scans: Vec::new(),
+                });
+                self.places.push(place);
+            }
+            let mut guessed = Vec::new();
+            if !origin.templates.is_empty() {
+                let flags = invocation.with_args(invocation.args.followed_by(&origin.flags)?);
+                let context = self.calls.context(&flags, &options)?;
+                guessed.extend(
+                    origin
+                        .templates
+                        .iter()
+                        .filter_map(|template| templates::scan(&context, template, &source)),
+                );
+            }
+            // What the preprocessor includes has to remake the source, and not only its object.
+            if let Some(generator) = origin.generator.filter(|_| !place.is_in_sub_make) {
+                let includes = guessed
+                    .iter_mut()
+                    .flat_map(|usage| std::mem::take(&mut usage.includes))
+                    .collect();
+                let usage = ModuleUse {
+                    source,
+                    includes,
+                    ..ModuleUse::default()
+                };
+                self.add(
+                    Place {
+                        target: generator,
+                        ..place
+                    },
+                    usage,
+                    Certainty::Scanned,
+                );
+            }
+            if !is_current {
+                guesses.get_or_insert_default().extend(guessed);
+            }
+        }
+        Ok(guesses)
+    }
+
+    /// A script compiles this target, so its source is read as the usual compiler would.
+    fn guess_hidden(&mut self, survey: &Survey, id: TargetId) -> Vec<ModuleUse> {
+        let target = &survey.targets[id];
+        let flags = target
+            .recipe
+            .iter()
+            .flat_map(|recipe| &recipe.preprocessor_flags);
+        let mut guess = || {
+            let compiler = fortmod_probe::Compiler::default_for(&[], &survey.folder).ok()?;
+            let invocation = Invocation::new(
+                &compiler,
+                &Vec::from_iter(flags.clone()),
+                &survey.folder,
+                None,
+            )
+            .ok()?;
+            let context = self
+                .calls
+                .context(&invocation, &self.default_options)
+                .ok()?;
+            let source = survey.path(*target.prerequisites.first()?);
+            templates::scan(&context, &source, &source)
+        };
+        Vec::from_iter(guess())
+    }
+
+    fn add_guesses(
+        &mut self,
+        place: Place,
+        guesses: Vec<ModuleUse>,
+        last: Option<&crate::history::Entry>,
+    ) {
+        let says_something = guesses.iter().any(ModuleUse::has_modules);
+        let is_edited =
+            |usage: &ModuleUse| modified(&usage.source) > last.and_then(|last| last.modified);
+        // A compile that was postponed has no date, and has only just seen the real source.
+        let last = last.filter(|last| {
+            last.modified.is_none() || !says_something || !guesses.iter().any(is_edited)
+        });
+        if last.is_none() && !says_something {
+            self.sources.unknown.insert(place.target);
+        }
+        for usage in last.iter().flat_map(|last| &last.sources) {
+            let mut usage = usage.clone();
+            usage.includes.retain(|path| path.exists());
+            self.add(place, usage, Certainty::Expected);
+        }
+        for mut usage in guesses {
+            if last.is_some_and(|last| last.modified.is_some()) {
+                usage.writes.clear();
+            }
+            self.add(
+                place,
+                usage,
+                if last.is_some() {
+                    Certainty::Doubted
+                } else {
+                    Certainty::Expected
+                },
+            );
+        }
+    }
+}

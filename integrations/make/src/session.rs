@@ -1,0 +1,169 @@
+//! A scratch folder through which one Make process's steps and its driver talk to each other.
+
+use crate::{module_use::ModuleUse, state::State};
+use fortmod_scanner::{Diagnostic, Digest, Result, files, paths};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::{
+    env, fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+/// Names the session's folder.
+pub const SESSION: &str = "FORTMOD_MAKE_SESSION";
+/// Names the root of the state.
+pub const STATE: &str = "FORTMOD_MAKE_STATE";
+/// Make sets it to the target whose recipe is running.
+pub const TARGET: &str = "FORTMOD_MAKE_TARGET";
+/// Make sets it to the programs in FC and similar variables.
+pub const COMPILERS: &str = "FORTMOD_MAKE_COMPILERS";
+
+pub struct Session {
+    /// Holds no character that Make or a shell would take for syntax.
+    pub folder: PathBuf,
+    pub state: State,
+    /// None in a step, which only joins the session.
+    _owned: Option<tempfile::TempDir>,
+}
+
+/// One command of a recipe that went through the compile step.
+#[derive(Serialize, Deserialize)]
+pub struct Compiled {
+    #[serde(with = "paths::stored")]
+    pub target: PathBuf,
+    pub sources: Vec<ModuleUse>,
+    pub outcome: Outcome,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    Succeeded,
+    Failed,
+    /// It did not run, because these module files were still to be made.
+    Postponed(Vec<String>),
+}
+
+/// What a step may ask about the plan.
+#[derive(Hash)]
+pub enum Fact<'a> {
+    /// Some target writes a module file of this name.
+    IsWritten(&'a str),
+    /// The plan has ordered this target for its use of this module file.
+    IsOrdered(&'a Path, &'a str),
+    /// This target has been postponed for this module file once, and must not be again.
+    WasPostponed(&'a Path, &'a str),
+}
+
+/// A set of facts, in a form that a step can search without parsing a large project's plan.
+#[derive(Default)]
+pub struct Facts(Vec<u8>);
+
+impl Facts {
+    pub fn insert(&mut self, fact: Fact) {
+        self.0.extend(Self::key(fact).bytes());
+    }
+
+    pub fn contains(&self, fact: Fact) -> bool {
+        memchr::memmem::find(&self.0, Self::key(fact).as_bytes()).is_some()
+    }
+
+    fn key(fact: Fact) -> String {
+        format!("{:.16}\n", Digest::of_value(&fact))
+    }
+}
+
+impl Session {
+    pub fn create() -> Result<Self> {
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-".contains(byte);
+        let mut owned = files::scratch_folder()?;
+        if !owned
+            .path()
+            .as_os_str()
+            .as_encoded_bytes()
+            .iter()
+            .all(is_plain)
+        {
+            let usual = Path::new("/tmp");
+            owned =
+                tempfile::tempdir_in(usual).map_err(Diagnostic::io("create a folder in", usual))?;
+        }
+        Ok(Self {
+            folder: owned.path().into(),
+            state: State::open(owned.path()),
+            _owned: Some(owned),
+        })
+    }
+
+    /// The session of the Make that started this process. None outside one, or after its end.
+    pub fn join() -> Option<Self> {
+        Some(Self {
+            folder: env::var_os(SESSION)
+                .map(PathBuf::from)
+                .filter(|path| path.is_dir())?,
+            state: State {
+                root: env::var_os(STATE)?.into(),
+            },
+            _owned: None,
+        })
+    }
+
+    /// The environment in which `join` finds this session.
+    pub fn variables(&self) -> [(&str, &Path); 2] {
+        [(SESSION, &self.folder), (STATE, &self.state.root)]
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let path = self.folder.join(name);
+        fs::write(&path, contents).map_err(Diagnostic::io("write", &path))?;
+        Ok(path)
+    }
+
+    pub fn publish(&self, facts: &Facts) -> Result<()> {
+        self.write("facts", &facts.0).map(drop)
+    }
+
+    pub fn facts(&self) -> Facts {
+        Facts(fs::read(self.folder.join("facts")).unwrap_or_default())
+    }
+
+    /// Adds to the journal in a single write, so that steps which run at once do not mix.
+    pub fn note(&self, entry: &impl Serialize) -> Result<()> {
+        let path = self.folder.join("journal");
+        let append = || {
+            let line = [serde_json::to_vec(entry)?, b"\n".into()].concat();
+            fs::File::options()
+                .create(true)
+                .append(true)
+                .open(&path)?
+                .write_all(&line)
+        };
+        append().map_err(Diagnostic::io("write", &path))
+    }
+
+    pub fn journal<T: DeserializeOwned>(&self) -> Vec<T> {
+        let text = fs::read(self.folder.join("journal")).unwrap_or_default();
+        let lines = text.split(|byte| *byte == b'\n');
+        lines
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect()
+    }
+
+    pub fn take_journal<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        let entries = self.journal();
+        files::remove(&self.folder.join("journal")).map(|()| entries)
+    }
+}
+
+pub fn current_target() -> PathBuf {
+    env::var_os(TARGET).unwrap_or_default().into()
+}
+
+impl Compiled {
+    pub fn wrote(&self, file: &str) -> bool {
+        self.outcome == Outcome::Succeeded
+            && self
+                .sources
+                .iter()
+                .any(|source| source.writes.contains(file))
+    }
+}

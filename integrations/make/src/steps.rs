@@ -1,0 +1,53 @@
+//! What runs inside a Make that `driver` has started: the hidden commands of `fortmod make-step`.
+
+pub mod carry;
+pub mod compile;
+pub mod line;
+pub mod recursion;
+
+use fortmod_scanner::{Diagnostic, Result};
+use std::{
+    ffi::{OsStr, OsString},
+    os::unix::{ffi::OsStrExt, process::CommandExt},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+pub(crate) fn own_path() -> Result<PathBuf> {
+    std::env::current_exe().map_err(Diagnostic::io("find", Path::new("the fortmod program")))
+}
+
+/// One word for a shell. `shell_words` is for text, and a path need not be UTF-8.
+pub(crate) fn quoted(word: impl AsRef<OsStr>) -> Vec<u8> {
+    let parts = Vec::from_iter(word.as_ref().as_bytes().split(|byte| *byte == b'\''));
+    [b"'", &parts.join(&b"'\\''"[..])[..], b"'"].concat()
+}
+
+/// The shell words that hand the command after them to a step.
+pub(crate) fn prefix(step: &str) -> Result<Vec<u8>> {
+    Ok([quoted(own_path()?), format!(" make-step {step} -- ").into()].concat())
+}
+
+pub(crate) fn command(words: &[OsString]) -> Command {
+    let mut command = Command::new(words.first().cloned().unwrap_or_default());
+    command.args(words.iter().skip(1));
+    command
+}
+
+/// Replaces this process with the command. Returns only if that fails.
+pub(crate) fn exec(mut command: Command) -> Diagnostic {
+    let cause = command.exec();
+    Diagnostic::io("run", command.get_program().as_ref())(cause)
+}
+
+/// Runs a command with this process's own input and output, and returns its exit status.
+pub fn run_as_it_is(words: &[OsString]) -> Result<u8> {
+    let mut command = command(words);
+    let status = command
+        .status()
+        .map_err(|cause| Diagnostic::io("run", command.get_program().as_ref())(cause))?;
+    Ok(status
+        .code()
+        .and_then(|code| u8::try_from(code).ok())
+        .unwrap_or(1))
+}

@@ -1,0 +1,94 @@
+//! What happens around the compile step: a check that its modules are ready, and a note afterwards.
+
+use crate::{
+    module_use::ModuleUse,
+    session::{Compiled, Fact, Outcome, Session, current_target},
+    stamps,
+};
+use fortmod_probe::call::{Call, CallReader};
+use fortmod_scanner::{Diagnostic, Location, Options, Result, environment::working_folder, paths};
+use std::cell::LazyCell;
+
+/// Runs `compile`, which returns an exit status, unless a module that it reads is still to be made.
+pub fn around(call: &Call, options: &Options, compile: impl FnOnce() -> Result<u8>) -> Result<u8> {
+    // Whatever defeats the scan is for the compiler to report.
+    let scanned = scan(call, options).inspect_err(|error| tracing::debug!("{error}"));
+    let (Some(session), Ok(sources)) = (Session::join(), scanned) else {
+        return compile();
+    };
+    if sources.is_empty() {
+        return compile();
+    }
+    let mut entry = Compiled {
+        target: current_target(),
+        sources,
+        outcome: Outcome::Failed,
+    };
+    let unready = unready_modules(&session, &entry);
+    if let Some((first, source)) = unready.first().zip(entry.sources.first()) {
+        let error = Diagnostic::fault(format!(
+            "this compile has to wait until {first} has been made"
+        ))
+        .at(Location::new(&source.source, 0), "")
+        .help(
+            "nothing is wrong with it: fortmod lets Make finish, and starts it again in that order",
+        );
+        entry.outcome = Outcome::Postponed(unready);
+        return session.note(&entry).and(Err(error));
+    }
+    let status = compile();
+    if status == Ok(0) {
+        entry
+            .sources
+            .iter()
+            .try_for_each(|usage| stamps::refresh_written(&session.state, usage))?;
+        entry.outcome = Outcome::Succeeded;
+    }
+    session.note(&entry).and(status)
+}
+
+fn scan(call: &Call, options: &Options) -> Result<Vec<ModuleUse>> {
+    let (folder, mut reader) = (working_folder()?, CallReader::default());
+    let invocation = reader.invocation(call, &folder, options)?;
+    let mut sources = Vec::new();
+    for (_, word) in invocation
+        .sources()
+        .into_iter()
+        .filter(|_| invocation.analyses())
+    {
+        let (source, context) = (
+            paths::absolute(&folder, word),
+            reader.context(&invocation, options)?,
+        );
+        sources.push(ModuleUse::new(
+            &context,
+            &source,
+            &context.scanner.scan(&source)?,
+        )?);
+    }
+    Ok(sources)
+}
+
+/// The module files that some target writes, and that Make may not have brought up to date yet.
+fn unready_modules(session: &Session, entry: &Compiled) -> Vec<String> {
+    let facts = LazyCell::new(|| session.facts());
+    let journal = LazyCell::new(|| session.journal::<Compiled>());
+    let mut unready = Vec::new();
+    for usage in &entry.sources {
+        for (file, read) in &usage.reads {
+            let is_found = || read.is_intrinsic || usage.find(file).is_some();
+            let is_ready = !facts.contains(Fact::IsWritten(file))
+                || (facts.contains(Fact::IsOrdered(&entry.target, file)) && is_found())
+                || facts.contains(Fact::WasPostponed(&entry.target, file))
+                || entry
+                    .sources
+                    .iter()
+                    .any(|other| other.writes.contains(file))
+                || journal.iter().any(|earlier| earlier.wrote(file));
+            if !is_ready {
+                unready.push(file.clone());
+            }
+        }
+    }
+    unready
+}

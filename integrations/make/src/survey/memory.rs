@@ -1,0 +1,131 @@
+//! Keeps a survey for as long as another dry run would give the same.
+//!
+//! That cannot be known for sure, as a Makefile may ask the shell anything. A survey that has
+//! become wrong shows when a compile runs that it does not list.
+
+use super::{Survey, is_depfile};
+use crate::{
+    arguments::{Arguments, MAKEFILE_NAMES},
+    state::State,
+};
+use fortmod_scanner::{
+    Digest, Result,
+    files::{self, Stamp},
+    toolchain::family::is_fortran_source,
+    words::starts_with,
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::BTreeSet,
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+const VERSION: u32 = 1;
+/// The starts of names of variables that differ between shells or runs, and steer no build.
+const INCIDENTAL_VARIABLES: &str =
+    "FORTMOD_ MFLAGS MAKE_TERM OLDPWD PWD SHLVL SSH_ TERM TMUX WINDOW XDG_SESSION";
+/// With Fortran sources, the files that a Makefile is likely to find by a wildcard.
+const OTHER_SOURCES: &[&str] = &["c", "cc", "cpp", "cxx", "cu", "fypp"];
+
+pub struct Memory {
+    path: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Remembered<S> {
+    circumstances: Digest,
+    survey: S,
+}
+
+impl Memory {
+    pub fn new(state: &State, arguments: &Arguments) -> Self {
+        let name = format!("survey-{:.12}.json", Digest::of_value(arguments));
+        Self {
+            path: state.file(&arguments.folder, name),
+        }
+    }
+
+    /// The file for the scans of this survey's sources.
+    pub fn scans(&self) -> PathBuf {
+        self.path.with_extension("scans.json")
+    }
+
+    pub fn load(&self) -> Option<Survey> {
+        let known: Remembered<Survey> = files::load_state(&self.path, VERSION)?;
+        (known.circumstances == circumstances(&known.survey)).then_some(known.survey)
+    }
+
+    pub fn save(&self, survey: &Survey) -> Result<()> {
+        if survey.failure.is_some() {
+            return files::remove(&self.path);
+        }
+        let circumstances = circumstances(survey);
+        files::save_state(
+            &self.path,
+            VERSION,
+            &Remembered {
+                circumstances,
+                survey,
+            },
+        )
+    }
+}
+
+fn is_source(path: &Path) -> bool {
+    is_fortran_source(path)
+        || OTHER_SOURCES
+            .iter()
+            .any(|end| path.extension().is_some_and(|own| own == *end))
+}
+
+/// The makefiles, the environment, and the names of the sources that a wildcard could find.
+fn circumstances(survey: &Survey) -> Digest {
+    let (mut makefiles, mut folders) = (BTreeSet::new(), BTreeSet::new());
+    for make in survey.with_sub_makes() {
+        makefiles.extend(&make.makefiles);
+        folders.insert(make.folder.clone());
+        let sources = make
+            .targets
+            .iter()
+            .filter(|target| target.recipe.is_none() && is_source(&target.name));
+        let holders = BTreeSet::from_iter(sources.filter_map(|source| source.name.parent()));
+        folders.extend(holders.into_iter().map(|folder| make.folder.join(folder)));
+    }
+    let stamps = makefiles
+        .iter()
+        .filter(|path| !is_depfile(path))
+        .map(|path| Stamp::of(path));
+    let listings = folders.iter().map(|folder| {
+        let matters = |entry: &fs::DirEntry| {
+            let name = entry.file_name();
+            let is_folder =
+                || entry.file_type().is_ok_and(|kind| kind.is_dir()) && !starts_with(&name, ".");
+            is_source(name.as_ref()) || MAKEFILE_NAMES.iter().any(|own| name == *own) || is_folder()
+        };
+        let entries = fs::read_dir(folder).ok()?.flatten().filter(matters);
+        Some(BTreeSet::from_iter(entries.map(|entry| entry.file_name())))
+    });
+    let mut variables = BTreeSet::new();
+    for (name, value) in env::vars_os() {
+        if name == "MAKEFLAGS" {
+            // The options come before the assignments, and name a jobserver that is new each time.
+            let value = value.as_encoded_bytes();
+            let assignments = memchr::memmem::find(value, b"-- ").map(|at| value[at..].to_vec());
+            variables.insert((name, assignments.unwrap_or_default()));
+        } else if name != "_"
+            && !INCIDENTAL_VARIABLES
+                .split(' ')
+                .any(|start| starts_with(&name, start))
+        {
+            variables.insert((name, value.into_encoded_bytes()));
+        }
+    }
+    let program = env::current_exe().ok().and_then(|path| Stamp::of(&path));
+    Digest::of_value(&(
+        program,
+        Vec::from_iter(stamps),
+        Vec::from_iter(listings),
+        variables,
+    ))
+}

@@ -1,0 +1,63 @@
+//! `fortmod wrapper`: a compiler of one word, for tools that cannot take a launcher.
+
+use crate::steps::{own_path, quoted};
+use fortmod_scanner::{Diagnostic, Digest, Result, environment::user_cache_folder};
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    fs,
+    io::Write,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+const HEADER: &[u8] = b"#!/bin/sh\n# Written by fortmod.\n";
+
+/// The path of a script that runs `fortmod compile -- COMPILER`. It has the name of the
+/// compiler's program, as fpm, Meson and Libtool choose their flags by that name.
+pub fn create(compiler: &[OsString], name: &OsStr) -> Result<PathBuf> {
+    let mut words = vec![
+        b"exec".to_vec(),
+        quoted(own_path()?),
+        b"compile --".to_vec(),
+    ];
+    words.extend(compiler.iter().map(quoted).chain([b"\"$@\"\n".to_vec()]));
+    let script = words.join(&b' ');
+    // Build folders keep this path, so the cache, which may be emptied, is only the second choice.
+    let data = env::var_os("XDG_DATA_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    let data = data.or_else(|| Some(env::home_dir()?.join(".local/share")));
+    let mut outcome = Err(Diagnostic::unable(
+        "there is no home folder to keep the wrapper in",
+    ));
+    for root in data
+        .map(|data| data.join("fortmod"))
+        .into_iter()
+        .chain(user_cache_folder())
+    {
+        let path = root
+            .join("wrappers")
+            .join(format!("{:.12}", Digest::of(&script)))
+            .join(name);
+        outcome = outcome.or_else(|_| write_script(&path, &script).map(|()| path));
+    }
+    outcome.map_err(|error| error.help("set XDG_DATA_HOME to a folder that you can write in"))
+}
+
+pub(crate) fn write_script(path: &Path, body: &[u8]) -> Result<()> {
+    let (script, folder) = ([HEADER, body].concat(), path.parent().unwrap_or(path));
+    if fs::read(path).is_ok_and(|old| old == script) {
+        return Ok(());
+    }
+    let write = || {
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o777))
+            .tempfile_in(folder)?;
+        file.write_all(&script)?;
+        // It is closed first: a file that is open for writing cannot be run.
+        Ok(file.into_temp_path().persist(path)?)
+    };
+    write().map_err(Diagnostic::io("write", path))
+}

@@ -1,0 +1,99 @@
+//! `fortmod make`, and the hidden steps that its Make runs.
+
+use super::{Status, audit::launcher_options, compile::Launch};
+use crate::{arguments::ShortcutOptions, display};
+use clap::{Args, ValueEnum};
+use fortmod_compile::{Caller, Phase};
+use fortmod_make::{
+    driver::{self, Services},
+    steps::{self, run_as_it_is},
+};
+use fortmod_probe::call::Call;
+use fortmod_scanner::Result;
+use std::ffi::OsString;
+
+const SERVICES: Services = Services {
+    read_options: launcher_options,
+    show: |diagnostics| {
+        display::show(diagnostics);
+    },
+};
+
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+pub struct Arguments {
+    /// All go to Make. fortmod's own settings come from the FORTMOD_* variables
+    #[arg(
+        value_name = "MAKE-ARGUMENTS",
+        trailing_var_arg = true,
+        allow_hyphen_values = true
+    )]
+    words: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct StepArguments {
+    #[arg(value_enum)]
+    step: Step,
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Step {
+    Line,
+    Compile,
+    Make,
+    Carry,
+    DryLine,
+    Survey,
+}
+
+pub fn run(arguments: &Arguments) -> Status {
+    // A relative folder means the one in which the user typed it, and not each sub-make's.
+    let mut variables = Vec::from(ShortcutOptions::default().shortcuts()?.variables());
+    variables.retain(|(name, _)| std::env::var_os(name).is_some());
+    Ok(driver::run(
+        "make".as_ref(),
+        &arguments.words,
+        &variables,
+        SERVICES,
+    )?)
+}
+
+pub fn run_step(StepArguments { step, command }: &StepArguments) -> Status {
+    Ok(match step {
+        Step::Line => compile(&steps::line::run(command)?),
+        Step::Compile => compile(command),
+        Step::Make => driver::run(&command[0], &command[1..], &[], SERVICES),
+        Step::Carry => steps::carry::run(command, launcher_options(&[])?.layout),
+        Step::DryLine => steps::recursion::run_line(command).map(|()| 0),
+        Step::Survey => steps::recursion::survey(command).map(|()| 0),
+    }?)
+}
+
+fn compile(command: &[OsString]) -> Result<u8> {
+    let Some(call) = Call::split(command).filter(|_| fortmod_compile::may_compile_fortran(command))
+    else {
+        return run_as_it_is(command);
+    };
+    let options = launcher_options(call.fortmod_words().unwrap_or_default())?;
+    steps::compile::around(&call, &options, || {
+        // The Makefile may start the compile step itself.
+        if call.fortmod_words().is_some() {
+            return run_as_it_is(command);
+        }
+        let launch = Launch {
+            command,
+            compiler_word: None,
+            options: options.clone(),
+            shortcuts: ShortcutOptions::default().shortcuts()?,
+            phase: Phase::Whole,
+            caller: Caller::Launcher,
+            explain: false,
+        };
+        launch
+            .run()?
+            .map_or_else(|| run_as_it_is(command), |finished| Ok(finished.status))
+    })
+}
