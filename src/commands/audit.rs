@@ -8,13 +8,13 @@ use crate::{
 use clap::{Args, CommandFactory, Parser};
 use fortmod_audit::{Audit, audit};
 use fortmod_project::check::finding::{self, Verdict};
-use fortmod_scanner::{Diagnostic, Options, Result};
+use fortmod_scanner::{Diagnostic, Options, Result, paths};
 use serde_json::json;
 use std::{ffi::OsString, path::PathBuf};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The folder that holds build.ninja. Nothing in it is changed
+    /// The folder that holds build.ninja or a Makefile. Nothing in it is changed
     #[arg(value_name = "BUILD")]
     build: PathBuf,
     /// Only this configuration of a Ninja Multi-Config build
@@ -22,12 +22,16 @@ pub struct Arguments {
     config: Option<String>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// For a Makefile: the variables and goals that it is built with
+    #[arg(last = true, value_name = "MAKE-ARGUMENTS")]
+    make_arguments: Vec<OsString>,
 }
 
 pub fn run(arguments: &Arguments) -> Status {
     let audit = audit(
         &arguments.build,
         arguments.config.as_deref(),
+        &arguments.make_arguments,
         launcher_options,
     );
     match arguments.format {
@@ -38,6 +42,10 @@ pub fn run(arguments: &Arguments) -> Status {
             json["devices"] = json!(audit.devices);
             json["uses_fortmod"] = audit.uses_fortmod.into();
             json["command"] = json!(audit.remedy);
+            let lacking = audit.lacking_lines.iter();
+            json["prerequisites"] = lacking
+                .map(|(makefile, lines)| json!({"makefile": paths::text(makefile), "lines": lines}))
+                .collect();
             display::print_json(&json)
         }
     }?;
@@ -55,6 +63,13 @@ fn text(audit: &Audit) -> String {
             display::count(audit.sources.len(), "source"),
             Vec::from_iter(targets).join(", "),
             display::tally(&audit.findings)
+        );
+    }
+    for (makefile, lines) in &audit.lacking_lines {
+        text += &format!(
+            "For plain Make, add these lines to the end of {}:\n\n{}\n\n",
+            makefile.display(),
+            lines.join("\n")
         );
     }
     text + &match &audit.remedy {

@@ -1,9 +1,12 @@
 //! `fortmod watch`
 
-use super::{Status, build};
+use super::{Status, audit::launcher_options, build, project_arguments::ProjectArguments};
 use clap::Args;
-use fortmod_watch::{self, Build, project::ProjectBuild};
-use std::time::Duration;
+use fortmod_make::arguments::default_makefile;
+use fortmod_project::{config, settings::Settings};
+use fortmod_scanner::Diagnostic;
+use fortmod_watch::{self, AfterBuild, Build, make::MakeBuild, project::ProjectBuild};
+use std::{path::Path, time::Duration};
 
 #[derive(Args)]
 #[group(id = "watch")]
@@ -11,9 +14,15 @@ pub struct Arguments {
     /// A shell command to run after each good build. The next change stops it
     #[arg(long, value_name = "COMMAND")]
     run: Option<String>,
+    /// Run the tests after each good build, or only those with this name
+    #[arg(long = "test", value_name = "NAME", num_args = 0..=1, require_equals = true, conflicts_with_all = ["run", "make"])]
+    tests: Option<Vec<String>>,
     /// Look at the files this often, for file systems that send no events, such as NFS and Lustre
     #[arg(long, value_name = "SECONDS", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = interval)]
     poll: Option<Duration>,
+    /// Follow the Makefile, and give it the words after `--` [default: where DIR has one, and no other build]
+    #[arg(long)]
+    make: bool,
     #[command(flatten)]
     build: build::Arguments,
 }
@@ -29,25 +38,92 @@ fn interval(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Status {
-    let build: Box<dyn Build> = match arguments.build.cmake_build()? {
-        Some(cmake) => Box::new(cmake),
-        None => {
-            let settings = arguments.build.project.settings(arguments.build.jobs)?;
-            Box::new(ProjectBuild::new(
-                settings,
-                arguments.build.build_options()?,
-                show,
-            ))
-        }
+    let options = &arguments.build;
+    let mut after_build = arguments.run.as_deref().map(AfterBuild::shell);
+    let build: Box<dyn Build> = if let Some(names) = &arguments.tests {
+        let settings = Settings {
+            tests: true,
+            ..options.settings()?
+        };
+        after_build = Some(AfterBuild {
+            name: "the tests".into(),
+            command: fortmod_ninja::testing::command(&settings, names),
+        });
+        Box::new(ProjectBuild::new(settings, options.build_options()?, show))
+    } else if arguments.make || has_only_a_makefile(&options.project) {
+        Box::new(make_build(options)?)
+    } else if let Some(cmake) = options.cmake_build()? {
+        Box::new(cmake)
+    } else {
+        let settings = options.project.settings(options.jobs)?;
+        Box::new(ProjectBuild::new(settings, options.build_options()?, show))
     };
-    Err(fortmod_watch::run(
-        build,
-        arguments.run.clone(),
-        arguments.poll,
-        show,
+    Err(fortmod_watch::run(build, after_build, arguments.poll, show))
+}
+
+/// The first of the options that describe a build of fortmod's own.
+fn project_option(project: &ProjectArguments) -> Option<&'static str> {
+    let compiler = &project.compiler;
+    let given = [
+        ("--build-folder", project.folders.build.is_some()),
+        ("--compiler", compiler.compiler.is_some()),
+        ("--device-flags", !compiler.device_flags.is_empty()),
+        ("--target-flags", !compiler.target_flags.is_empty()),
+        ("--layout", compiler.layout.is_some()),
+        ("--family", compiler.family.is_some()),
+        ("--profile", project.profile.is_some()),
+        ("--exclude", !project.exclude.is_empty()),
+        ("--program", !project.programs.is_empty()),
+    ];
+    given
+        .into_iter()
+        .find(|(_, is_given)| *is_given)
+        .map(|(option, _)| option)
+}
+
+fn named_folder(project: &ProjectArguments) -> &Path {
+    project.folders.project.as_deref().unwrap_or(".".as_ref())
+}
+
+fn has_only_a_makefile(project: &ProjectArguments) -> bool {
+    let other_builds = [
+        "fortmod.toml",
+        "fpm.toml",
+        "build/build.ninja",
+        "build/CMakeCache.txt",
+        "CMakeCache.txt",
+    ];
+    let folder = named_folder(project);
+    default_makefile(folder).is_some()
+        && project.flags.is_empty()
+        && project_option(project).is_none()
+        && folder
+            .canonicalize()
+            .is_ok_and(|folder| config::file_above(&folder).is_none())
+        && !other_builds.iter().any(|name| folder.join(name).exists())
+}
+
+fn make_build(arguments: &build::Arguments) -> fortmod_scanner::Result<MakeBuild> {
+    let project = &arguments.project;
+    if let Some(option) = project_option(project).or(arguments.config.as_ref().map(|_| "--config"))
+    {
+        return Err(
+            Diagnostic::unable(format!("{option} would have no effect on a Makefile"))
+                .help("set one of its variables after `--`, as in `-- FC=flang`"),
+        );
+    }
+    let folder = named_folder(project);
+    let root = folder
+        .canonicalize()
+        .map_err(Diagnostic::io("open the project folder", folder))?;
+    Ok(MakeBuild::new(
+        root,
+        &project.flags,
+        arguments.build_options()?,
+        launcher_options,
     ))
 }
 
-fn show(diagnostics: &[fortmod_scanner::Diagnostic]) {
+fn show(diagnostics: &[Diagnostic]) {
     crate::display::show(diagnostics);
 }

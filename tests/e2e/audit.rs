@@ -266,3 +266,35 @@ fn a_meson_build_with_the_launcher_is_not_told_to_add_it() {
         .ok()
         .says("This build goes through fortmod.");
 }
+
+#[test]
+fn an_installed_module_that_device_code_reads_from_the_hosts_file_is_listed() {
+    let space = Space::from("examples/lanes");
+    space
+        .sh("mkdir installed && flang-22 -fsyntax-only -module-dir installed k.F90")
+        .ok();
+    let command = format!("fortmod compile -- flang-22 {OFFLOAD} -I../installed -c $in -o $out");
+    space.write(
+        "build/build.ninja",
+        format!("rule fc\n  command = {command}\nbuild p.o: fc ../p.f90\n"),
+    );
+    assert_eq!(audit(&space, 0), ["host-module-on-device"]);
+}
+
+#[test]
+fn a_hooked_build_with_modules_first_is_healthy() {
+    let space = Space::from("examples/lanes");
+    let rules = "add_library(k k.F90)\nadd_executable(p p.f90)\ntarget_link_libraries(p k)";
+    cmake(&space, "gfortran", "-O1", rules);
+    let hook = "-DCMAKE_PROJECT_INCLUDE=$(fortmod cmake-dir)/FortmodAll.cmake";
+    space
+        .sh(&format!(
+            "cmake build {hook} -DFORTMOD_MODULES_FIRST=always && ninja -C build"
+        ))
+        .ok()
+        .says("k_fortmod_modules");
+    space
+        .fortmod("audit build")
+        .ok()
+        .says("audited 2 sources for the host: healthy");
+}

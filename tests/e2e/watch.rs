@@ -4,6 +4,7 @@ mod changes;
 mod cmake;
 mod display;
 mod hardship;
+mod make;
 
 use crate::space::{Space, constant, printing};
 use std::{

@@ -1,5 +1,6 @@
 //! The module graph of a build's compiles, as it would be if each target had its own modules.
 
+use fortmod_compile::Phase;
 use fortmod_ninja::reader::Manifest;
 use fortmod_probe::{Invocation, call::CallReader};
 use fortmod_scanner::{
@@ -48,6 +49,7 @@ pub struct Compile {
     pub options: Options,
     /// The words between `fortmod` and the compiler, where that is the launcher.
     pub launcher: Option<Vec<OsString>>,
+    pub phase: Phase,
     /// Every target gets the text that was preprocessed for the host.
     pub preprocessed_once: bool,
     /// fortmod's CMake files are at work, and not only its launcher.
@@ -64,6 +66,7 @@ impl Compile {
             invocation,
             options,
             launcher: None,
+            phase: Phase::Whole,
             preprocessed_once: false,
             is_hooked: false,
             has_depfile: false,

@@ -2,6 +2,7 @@
 
 use crate::build::Compile;
 use fortmod_cmake::{launch, load_options};
+use fortmod_compile::Phase;
 use fortmod_ninja::reader::{EdgeId, Manifest};
 use fortmod_probe::{
     Invocation,
@@ -16,6 +17,7 @@ use fortmod_scanner::{
     words::{self, split_gnu_words},
 };
 use std::{
+    collections::HashSet,
     ffi::OsString,
     path::{Path, PathBuf},
 };
@@ -36,7 +38,7 @@ struct Run {
 impl Finder<'_> {
     /// Also returns the edges that seem to compile Fortran in a way that cannot be followed.
     pub fn find(&mut self) -> (Vec<Compile>, Vec<Diagnostic>) {
-        let (mut compiles, mut unknown) = (Vec::new(), Vec::new());
+        let (mut compiles, mut unknown) = (Vec::<Compile>::new(), Vec::new());
         for (id, edge) in self.manifest.edges.iter().enumerate() {
             let has_fortran_rule = edge.rule.to_lowercase().starts_with("fortran_compiler");
             let is_compiler_output = |path: &PathBuf| {
@@ -61,6 +63,22 @@ impl Finder<'_> {
                 Err(error) => tracing::debug!("no compile at {}: {}", edge.at, error.message),
             }
         }
+        let place = |compile: &Compile| {
+            (
+                compile.source.clone(),
+                compile.invocation.args.module_folder(),
+            )
+        };
+        let early: HashSet<_> = compiles
+            .iter()
+            .filter(|compile| compile.phase == Phase::Modules)
+            .map(place)
+            .collect();
+        for compile in compiles.iter_mut().filter(|compile| {
+            compile.is_hooked && compile.phase == Phase::Whole && early.contains(&place(compile))
+        }) {
+            compile.phase = Phase::Object;
+        }
         (compiles, unknown)
     }
 
@@ -78,8 +96,16 @@ impl Finder<'_> {
                         && !self.manifest.variable(edge, "depfile").is_empty(),
                     ..Compile::new(edge, source, run.invocation.clone(), run.options.clone())
                 };
+                let phases = [
+                    ("--phase=modules", Phase::Modules),
+                    ("--phase=object", Phase::Object),
+                ];
+                let named = phases
+                    .into_iter()
+                    .find(|(option, _)| compile.has_fortmod_option(option));
+                compile.phase = named.map_or(Phase::Whole, |(_, phase)| phase);
                 // The object phase reads what the modules phase of the same source does.
-                if !compile.has_fortmod_option("--phase=object")
+                if compile.phase != Phase::Object
                     && let Some(producer) = self.manifest.producer(&compile.source)
                 {
                     self.find_real_source(producer, &run, &mut compile)?;
@@ -112,6 +138,24 @@ impl Finder<'_> {
                 .unwrap_or_default();
             compile.options = load_options(Path::new(options))?;
             compile.is_hooked = true;
+            // The edge of a placeholder writes the modules of another edge's source.
+            if let Some(call) = launch::modules_pass(object).and_then(|words| Call::split(&words)) {
+                let real = Run {
+                    invocation: self.reader.invocation(
+                        &call,
+                        &manifest.folder,
+                        &compile.options,
+                    )?,
+                    options: compile.options.clone(),
+                    call,
+                };
+                let stub = real.sources(true).pop().unwrap_or_default();
+                let scan = manifest
+                    .producer(&stub)
+                    .and_then(|edge| manifest.edges[edge].inputs.first());
+                compile.source = scan.cloned().unwrap_or(stub);
+                (compile.invocation, compile.phase) = (real.invocation, Phase::Modules);
+            }
             return Ok(());
         }
         let is_scanned = manifest

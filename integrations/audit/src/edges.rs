@@ -1,6 +1,7 @@
 //! Compares the module files that the compiles write and read with those that the manifest declares.
 
 use crate::build::Build;
+use fortmod_compile::Phase;
 use fortmod_ninja::reader::{EdgeId, Manifest};
 use fortmod_project::check::finding::{Finding, Kind};
 use fortmod_scanner::{
@@ -109,7 +110,7 @@ fn written(build: &Build, artifacts: &Artifacts, id: UnitId) -> Vec<(PathBuf, Mo
     let compile = &build.compiles[id];
     let folder = &build.graph.scopes[unit.scope].module_folder;
     let mut files = Vec::new();
-    if compile.has_fortmod_option("--phase=object") {
+    if compile.phase == Phase::Object {
         return files;
     }
     for (index, _, scan) in unit
@@ -155,7 +156,7 @@ fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<ModuleRead<'a>> {
             let is_modules_phase = |id: &&UnitId| {
                 graph.units[**id].source == graph.units[provider].source
                     && graph.units[**id].scope == graph.units[provider].scope
-                    && build.compiles[**id].has_fortmod_option("--phase=modules")
+                    && build.compiles[**id].phase == Phase::Modules
             };
             let provider = graph
                 .providers(&required.name)

@@ -1,5 +1,5 @@
-//! `fortmod audit`: judges the module files of a Ninja build that another tool generated. It reads
-//! the build folder, and writes only elsewhere.
+//! `fortmod audit`: judges the module files of a Ninja build that another tool generated, or of a
+//! Makefile. It reads the build folder, and writes only elsewhere.
 
 #![doc(hidden)]
 
@@ -7,17 +7,24 @@ mod build;
 mod compiles;
 mod dyndep;
 mod edges;
+mod makefile;
 mod remedy;
 mod sharing;
 
 use build::{Build, Rules};
 use fortmod_cmake::cache::Cache;
+use fortmod_make::{
+    arguments::default_makefile,
+    driver::{self, Freshness},
+    plan::sources::Reader,
+};
 use fortmod_ninja::reader::Manifest;
 use fortmod_probe::call::{CallReader, ReadOptions};
-use fortmod_project::check::finding::Finding;
-use fortmod_scanner::{Diagnostic, Result, diagnostic::Severity};
+use fortmod_project::check::{finding::Finding, host_files};
+use fortmod_scanner::{Diagnostic, Result, diagnostic::Severity, words::shell_words};
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
+    ffi::OsString,
     path::{Path, PathBuf},
 };
 
@@ -30,10 +37,17 @@ pub struct Audit {
     pub uses_fortmod: bool,
     /// The shell command that turns fortmod on, unless it is on.
     pub remedy: Option<String>,
+    /// For each Makefile, the lines that give it the prerequisites which it lacks.
+    pub lacking_lines: BTreeMap<PathBuf, Vec<String>>,
 }
 
 /// `configuration` picks one of a multi-configuration build's. Otherwise each is judged by itself.
-pub fn audit(folder: &Path, configuration: Option<&str>, read_options: ReadOptions) -> Audit {
+pub fn audit(
+    folder: &Path,
+    configuration: Option<&str>,
+    make_arguments: &[OsString],
+    read_options: ReadOptions,
+) -> Audit {
     let mut audit = Audit {
         uses_fortmod: true,
         ..Audit::default()
@@ -42,6 +56,13 @@ pub fn audit(folder: &Path, configuration: Option<&str>, read_options: ReadOptio
         .canonicalize()
         .map_err(Diagnostic::io("open the build folder", folder));
     let outcome = outcome.and_then(|folder| {
+        if !make_arguments.is_empty() || (configuration.is_none() && is_for_make(&folder)) {
+            let words = [&["-C".into(), folder.into()], make_arguments].concat();
+            audit.remedy = Some(format!("fortmod make {}", shell_words(&words)));
+            let judge = |survey: &_, reader: &mut Reader| audit.judge_makefile(survey, reader);
+            return driver::inspect(&words, Freshness::New, read_options, judge)
+                .inspect_err(|_| audit.remedy = None);
+        }
         audit.remedy = remedy::command(&folder);
         let manifests = manifests(&folder, configuration)?;
         manifests
@@ -61,6 +82,13 @@ pub fn audit(folder: &Path, configuration: Option<&str>, read_options: ReadOptio
     audit.uses_fortmod &= !audit.sources.is_empty();
     audit.remedy.take_if(|_| audit.uses_fortmod);
     audit
+}
+
+/// CMake's Makefiles learn their modules' order only while they build, so a dry run shows nothing.
+fn is_for_make(folder: &Path) -> bool {
+    default_makefile(folder).is_some()
+        && !folder.join("build.ninja").exists()
+        && Cache::read(folder).is_err()
 }
 
 fn manifests(folder: &Path, configuration: Option<&str>) -> Result<Vec<PathBuf>> {
@@ -93,7 +121,7 @@ fn manifests(folder: &Path, configuration: Option<&str>) -> Result<Vec<PathBuf>>
         None if !names.is_empty() => Ok(names.into_iter().map(path).collect()),
         None if folder.join("build.ninja").is_file() => Ok(vec![folder.join("build.ninja")]),
         None => Err(Diagnostic::unable(format!("{} holds no build.ninja", folder.display()))
-            .help("name a folder that was configured with `cmake -G Ninja` or `meson setup`; another one will do for a Makefile build")),
+            .help("name a folder with a Makefile of your own, or one that was configured with `cmake -G Ninja` or `meson setup`")),
     }
 }
 
@@ -112,6 +140,14 @@ impl Audit {
                 compile.launcher.is_some() && !(compile.preprocessed_once && self.remedy.is_some());
         }
         self.findings.extend(sharing::findings(build)?);
+        self.findings.extend(host_files::findings(&build.graph)?);
+        self.findings.extend(
+            build
+                .graph
+                .foreign_modules(|_, _| true)
+                .into_iter()
+                .map(Finding::from),
+        );
         self.findings
             .extend(build.graph.cycle_fault().map(Finding::from));
         Ok(())

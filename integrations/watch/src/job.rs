@@ -22,7 +22,7 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn start(mut command: Command, events: &Events) -> Result<Self> {
+    pub fn start(command: &mut Command, events: &Events) -> Result<Self> {
         let program = PathBuf::from(command.get_program());
         // Outside the terminal's foreground group, reading from the terminal would suspend it.
         let child = command.process_group(0).stdin(Stdio::null()).spawn();

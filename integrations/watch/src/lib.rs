@@ -9,6 +9,7 @@ pub mod cmake;
 mod events;
 mod inputs;
 mod job;
+pub mod make;
 pub mod project;
 mod report;
 mod rules;
@@ -55,10 +56,27 @@ pub struct BuildOptions {
     pub variables: Vec<(&'static str, std::ffi::OsString)>,
 }
 
+/// What runs after each good build, until the next change stops it.
+pub struct AfterBuild {
+    pub name: String,
+    pub command: Command,
+}
+
+impl AfterBuild {
+    pub fn shell(line: &str) -> Self {
+        let mut command = Command::new("sh");
+        command.args(["-c", "--", line]);
+        Self {
+            name: line.into(),
+            command,
+        }
+    }
+}
+
 /// Shows diagnostics to the user.
 pub type Show = fn(&[Diagnostic]);
 
-/// A fortmod project, or a CMake build folder.
+/// A fortmod project, a CMake build folder or a Makefile.
 pub trait Build {
     fn root(&self) -> &Path;
     fn folder(&self) -> &Path;
@@ -99,8 +117,8 @@ struct Session {
     events: Events,
     tracker: Tracker,
     git_lock: Option<PathBuf>,
-    /// The text of `--run`, and its process while it lasts.
-    after_build: Option<String>,
+    after_build: Option<AfterBuild>,
+    /// The process of `after_build`, while it lasts.
     running: Option<Job>,
     failed: bool,
     /// When the last build ended, by the build folder's clock.
@@ -110,7 +128,7 @@ struct Session {
 /// Returns only if it cannot go on. A signal ends the process, after its children.
 pub fn run(
     build: Box<dyn Build>,
-    after_build: Option<String>,
+    after_build: Option<AfterBuild>,
     poll: Option<Duration>,
     show: Show,
 ) -> Faults {
@@ -181,18 +199,18 @@ impl Session {
             self.tracker.file_count(),
             self.events.polls(),
         ));
-        if let Some(text) = self.after_build.as_ref().filter(|_| !self.failed) {
-            say(format_args!("running {text}"));
-            let mut shell = Command::new("sh");
-            shell.args(["-c", "--", text]);
-            self.running = Some(Job::start(shell, &self.events)?);
+        if let Some(AfterBuild { name, command }) =
+            self.after_build.as_mut().filter(|_| !self.failed)
+        {
+            say(format_args!("running {name}"));
+            self.running = Some(Job::start(command, &self.events)?);
         }
         Ok(())
     }
 
     fn run_all(&mut self, commands: Vec<Command>) -> Result<bool, End> {
-        for command in commands {
-            let job = Job::start(command, &self.events)?;
+        for mut command in commands {
+            let job = Job::start(&mut command, &self.events)?;
             while !job.has_ended() {
                 self.events.wait(None)?;
             }

@@ -152,13 +152,7 @@ fn add_named_paths(
         );
     }
     inputs.folders.extend(finder.folders);
-    let inner = [
-        &table.library,
-        &table.program,
-        &table.profile,
-        &table.family,
-    ];
-    for table in inner.into_iter().flat_map(|tables| tables.values()) {
+    for table in table.inner() {
         add_named_paths(table, settings, inputs, searched);
     }
 }

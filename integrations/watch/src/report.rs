@@ -18,6 +18,7 @@ const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// A file that the build makes.
+#[derive(Clone)]
 pub struct Product {
     pub path: PathBuf,
     /// For an object, its source.

@@ -33,7 +33,7 @@ impl Rules {
         self.readers.values().flatten()
     }
 
-    pub fn add(&mut self, output: &str, input: &str) {
+    pub fn add(&mut self, output: impl AsRef<Path>, input: impl AsRef<Path>) {
         let readers = self.readers.entry(paths::absolute(&self.build, input));
         readers
             .or_default()

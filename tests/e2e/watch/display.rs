@@ -51,3 +51,15 @@ fn explain_names_the_module_and_the_target() {
     let text = watch.builds("changed k.F90");
     assert!(text.contains("p.f90: k.mod changed for gfx90a"), "{text}");
 }
+
+#[test]
+fn the_tests_run_again_after_each_good_build() {
+    let space = super::project();
+    space.write("test/small.f90", "use k\nif (n > 1) error stop\nend\n");
+    space.write("test/broken.f90", "error stop\nend\n");
+    let watch = super::Watch::start(&space, "--test=small");
+    let verdict = || watch.read(|line| line.contains("fortmod: the command"));
+    assert!(verdict().ends_with("the command succeeded\n"));
+    space.edit("src/k.f90", "= 1", "= 2");
+    assert!(verdict().contains("the command failed"));
+}

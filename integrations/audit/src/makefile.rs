@@ -1,0 +1,213 @@
+//! Judges a Makefile as plain Make would run it.
+
+use crate::{
+    Audit,
+    build::{Build, Compile, Rules},
+};
+use fortmod_make::{
+    lacking::{self, Lack, rule_word},
+    plan::sources::{Reader, Sources},
+    survey::Survey,
+};
+use fortmod_project::check::finding::{Finding, Kind};
+use fortmod_scanner::{Diagnostic, Location, Result, diagnostic::Severity, paths, words};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    path::{Path, PathBuf},
+};
+
+/// How many of a target's lines are shown.
+const MOST_SHOWN: usize = 3;
+
+impl Rules for &Survey {
+    fn name_of(&self, path: &Path) -> String {
+        paths::text(paths::relative(&self.folder, path))
+    }
+
+    fn command_that_makes(&self, _: &Path) -> Option<String> {
+        None
+    }
+}
+
+impl Audit {
+    pub(crate) fn judge_makefile(&mut self, top: &Survey, reader: &mut Reader) -> Result<()> {
+        if let Some(failure) = &top.failure {
+            return Err(
+                Diagnostic::unable(format!("Make's dry run fails: {failure}"))
+                    .help("give the variables and goals that the Makefile needs after `--`"),
+            );
+        }
+        let everything = reader.read(top, None)?;
+        if everything.all.is_empty()
+            && everything.unknown.is_empty()
+            && everything.warnings.is_empty()
+        {
+            let message = format!(
+                "{} holds no build.ninja, and its Makefile compiles no Fortran",
+                top.folder.display()
+            );
+            return Err(Diagnostic::unable(message).help("name the goals that do after `--`"));
+        }
+        let written = everything
+            .all
+            .iter()
+            .flat_map(|source| source.usage.written_paths())
+            .collect();
+        let mut lacks = BTreeMap::<&PathBuf, Vec<Lack>>::new();
+        for make in top.with_sub_makes() {
+            let Some(makefile) = make.makefiles.first() else {
+                continue;
+            };
+            let sources = reader.read(make, None)?;
+            lacks.entry(makefile).or_default().extend(lacking::find(
+                make,
+                &sources,
+                &written,
+                &top.folder,
+            ));
+            self.findings.extend(
+                unjudged(make, &sources, &everything)
+                    .into_iter()
+                    .map(Finding::from),
+            );
+        }
+        for (makefile, lacks) in lacks.into_iter().filter(|(_, lacks)| !lacks.is_empty()) {
+            self.add_lacks(makefile, &lacks);
+        }
+        let build = Build::new(top, compiles(top, reader), &mut reader.calls)?;
+        self.judge_modules(&build)?;
+        self.sources.extend(
+            everything
+                .all
+                .iter()
+                .map(|source| source.usage.source.clone()),
+        );
+        self.uses_fortmod &= self.lacking_lines.is_empty() && !build.compiles.is_empty();
+        Ok(())
+    }
+
+    fn add_lacks(&mut self, makefile: &Path, lacks: &[Lack]) {
+        let mut by_target = BTreeMap::<&Path, Vec<&Lack>>::new();
+        lacks
+            .iter()
+            .for_each(|lack| by_target.entry(&lack.target).or_default().push(lack));
+        let mut lines = Vec::new();
+        for (target, lacks) in by_target {
+            let name = |lack: &&Lack| paths::text(lack.file.file_name().unwrap_or_default());
+            let files = Vec::from_iter(BTreeSet::from_iter(lacks.iter().map(name)));
+            let mut fault = Diagnostic::fault(format!(
+                "missing edge: no prerequisite of {} stands for {}",
+                target.display(),
+                files.join(", ")
+            ));
+            for lack in lacks.iter().take(MOST_SHOWN) {
+                fault = fault.at(lack.at.clone(), format!("reads {}", name(lack)));
+            }
+            let help = "Make may build it too early under -j, or leave it stale";
+            self.findings
+                .push(Finding::new(Kind::MissingEdge, fault.help(help)));
+            // Sorted, those with `|` come last, where Make wants them.
+            let listed = BTreeSet::from_iter(lacks.iter().map(|lack| {
+                (
+                    lack.prerequisite.starts_with('|'),
+                    lack.prerequisite.as_str(),
+                )
+            }));
+            let listed = Vec::from_iter(listed.into_iter().map(|(_, word)| word)).join(" ");
+            let listed = match listed.split_once('|') {
+                Some((normal, order_only)) => format!("{normal}|{}", order_only.replace(" |", "")),
+                None => listed,
+            };
+            lines.push(format!("{}: {listed}", rule_word(target)));
+        }
+        lines.extend(BTreeSet::from_iter(
+            lacks.iter().filter_map(|lack| lack.rule.clone()),
+        ));
+        self.lacking_lines.insert(makefile.into(), lines);
+    }
+}
+
+/// Each distinct compile of a source that exists.
+fn compiles(top: &Survey, reader: &mut Reader) -> Vec<Compile> {
+    let (mut compiles, mut seen) = (Vec::new(), HashSet::new());
+    for make in top.with_sub_makes() {
+        for command in make.recipes().flat_map(|(_, recipe)| &recipe.compiles) {
+            // The sources' warnings have the errors.
+            let Ok(Some((call, invocation, options))) = reader.invocation(make, command) else {
+                continue;
+            };
+            if !seen.insert(invocation.clone()) {
+                continue;
+            }
+            let sources = invocation
+                .sources()
+                .into_iter()
+                .map(|(_, word)| paths::absolute(&invocation.args.working_folder, word));
+            compiles.extend(
+                sources
+                    .filter(|source| source.is_file())
+                    .map(|source| Compile {
+                        launcher: call.fortmod_words().map(words::owned),
+                        ..Compile::new(seen.len(), source, invocation.clone(), options.clone())
+                    }),
+            );
+        }
+    }
+    compiles
+}
+
+/// What keeps the audit of one Make from being complete.
+fn unjudged(make: &Survey, sources: &Sources, everything: &Sources) -> Vec<Diagnostic> {
+    let help = "if the build makes it, build first; if not, correct the source or the flags";
+    let unable = |warning: &Diagnostic| Diagnostic {
+        severity: Severity::Unable,
+        ..warning.clone()
+    };
+    let mut unknown = Vec::from_iter(sources.warnings.iter().map(unable));
+    for id in sources.unknown.iter().filter(|id| {
+        make.targets[**id]
+            .recipe
+            .as_ref()
+            .is_some_and(|recipe| recipe.sub_makes.is_empty())
+    }) {
+        let message = format!(
+            "the source of {} has not been generated yet",
+            make.targets[*id].name.display()
+        );
+        unknown.push(Diagnostic::unable(message).help("run `fortmod make`, and audit again"));
+    }
+    let written = HashSet::<&String>::from_iter(
+        everything
+            .all
+            .iter()
+            .flat_map(|source| &source.usage.writes),
+    );
+    for usage in sources
+        .all
+        .iter()
+        .filter(|source| !source.is_in_sub_make)
+        .map(|source| &source.usage)
+    {
+        let whole_file = || Location::new(&usage.source, 0);
+        for (file, read) in &usage.reads {
+            if !read.is_intrinsic && !written.contains(file) && usage.find(file).is_none() {
+                let error = Diagnostic::unable(format!(
+                    "{file} is neither compiled by this build nor found on this source's search path"
+                ));
+                unknown.push(
+                    error
+                        .at(read.at.clone().unwrap_or_else(whole_file), "needed here")
+                        .help(help),
+                );
+            }
+        }
+        for name in &usage.missing_includes {
+            unknown.push(
+                Diagnostic::unable(format!("the include `{name}` was not found"))
+                    .at(whole_file(), "")
+                    .help(help),
+            );
+        }
+    }
+    unknown
+}
