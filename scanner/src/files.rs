@@ -2,7 +2,12 @@
 
 use crate::{Diagnostic, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
+use std::{
+    fs,
+    io::{self, Read},
+    os::unix::fs::MetadataExt,
+    path::Path,
+};
 
 /// Differs whenever a file was written or replaced, also by one with an older date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -42,7 +47,15 @@ pub fn now_beside(path: &Path) -> Result<(std::time::SystemTime, Stamp)> {
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).map_err(Diagnostic::io("read", path))
+    // `fs::read` would first ask for the size, which is one more round trip on NFS.
+    let mut contents = Vec::new();
+    let read = fs::File::open(path).and_then(|file| {
+        io::BufReader::new(file)
+            .take(u64::MAX)
+            .read_to_end(&mut contents)
+    });
+    read.map_err(Diagnostic::io("read", path))?;
+    Ok(contents)
 }
 
 pub fn create_folder(folder: &Path) -> Result<()> {

@@ -75,7 +75,9 @@ fn may_hold_an_include(plan: &Plan) -> bool {
         let mut names = include
             .ancestors()
             .filter_map(|above| include.strip_prefix(above).ok());
-        names.any(|name| plan.module_folder.join(name).is_file())
+        names.any(|name| {
+            !name.as_os_str().is_empty() && plan.host().search.is_file_in(&plan.module_folder, name)
+        })
     };
     let scan = &plan.host().scan;
     !scan.missing_includes.is_empty()

@@ -14,7 +14,7 @@ use fortmod_scanner::{
     toolchain::family::compiling::Compiling,
 };
 use memchr::memmem;
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 /// With these the compiler derives more files from the object's name, or writes that name down.
 const NAMES_THE_OBJECT: &[&str] = &[
@@ -154,7 +154,8 @@ impl<'a> Plan<'a> {
     /// Devices read copies, so only the host's front end can meet a module that changed.
     pub fn modules_are_current(&self) -> bool {
         let mut imports = self.host().imports.all.iter();
-        imports.all(|import| fs::read(&import.found.path).is_ok_and(|now| now == import.contents))
+        imports
+            .all(|import| files::read(&import.found.path).is_ok_and(|now| now == import.contents))
     }
 
     /// Whether the source, an include or a flag holds this text.

@@ -122,7 +122,7 @@ impl StagedJobs {
         }
         // flang looks in its working folder first, whatever the flags say.
         let holds_host_modules =
-            (imports.all.iter()).any(|i| working_folder.join(&i.file).exists());
+            (imports.all.iter()).any(|i| device.search.is_file_in(working_folder, i.file.as_ref()));
         if holds_host_modules {
             let absolute = |path: &OsStr| paths::absolute(working_folder, path).into_os_string();
             for option in PATH_OPTIONS {
