@@ -105,7 +105,7 @@ fn findings(project: &Project, arguments: &Arguments) -> Result<Vec<Finding>> {
         .iter()
         .map(|name| ModuleName::new(name))
         .collect();
-    let mut findings = check(&project.graph, comparison, &may_differ)?;
+    let mut findings = check(project, comparison, &may_differ)?;
     findings.extend(project.warnings.iter().cloned().map(Finding::from));
     Ok(findings)
 }

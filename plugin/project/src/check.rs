@@ -6,19 +6,18 @@ pub mod host_files;
 mod procedures;
 pub mod variance;
 
+use crate::project::Project;
 use finding::{Finding, Kind};
-use fortmod_scanner::{
-    ModuleName, Result,
-    modules::{graph::Graph, modfile::difference::Comparison},
-};
+use fortmod_scanner::{ModuleName, Result, modules::modfile::difference::Comparison};
 use variance::Variance;
 
 /// `may_differ` are the modules whose variants are meant to differ.
 pub fn check(
-    graph: &Graph,
+    project: &Project,
     comparison: Comparison,
     may_differ: &[ModuleName],
 ) -> Result<Vec<Finding>> {
+    let graph = &project.graph;
     let in_graph = graph.faults().into_iter();
     let mut findings: Vec<_> = in_graph.map(|f| Finding::new(Kind::Graph, f)).collect();
     for variance in Variance::all(&comparison) {
@@ -38,7 +37,7 @@ pub fn check(
         });
         findings.push(finding);
     }
-    findings.extend(procedures::findings(graph)?);
+    findings.extend(procedures::findings(project)?);
     findings.extend(host_files::findings(graph)?);
     findings.extend(comparison.failures.into_iter().map(Finding::from));
     Ok(findings)

@@ -4,6 +4,7 @@ use super::{
     device_code::Text,
     finding::{Finding, Kind},
 };
+use crate::project::Project;
 use fortmod_scanner::{
     Diagnostic, Location, Result,
     modules::graph::{Graph, Unit, UnitId},
@@ -33,7 +34,8 @@ struct Procedure<'a> {
     declare_target: Option<Location>,
 }
 
-pub fn findings(graph: &Graph) -> Result<Vec<Finding>> {
+pub fn findings(project: &Project) -> Result<Vec<Finding>> {
+    let graph = &project.graph;
     let units: Vec<_> = graph.units.iter_enumerated().collect();
     let by_unit = units.into_par_iter();
     let by_unit: Vec<_> = by_unit.map(procedures).collect::<Result<_>>()?;
@@ -50,7 +52,7 @@ pub fn findings(graph: &Graph) -> Result<Vec<Finding>> {
             procedures.into_iter().partition(|p| p.is_definition);
         let repeated = definitions
             .iter()
-            .filter_map(|p| duplicate(graph, p, &definitions));
+            .filter_map(|p| duplicate(project, p, &definitions));
         let unlike = declarations
             .iter()
             .filter_map(|p| mismatch(graph, p, &definitions));
@@ -152,12 +154,21 @@ fn externals<'a>(text: &'a Text, scope: &Scope) -> Vec<(&'a str, &'a Location)> 
     names
 }
 
-fn duplicate(graph: &Graph, second: &Procedure, definitions: &[&Procedure]) -> Option<Finding> {
+fn duplicate(project: &Project, second: &Procedure, definitions: &[&Procedure]) -> Option<Finding> {
+    let graph = &project.graph;
     let scope = graph.units[second.unit].scope;
+    // Of the sources beside an fpm package's programs, each program links those under its own folder.
+    let are_linked_together = |first: &Procedure| {
+        let [a, b] = [first, second].map(|p| graph.units[p.unit].source.parent());
+        !project.products[scope].is_support()
+            || a.zip(b)
+                .is_some_and(|(a, b)| a.starts_with(b) || b.starts_with(a))
+    };
     let first = definitions.iter().find(|first| {
         first.unit < second.unit
             && first.target == second.target
             && graph.units[first.unit].scope == scope
+            && are_linked_together(first)
     })?;
     let name = match &second.symbol {
         Symbol::Bound(label) => label,
