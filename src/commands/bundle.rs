@@ -19,7 +19,7 @@ pub enum Command {
         /// The folder to write into
         #[arg(short, long, value_name = "FOLDER", default_value = ".")]
         output: PathBuf,
-        /// Write this target's variant alone, under the module's usual file name
+        /// Write the variant of this target or architecture alone, under the module's usual file name
         #[arg(long, value_name = "TARGET")]
         target: Option<String>,
     },
@@ -52,10 +52,13 @@ fn list(bundle: &Bundle) -> Result<()> {
 }
 
 fn extract(bundle: &Bundle, folder: &Path, only: Option<&str>) -> Result<()> {
+    let is_meant = |target: &str| {
+        only.is_none_or(|only| target == only || target.ends_with(&format!("-{only}")))
+    };
     let wanted = bundle
         .variants
         .iter()
-        .filter(|(target, _)| only.is_none_or(|only| only == *target));
+        .filter(|(target, _)| is_meant(target));
     let name = |target| bundle.member_name(if only.is_some() { "host" } else { target });
     let wanted: Vec<_> = wanted
         .map(|(target, contents)| (folder.join(name(target)), contents))

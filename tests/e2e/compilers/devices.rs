@@ -31,7 +31,11 @@ fn cuda_kernels_get_the_gpus_modules() {
         "cp \"${@: -1}\" \"$PTX\" && touch \"${@: -2:1}\"",
     );
     space.script("../bin/fatbinary", "touch \"$4\"");
-    let compile = "PTX=$PWD/last.ptx PATH=$PWD/../bin:$PATH fortmod compile -- flang-22 -x cuda --offload-arch=sm_52 -nogpulib -c";
+    let (tools, flags) = (
+        "PTX=$PWD/last.ptx PATH=$PWD/../bin:$PATH",
+        "-x cuda --offload-arch=sm_52 -nogpulib",
+    );
+    let compile = format!("{tools} fortmod compile -- flang-22 {flags} -c");
     space
         .sh(&format!("{compile} width.F90 && {compile} kernel.F90"))
         .ok()
@@ -43,6 +47,30 @@ fn cuda_kernels_get_the_gpus_modules() {
             .read("width.nvptx64-nvidia-cuda-sm_52.mod")
             .contains("6464")
     );
+
+    space
+        .sh("rm *.o *.mod last.ptx && mv kernel.F90 kernel.cuf")
+        .ok();
+    space
+        .sh(&format!(
+            "{tools} fortmod build --compiler flang-22 -- {flags}"
+        ))
+        .ok();
+    assert!(space.read("last.ptx").contains("6464"));
+}
+
+#[test]
+fn a_bundles_variant_can_be_named_by_its_architecture() {
+    let space = Space::with(&[("width.F90", WIDTH)]);
+    space
+        .fortmod(&format!(
+            "compile --layout bundle -- flang-22 {OFFLOAD} -c width.F90"
+        ))
+        .ok();
+    space
+        .fortmod("bundle extract width.modbundle -o device --target gfx90a")
+        .ok();
+    assert!(space.read("device/width.mod").contains("6464"));
 }
 
 #[test]
