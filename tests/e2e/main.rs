@@ -14,6 +14,7 @@ mod install;
 mod launcher;
 mod layouts;
 mod make;
+mod manual;
 mod matrix;
 mod meson;
 mod modules_first;

@@ -1,0 +1,2 @@
+bin_PROGRAMS = area
+area_SOURCES = area.f90 constants.f90

@@ -1,0 +1,5 @@
+AC_INIT([area], [1.0])
+AM_INIT_AUTOMAKE([foreign])
+AC_PROG_FC
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(user Fortran)
+find_package(stats REQUIRED)
+add_executable(main main.f90)
+target_link_libraries(main PRIVATE stats::stats)
