@@ -1,10 +1,7 @@
 //! `fortmod ninja`, `fortmod build` and `fortmod clean`
 
 pub use super::project_arguments::ProjectArguments;
-use super::{
-    Status,
-    project_arguments::{Folders, When},
-};
+use super::{Status, project_arguments::Folders};
 use crate::{arguments::working_folder, display};
 use clap::Args;
 use fortmod_ninja::Generated;
@@ -52,7 +49,6 @@ impl Arguments {
 
     /// None unless CMake has configured the build folder.
     pub fn cmake_build(&self) -> Result<Option<CmakeBuild>> {
-        let ProjectArguments { compiler, .. } = &self.project;
         let Some(folder) = self.project.folders.of_cmake()? else {
             return match self.targets.is_empty() && self.config.is_none() {
                 true => Ok(None),
@@ -62,25 +58,10 @@ impl Arguments {
                 .help("name one with -B; a fortmod project takes --program and --profile")),
             };
         };
-        let given = [
-            ("compiler flags", !self.project.flags.is_empty()),
-            ("--compiler", compiler.compiler.is_some()),
-            ("--device-flags", !compiler.device_flags.is_empty()),
-            ("--target-flags", !compiler.target_flags.is_empty()),
-            ("--layout", compiler.layout.is_some()),
-            ("--family", compiler.family.is_some()),
-            ("--profile", self.project.profile.is_some()),
-            ("--features", !self.project.features.is_empty()),
-            ("--exclude", !self.project.exclude.is_empty()),
-            ("--program", !self.project.programs.is_empty()),
-            (
-                "--modules-first",
-                !matches!(self.project.modules_first, When::Auto),
-            ),
-        ];
-        match given.iter().find(|(_, is_given)| *is_given) {
+        let flags = (!self.project.flags.is_empty()).then_some("compiler flags");
+        match flags.or(self.project.own_build_option()) {
             None => CmakeBuild::open(folder, &self.build_options()?).map(Some),
-            Some((option, _)) => Err(Diagnostic::unable(format!(
+            Some(option) => Err(Diagnostic::unable(format!(
                 "{option} would have no effect, as CMake configured {}",
                 folder.display()
             ))

@@ -164,6 +164,26 @@ impl ProjectArguments {
         }
     }
 
+    /// The first given option that only a build with fortmod's own rules can follow.
+    pub fn own_build_option(&self) -> Option<&'static str> {
+        let compiler = &self.compiler;
+        let given = [
+            ("--compiler", compiler.compiler.is_some()),
+            ("--device-flags", !compiler.device_flags.is_empty()),
+            ("--target-flags", !compiler.target_flags.is_empty()),
+            ("--layout", compiler.layout.is_some()),
+            ("--family", compiler.family.is_some()),
+            ("--profile", self.profile.is_some()),
+            ("--features", !self.features.is_empty()),
+            ("--exclude", !self.exclude.is_empty()),
+            ("--program", !self.programs.is_empty()),
+            ("--modules-first", !matches!(self.modules_first, When::Auto)),
+        ];
+        given
+            .into_iter()
+            .find_map(|(option, is_given)| is_given.then_some(option))
+    }
+
     /// Creates nothing. `jobs` lowers the count of cores that the build is planned for.
     pub fn settings(&self, jobs: Option<NonZeroUsize>) -> Result<Settings> {
         let here = working_folder()?;

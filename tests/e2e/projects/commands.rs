@@ -107,7 +107,7 @@ fn other_flags_than_the_last_builds_are_noted_in_one_line() {
     let run = space
         .fortmod("run --profile debug")
         .ok()
-        .says("-fcheck=bounds")
+        .says("-fbacktrace")
         .lacks("-O3");
     run.says("in build: flags none (was `-DX`); profile `debug` (was `release`)\n");
     space.write(
@@ -118,5 +118,5 @@ fn other_flags_than_the_last_builds_are_noted_in_one_line() {
         .fortmod("run --profile debug")
         .ok()
         .says("-O1")
-        .lacks("-fcheck");
+        .lacks("-fbacktrace");
 }

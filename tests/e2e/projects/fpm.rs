@@ -6,12 +6,15 @@ use crate::space::*;
 /// Builds with both tools, and compares what each of fpm's programs prints.
 #[track_caller]
 fn agrees_with_fpm(space: &Space, options: &str, expected: &str) {
-    let of_fpm = format!(
-        "rm -rf ../fpm && fpm build --build-dir ../fpm {options} >&2 && export LD_LIBRARY_PATH=$(printf %s: ../fpm/*/) && \
-        find ../fpm/*/app ../fpm/*/example -type f -executable -printf '%f\\n' 2>/dev/null | sort >../names; \
-        for name in $(<../names); do $(find ../fpm/*/ -type f -name $name); done"
-    );
-    assert_eq!(space.output(&of_fpm), expected);
+    space
+        .sh(&format!(
+            "rm -rf by-fpm && fpm build --build-dir by-fpm {options}"
+        ))
+        .ok();
+    let programs = "find by-fpm -type f -executable -path '*/app/*' -o -type f -executable -path '*/example/*'";
+    let by_name = format!("{programs} | sed 's,.*/,,' | sort >../names");
+    let run = "for name in $(<../names); do LD_LIBRARY_PATH=$(printf %s: by-fpm/*/) $(find by-fpm -type f -name $name); done";
+    assert_eq!(space.output(&format!("{by_name}; {run}")), expected);
     space
         .fortmod(&format!("build {options}"))
         .ok()

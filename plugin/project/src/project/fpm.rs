@@ -168,7 +168,14 @@ impl<'a> Describer<'a> {
                 .extend(package.include_folders());
             let folder = package.source_folder();
             if folder.is_dir() {
-                let mut sources = self.sources_in(package, &folder, true, exclude)?;
+                // A git dependency lies in the build folder, which `--exclude` may well cover.
+                let nothing = Patterns::default();
+                let mut sources = self.sources_in(
+                    package,
+                    &folder,
+                    true,
+                    if index == 0 { exclude } else { &nothing },
+                )?;
                 if index == 0 {
                     let mains = programs::declared_mains(package);
                     sources.retain(|path| !mains.contains(path));
