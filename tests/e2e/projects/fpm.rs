@@ -38,7 +38,7 @@ fn programs_are_found_named_and_linked_as_by_fpm() {
         (
             "fpm.toml",
             "name = 'pack'\nversion = 'VERSION'\nlibrary.source-dir = 'lib'\nlibrary.include-dir = 'inc'\n\
-            preprocess.cpp.macros = 'V={version}'\n[[example]]\nname = 'demo'\nsource-dir = 'show'\nmain = 'c.c'\n",
+            preprocess.cpp.macros = 'V={version}'\nexecutable = [{ name = 'pack', source-dir = 'app/z' }]\n[[example]]\nname = 'demo'\nsource-dir = 'show'\nmain = 'c.c'\n",
         ),
         ("VERSION", "7\n"),
         ("inc/n.h", "#define N V\n"),
@@ -48,7 +48,7 @@ fn programs_are_found_named_and_linked_as_by_fpm() {
         ),
         ("lib/api.f90", interface),
         ("lib/free.f", "module free\nend module\n"),
-        ("app/main.f90", &printing("k\nuse free", "n")),
+        ("app/z/main.f90", &printing("k\nuse free", "n")),
         (
             "app/x/first.f90",
             "program first\nuse api\ncall which\nend program\n",
@@ -82,7 +82,7 @@ fn programs_are_found_named_and_linked_as_by_fpm() {
 
 #[test]
 fn features_profiles_and_library_kinds_reach_dependencies() {
-    let manifest = "name = 'top'\nlibrary.type = ['shared', 'static']\n[profiles]\ndefault = ['small']\nbig = ['wide']\n[features]\n\
+    let manifest = "name = 'top'\n[profiles]\ndefault = ['small']\nbig = ['wide']\n[features]\n\
         small.dependencies.dep = { path = '../dep', preprocess.cpp.macros = ['BASE=1'] }\n\
         wide.dependencies.dep = { path = '../dep', features = ['ten'] }\nwide.gfortran.flags = '-fdefault-integer-8'\n";
     let space = Space::with(&[
@@ -99,12 +99,17 @@ fn features_profiles_and_library_kinds_reach_dependencies() {
         ("../dep/src/dep.f90", &function("dep", "", "BASE")),
     ]);
     agrees_with_fpm(&space, "", "5");
+    agrees_with_fpm(&space, "--profile big", "18");
+    space.edit(
+        "fpm.toml",
+        "[profiles]",
+        "library.type = ['shared', 'static']\n[profiles]",
+    );
+    assert_eq!(space.output("fortmod run --features wide"), "18");
     assert_eq!(
-        space.output("ls build/lib"),
+        space.output("fortmod build --features wide >&2; ls build/lib"),
         "libdep.a\nlibdep.so\nlibtop.a\nlibtop.so"
     );
-    agrees_with_fpm(&space, "--profile big", "18");
-    assert_eq!(space.output("fortmod run --features wide"), "18");
     space
         .fortmod("build --features tall")
         .exits(2)

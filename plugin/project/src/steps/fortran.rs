@@ -81,7 +81,9 @@ fn common_request(project: &Project, unit: &Unit, is_cuda: bool) -> Result<Reque
         project,
         given.filter(|argument| !argument.is_for_linker()),
     )?);
-    if is_cuda {
+    // They name a language, and so would overrule the user's own `-x cuda`.
+    let mut given = unit.context.args.arguments.iter();
+    if is_cuda && !given.any(|argument| argument.language().is_some()) {
         flags.extend(
             conventions
                 .cuda_source_flags
