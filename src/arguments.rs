@@ -19,7 +19,7 @@ pub struct Fortmod {
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]
-    Project(project::Command),
+    Project(Box<project::Command>),
     #[command(flatten)]
     Tools(tools::Command),
     #[command(flatten)]

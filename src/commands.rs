@@ -31,7 +31,7 @@ pub type Status = Result<u8, Faults>;
 
 pub fn run(command: Command) -> Status {
     match command {
-        Command::Project(command) => project::run(command),
+        Command::Project(command) => project::run(*command),
         Command::Tools(command) => tools::run(command),
         Command::Compilers(command) => compilers::run(command),
         Command::Completions { shell } => completions::run(shell),

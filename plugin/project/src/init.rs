@@ -98,10 +98,13 @@ pub fn survey(
         .filter(|path| Language::is_c_or_cxx(path))
         .collect();
     if !c.is_empty() {
-        for (path, is_needed) in c
-            .iter()
-            .zip(needed_c_sources(&c, &graph.units.raw, &outside()))
-        {
+        for (path, is_needed) in c.iter().zip(needed_c_sources(
+            &c,
+            &[],
+            false,
+            &graph.units.raw,
+            &outside(),
+        )) {
             let list = if is_needed {
                 &mut survey.library
             } else {

@@ -209,6 +209,7 @@ impl Loader<'_> {
                 &mut description,
                 &units,
                 &outside,
+                &mut standing_warnings,
             ));
         }
         let called_from_outside =

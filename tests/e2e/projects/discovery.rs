@@ -184,3 +184,34 @@ fn faults_point_at_their_real_cause() {
     );
     space.fortmod("build").exits(1).says("fortmod.toml:5");
 }
+
+#[test]
+fn cxx_in_a_listed_folder_is_compiled_once_something_calls_it() {
+    let space = Space::with(&[
+        (
+            "fortmod.toml",
+            "version = 1\nprogram.main.sources = ['src']\n",
+        ),
+        ("src/main.f90", "end\n"),
+        ("src/bindings.cpp", "#include <pybind11/absent.h>\n"),
+    ]);
+    space
+        .fortmod("build")
+        .ok()
+        .says("not compiled")
+        .says("bindings.cpp");
+    let class = "namespace n { struct Box { int size() const; }; }\n";
+    space.write(
+        "src/bindings.cpp",
+        format!("{class}extern \"C\" int size_() {{ return (new n::Box)->size(); }}\n"),
+    );
+    space.write(
+        "src/box.cc",
+        format!("{class}namespace n {{ int Box::size() const {{ return 4; }} }}\n"),
+    );
+    space.write(
+        "src/main.f90",
+        "integer, external :: size\nprint '(i0)', size()\nend\n",
+    );
+    assert_eq!(space.fortmod("run").ok().lacks("warning").stdout, "4\n");
+}

@@ -88,6 +88,18 @@ fn a_procedure_that_is_defined_twice_is_named_in_every_build() {
     }
     space.fortmod("build --exclude old").ok().lacks("warning");
     assert_eq!(space.output("build/bin/main"), "new");
+    space.write(
+        "main.f90",
+        format!("call step\ncall in_c\nend\n{}", saying("step", "own")),
+    );
+    for file in ["a.c", "b.c"] {
+        space.write(file, "void in_c_(void) {}\n");
+    }
+    space
+        .fortmod("build --exclude old")
+        .ok()
+        .says("`step` is defined twice")
+        .says("`in_c_` is defined twice");
 }
 
 #[test]

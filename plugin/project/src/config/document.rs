@@ -69,8 +69,11 @@ impl Document {
 
     /// A fault at the key or string `word`, in the table to which the keys `within` lead.
     pub fn fault(&self, within: &[&str], word: &str, message: impl Into<String>) -> Diagnostic {
-        let line = self.line_of(within, word);
-        Diagnostic::fault(message).at(Location::new(&self.path, line), "")
+        let fault = Diagnostic::fault(message);
+        match self.path.exists() {
+            true => fault.at(Location::new(&self.path, self.line_of(within, word)), ""),
+            false => fault,
+        }
     }
 
     /// The line of the table itself if `word` is not in it.

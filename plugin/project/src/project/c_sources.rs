@@ -1,12 +1,15 @@
 //! Which of the C and C++ files that lie among a folder's Fortran sources belong to its programs.
 
-use super::{OutsideSymbols, describe::Description};
+use super::{Language, OutsideSymbols, describe::Description, warnings::defined_twice};
 use crate::settings::Settings;
 use fortmod_scanner::{
     Diagnostic, Location, modules::graph::Unit, paths, source::outline::Mentions,
 };
 use rayon::prelude::*;
-use std::{collections::HashSet, path::Path};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
 
 const MOST_NAMED: usize = 5;
 
@@ -23,6 +26,10 @@ impl CSymbols {
         Self::parse(&String::from_utf8_lossy(
             &std::fs::read(path).unwrap_or_default(),
         ))
+    }
+
+    fn has_main(&self) -> bool {
+        self.functions.iter().any(|name| name == "main")
     }
 
     fn parse(text: &str) -> Self {
@@ -102,10 +109,21 @@ fn after_unescaped(text: &str, end: char) -> &str {
     characters.as_str()
 }
 
-/// For each of `sources`: whether it defines a function that the Fortran sources call, directly or
-/// through other C, and that nothing else defines.
-pub fn needed_c_sources(sources: &[&Path], units: &[Unit], outside: &OutsideSymbols) -> Vec<bool> {
-    let c: Vec<_> = sources.par_iter().map(|path| CSymbols::of(path)).collect();
+pub fn has_c_main(path: &Path) -> bool {
+    Language::is_c_or_cxx(path) && CSymbols::of(path).has_main()
+}
+
+/// For each of `sources`: whether it defines a function that nothing else does, and that `units` or
+/// `compiled` call, directly or through other C. C++ is taken whole, as its names cannot be followed.
+pub fn needed_c_sources(
+    sources: &[&Path],
+    compiled: &[&Path],
+    takes_all_cxx: bool,
+    units: &[Unit],
+    outside: &OutsideSymbols,
+) -> Vec<bool> {
+    let all = [sources, compiled].concat();
+    let c: Vec<_> = all.par_iter().map(|path| CSymbols::of(path)).collect();
     let scans = || units.iter().map(|unit| &unit.scans[0]);
     let mut defined: HashSet<_> = scans()
         .flat_map(|scan| &scan.binding_labels)
@@ -117,7 +135,7 @@ pub fn needed_c_sources(sources: &[&Path], units: &[Unit], outside: &OutsideSymb
             .map(|(name, _)| format!("{name}_")),
     );
     let offers = |index: usize| {
-        let has_main = c[index].functions.iter().any(|name| name == "main");
+        let has_main = c[index].has_main();
         let defined = &defined;
         c[index].functions.iter().filter(move |name| {
             !has_main && !defined.contains(*name) && !outside.defined.contains(*name)
@@ -139,6 +157,14 @@ pub fn needed_c_sources(sources: &[&Path], units: &[Unit], outside: &OutsideSymb
         Vec::from_iter((0..c.len()).filter(|index| offers(*index).any(is_called)))
     });
     let mut pending: Vec<_> = called.collect();
+    let is_cxx = |index: &usize| Language::of(all[*index]) == Some(Language::Cxx);
+    let mut cxx: Vec<_> = (0..sources.len())
+        .filter(|index| is_cxx(index) && !c[*index].has_main())
+        .collect();
+    pending.extend(sources.len()..all.len());
+    if takes_all_cxx {
+        pending.append(&mut cxx);
+    }
     let mut is_needed = vec![false; c.len()];
     while let Some(index) = pending.pop() {
         if !std::mem::replace(&mut is_needed[index], true) {
@@ -149,6 +175,7 @@ pub fn needed_c_sources(sources: &[&Path], units: &[Unit], outside: &OutsideSymb
             );
         }
     }
+    is_needed.truncate(sources.len());
     is_needed
 }
 
@@ -158,6 +185,7 @@ pub(super) fn take_needed(
     description: &mut Description,
     units: &[Unit],
     outside: &OutsideSymbols,
+    standing_warnings: &mut Vec<Diagnostic>,
 ) -> Option<Diagnostic> {
     // A source among the flags is compiled by the link.
     let in_flags: HashSet<_> = settings
@@ -171,11 +199,25 @@ pub(super) fn take_needed(
         .filter(|(_, source)| !in_flags.contains(&source.path))
         .collect();
     let sources: Vec<_> = offered.iter().map(|(_, source)| &*source.path).collect();
-    let mut left_out = Vec::new();
-    for ((product, source), is_needed) in offered
+    let compiled = description
+        .products
         .iter()
-        .zip(needed_c_sources(&sources, units, outside))
-    {
+        .flat_map(|product| &product.c_sources);
+    let compiled: Vec<_> = compiled.map(|source| &*source.path).collect();
+    let is_needed = needed_c_sources(
+        &sources,
+        &compiled,
+        description.takes_all_cxx,
+        units,
+        outside,
+    );
+    let taken = sources
+        .iter()
+        .zip(&is_needed)
+        .filter(|(_, is_needed)| **is_needed);
+    standing_warnings.extend(duplicate_function(taken.map(|(path, _)| *path)));
+    let mut left_out = Vec::new();
+    for ((product, source), is_needed) in offered.iter().zip(is_needed) {
         match is_needed {
             true => description.products[*product]
                 .c_sources
@@ -193,8 +235,21 @@ pub(super) fn take_needed(
         left_out.join(", ")
     );
     Some(Diagnostic::warning(message).at(Location::new(first, 0), "").help(
-        "to compile such a file, run `fortmod init` and list it in `sources`; --exclude silences this",
+        "to compile such a file, name it in the `sources` of a library, which `fortmod init` writes; to silence this, exclude it",
     ))
+}
+
+/// Not for C++, which may overload a name.
+fn duplicate_function<'a>(sources: impl Iterator<Item = &'a Path>) -> Option<Diagnostic> {
+    let mut definers = HashMap::new();
+    let mut in_c = sources.filter(|path| Language::of(path) == Some(Language::C));
+    in_c.find_map(|path| {
+        CSymbols::of(path).functions.into_iter().find_map(|name| {
+            let first = *definers.entry(name.clone()).or_insert(path);
+            (first != path)
+                .then(|| defined_twice(&name, Location::new(first, 0), Location::new(path, 0)))
+        })
+    })
 }
 
 #[cfg(test)]

@@ -31,8 +31,10 @@ pub struct Description {
     pub install: InstallRules,
     /// Compiled only if a module of theirs is used, or they define something else that can be called.
     pub optional: HashSet<PathBuf>,
-    /// C sources of a bare folder, compiled only if they define a function that is called.
+    /// C and C++ that nothing names, compiled only if it defines a function that is called.
     pub offered: Vec<(ScopeId, CSource)>,
+    /// Whether the offered C++ is compiled in any case, as the project has other C++.
+    pub takes_all_cxx: bool,
     /// Sources beside a program's that no table names. One with a main program gets a warning.
     pub unnamed: Vec<Source>,
     /// Some, if the project is an fpm package.

@@ -1,6 +1,6 @@
 //! What builds, but probably not as its author meant.
 
-use super::{Product, Role};
+use super::{MainPrograms, Product, Role};
 use fortmod_scanner::{
     Diagnostic, IndexVec, Location,
     modules::graph::{Graph, Origin, ScopeId, Unit, UnitId},
@@ -116,16 +116,25 @@ pub fn unnamed_programs(unnamed: &[Unit], units: &[Unit]) -> Vec<Diagnostic> {
 }
 
 /// Of two definitions in archives the linker takes the first that it meets, and says nothing.
-/// A program's own definition of a library's procedure is sure to win, and is left alone.
+/// Where a file names the programs, one with its own version of a library's procedure means it.
 pub fn duplicate_procedures(
     graph: &Graph,
     products: &IndexVec<ScopeId, Product>,
 ) -> Vec<Diagnostic> {
+    let is_of_bare_folder = |program: &Product| {
+        program
+            .uses
+            .iter()
+            .any(|used| products[*used].mains == MainPrograms::BecomePrograms)
+    };
+    let is_compared = |product: &Product| {
+        !product.is_support() && (!product.is_program() || is_of_bare_folder(product))
+    };
     let mut definitions = BTreeMap::<(&str, bool), Vec<(ScopeId, &Location)>>::new();
     for unit in graph
         .units
         .iter()
-        .filter(|unit| !products[unit.scope].is_program() && !products[unit.scope].is_support())
+        .filter(|unit| is_compared(&products[unit.scope]))
     {
         let scan = &unit.scans[0];
         for (is_label, names) in [
@@ -162,15 +171,17 @@ pub fn duplicate_procedures(
         if let Some(((_, first), (_, second))) = clash
             && reported.insert((&first.path, &second.path))
         {
-            warnings.push(
-                Diagnostic::warning(format!(
-                    "procedure `{name}` is defined twice, and a program may get either"
-                ))
-                .at((*first).clone(), "first here")
-                .at((*second).clone(), "and again here")
-                .help("remove one file, or leave it out with --exclude"),
-            );
+            warnings.push(defined_twice(name, (*first).clone(), (*second).clone()));
         }
     }
     warnings
+}
+
+pub fn defined_twice(name: &str, first: Location, second: Location) -> Diagnostic {
+    Diagnostic::warning(format!(
+        "procedure `{name}` is defined twice, and a program gets only one"
+    ))
+    .at(first, "first here")
+    .at(second, "and again here")
+    .help("remove one, or leave its file out with --exclude")
 }

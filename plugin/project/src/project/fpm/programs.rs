@@ -7,17 +7,14 @@ use super::{
 use crate::{
     discover::Patterns,
     project::{
-        Language, Product, Role,
-        c_sources::CSymbols,
+        Product, Role,
+        c_sources::has_c_main,
         describe::{Describer, FpmRules, Member},
         programs::program_of,
     },
 };
 use fortmod_scanner::{Result, modules::graph::ScopeId, paths};
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, path::PathBuf};
 
 /// The executables, the examples or the tests.
 struct Group {
@@ -246,12 +243,4 @@ impl Describer<'_> {
                 )
             })
     }
-}
-
-fn has_c_main(path: &Path) -> bool {
-    Language::is_c_or_cxx(path)
-        && CSymbols::of(path)
-            .functions
-            .iter()
-            .any(|name| name == "main")
 }

@@ -6,6 +6,7 @@ use crate::{
     discover::{Patterns, pattern_for},
     project::{
         CSource, Language,
+        c_sources::has_c_main,
         describe::{Describer, Member, Source},
         generate::Planner,
     },
@@ -66,8 +67,22 @@ impl Describer<'_> {
             .map(|path| (path, path))
             .chain(generated)
             .collect();
+        // Files from before C++ was compiled may list a folder with some that was never meant to be.
+        let is_cxx = |path: &Path| Language::of(path) == Some(Language::Cxx);
+        let names_cxx = |table: &&Table| {
+            !table.cxx_flags.is_empty() || table.sources.iter().any(|name| is_cxx(name.as_ref()))
+        };
+        let is_cxx_meant = tables.iter().any(names_cxx)
+            || (!found.is_empty() && found.iter().all(|path| is_cxx(path)))
+            || (self.out.products[*id].is_program() && found.iter().any(|path| has_c_main(path)));
+        self.out.takes_all_cxx |= is_cxx_meant;
         let is_offered = |(path, named): &(&PathBuf, &PathBuf)| {
-            is_bare && path == named && Language::is_c_or_cxx(path)
+            path == named
+                && if is_bare {
+                    Language::is_c_or_cxx(path)
+                } else {
+                    is_cxx(path) && !is_cxx_meant
+                }
         };
         if paths.iter().all(is_offered) {
             return Err(self.no_sources(member, declared));
