@@ -168,6 +168,9 @@ pub fn needed_c_sources(
     let mut is_needed = vec![false; c.len()];
     while let Some(index) = pending.pop() {
         if !std::mem::replace(&mut is_needed[index], true) {
+            if is_cxx(&index) {
+                pending.append(&mut cxx);
+            }
             let is_called =
                 |name: &String| c[index].names.contains(name) && !c[index].functions.contains(name);
             pending.extend(
