@@ -28,7 +28,7 @@ pub fn show(diagnostics: &[Diagnostic]) -> u8 {
         ));
     }
     let status = |diagnostic: &Diagnostic| match diagnostic.severity {
-        Severity::Warning => 0,
+        Severity::Note | Severity::Warning => 0,
         Severity::Fault => 1,
         Severity::Unable => 2,
     };
@@ -42,10 +42,10 @@ pub fn note(text: impl std::fmt::Display) {
 
 /// With colours, which `anstream` removes where they are not wanted.
 pub fn render(diagnostic: &Diagnostic) -> String {
-    let level = if diagnostic.severity == Severity::Warning {
-        Level::WARNING
-    } else {
-        Level::ERROR
+    let level = match diagnostic.severity {
+        Severity::Note => Level::NOTE,
+        Severity::Warning => Level::WARNING,
+        Severity::Fault | Severity::Unable => Level::ERROR,
     };
     let Diagnostic {
         message,

@@ -33,6 +33,8 @@ impl fmt::Display for Location {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
+    /// Worth knowing, and most often as it should be.
+    Note,
     Warning,
     /// A fault in the project: exit status 1.
     Fault,
@@ -57,6 +59,10 @@ impl Diagnostic {
             places: Vec::new(),
             help: None,
         }
+    }
+
+    pub fn note(message: impl Into<String>) -> Self {
+        Self::new(Severity::Note, message)
     }
 
     pub fn warning(message: impl Into<String>) -> Self {
@@ -89,10 +95,10 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let level = if self.severity == Severity::Warning {
-            "warning"
-        } else {
-            "error"
+        let level = match self.severity {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Fault | Severity::Unable => "error",
         };
         write!(f, "fortmod: {level}: {}", self.message)?;
         for (location, label) in &self.places {

@@ -106,6 +106,10 @@ fn findings(project: &Project, arguments: &Arguments) -> Result<Vec<Finding>> {
         .map(|name| ModuleName::new(name))
         .collect();
     let mut findings = check(project, comparison, &may_differ)?;
-    findings.extend(project.warnings.iter().cloned().map(Finding::from));
+    let warnings = project
+        .warnings
+        .iter()
+        .filter(|each| each.severity != fortmod_scanner::diagnostic::Severity::Note);
+    findings.extend(warnings.cloned().map(Finding::from));
     Ok(findings)
 }

@@ -83,7 +83,7 @@ pub fn run(arguments: &Arguments) -> Status {
         diagnostics.extend(in_graph);
         if diagnostics
             .iter()
-            .any(|diagnostic| diagnostic.severity != Severity::Warning)
+            .any(|diagnostic| matches!(diagnostic.severity, Severity::Fault | Severity::Unable))
         {
             return Err(Faults(diagnostics));
         }

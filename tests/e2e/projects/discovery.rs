@@ -33,7 +33,7 @@ fn c_and_cxx_beside_fortran_are_compiled_if_called_and_named_if_not() {
         .ok()
         .says("windows.c is left out")
         .lacks("three.c");
-    space.fortmod("build").ok().lacks("warning");
+    space.fortmod("build").ok().lacks("not compiled");
     assert_eq!(space.output("build/bin/main"), "3");
 }
 

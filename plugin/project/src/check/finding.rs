@@ -65,7 +65,7 @@ impl Finding {
         json!({
             "kind": self.kind,
             "severity": match self.diagnostic.severity {
-                Severity::Warning => "warning",
+                Severity::Note | Severity::Warning => "warning",
                 Severity::Fault => "error",
                 Severity::Unable => "unknown",
             },

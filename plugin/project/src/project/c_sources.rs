@@ -237,7 +237,7 @@ pub(super) fn take_needed(
         "not compiled, as no Fortran source needs a function from there: {}",
         left_out.join(", ")
     );
-    Some(Diagnostic::warning(message).at(Location::new(first, 0), "").help(
+    Some(Diagnostic::note(message).at(Location::new(first, 0), "").help(
         "to compile such a file, name it in the `sources` of a library, which `fortmod init` writes; to silence this, exclude it",
     ))
 }
