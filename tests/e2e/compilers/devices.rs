@@ -56,7 +56,8 @@ fn cuda_kernels_get_the_gpus_modules() {
             "{tools} fortmod build --compiler flang-22 -- {flags}"
         ))
         .ok();
-    assert!(space.read("last.ptx").contains("6464"));
+    let ptx = space.read("last.ptx");
+    assert!(ptx.contains("kernel") && ptx.contains("6464"), "{ptx}");
 }
 
 #[test]
