@@ -27,6 +27,16 @@ impl Compiler {
             .help("install it, or name another with --compiler or FC")
         })?;
         words[0] = paths::absolute(folder, program).into();
+        // As in `nice ./fc`. The command is also run in other folders.
+        for word in words
+            .iter_mut()
+            .skip(1)
+            .filter(|word| word.as_encoded_bytes().contains(&b'/'))
+        {
+            if let Ok(program) = which::which_in(&*word, None::<&OsStr>, folder) {
+                *word = paths::absolute(folder, program).into();
+            }
+        }
         Ok(Self { words })
     }
 

@@ -3,20 +3,24 @@
 //! The question is always a compile with `-c`. Spack's wrapper adds nothing to a command that holds
 //! `-v`, and only some of its flags to one with `-E`.
 
+mod additions;
+mod sample;
+
+pub use additions::Additions;
+pub use sample::Sample;
+
 use crate::{Invocation, jobs, memory, process};
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Digest, Result, files, paths,
-    toolchain::{args::Argument, family::Driver},
+    Digest, Result, paths,
+    toolchain::family::Driver,
     words::{self, split_gnu_words},
 };
+use sample::MARK_MACRO;
 use serde::{Deserialize, Serialize};
 use std::{
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
-
-/// Stands where the user's `-D` flags would be, as the scratch folder does for `-I`.
-pub const MARK_MACRO: &str = "FORTMOD_PROBE";
 
 /// A way to learn the command behind a compile without running it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,86 +33,6 @@ pub enum Question {
     SpackDump,
     /// A flag with which a wrapper prints only what it adds.
     Added(String),
-}
-
-/// A folder with sources to ask about. The compiler's temporary files go there too.
-pub struct Sample(tempfile::TempDir);
-
-impl Sample {
-    pub fn new() -> Result<Self> {
-        let sample = Self(files::scratch_folder()?);
-        // h5fc takes an empty or missing file for no source.
-        sample.write(&sample.source(), "      end\n")?;
-        Ok(sample)
-    }
-
-    pub fn folder(&self) -> &Path {
-        self.0.path()
-    }
-
-    /// Its extension asks for preprocessing. Without that, gfortran shows no `-D`.
-    pub fn source(&self) -> PathBuf {
-        self.folder().join("probe.F90")
-    }
-
-    pub fn write(&self, path: &Path, text: &str) -> Result<()> {
-        std::fs::write(path, text).map_err(Diagnostic::io("write", path))
-    }
-
-    /// A compile of `source` under `args`, with marks in place of the user's `-I`, `-D` and module folder.
-    pub fn compile(&self, args: &CompilerArgs) -> Result<CompilerArgs> {
-        let conventions = args.family.conventions();
-        let mut words = vec![
-            words::joined("-I", self.folder()),
-            format!("-D{MARK_MACRO}").into(),
-        ];
-        words.extend(words::owned(conventions.module_writing_flags));
-        words.extend([
-            conventions.module_folder_flags[0].into(),
-            self.folder().into(),
-            "-c".into(),
-        ]);
-        args.followed_by(&words)?.followed_by(&[self.source()])
-    }
-
-    /// Whether a word names something in this folder.
-    pub fn owns(&self, word: &OsStr) -> bool {
-        let name = self
-            .folder()
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
-        word.to_string_lossy().contains(&*name)
-    }
-
-    pub fn is_mark(&self, argument: &Argument) -> bool {
-        argument
-            .value
-            .as_deref()
-            .is_some_and(|value| self.owns(value) || words::starts_with(value, MARK_MACRO))
-    }
-
-    /// The words of `jobs`, without the names of temporary files, which differ in every run.
-    pub fn stable_words(&self, jobs: &[Vec<OsString>]) -> Vec<OsString> {
-        let pairs = jobs.iter().flat_map(|job| job.windows(2));
-        let outputs: Vec<_> = pairs
-            .filter(|pair| pair[0] == "-o")
-            .map(|pair| pair[1].to_string_lossy())
-            .collect();
-        // A wrapper may set a TMPDIR of its own.
-        let is_temporary = |word: &OsStr| {
-            self.owns(word)
-                || words::starts_with(word, "-cpp=")
-                || outputs
-                    .iter()
-                    .any(|output| word.to_string_lossy().contains(&**output))
-        };
-        jobs.iter()
-            .flatten()
-            .filter(|word| !is_temporary(word))
-            .cloned()
-            .collect()
-    }
 }
 
 /// The answer to a `Question`.
@@ -244,91 +168,5 @@ impl Snapshot {
                 digest,
             })
         })
-    }
-}
-
-/// The flags that are added before and after the user's.
-#[derive(Debug, Default, PartialEq, Hash)]
-pub struct Additions {
-    pub leading: Vec<OsString>,
-    pub trailing: Vec<OsString>,
-}
-
-impl Additions {
-    /// `job` has the arguments that reach the front end, in order, of a compile under `args` and the marks.
-    pub fn find<'a>(
-        job: impl IntoIterator<Item = &'a Argument>,
-        args: &CompilerArgs,
-        is_mark: impl Fn(&Argument) -> bool,
-    ) -> Self {
-        let job: Vec<_> = job.into_iter().collect();
-        let mark = |option| {
-            job.iter()
-                .position(|argument| argument.option == option && is_mark(argument))
-        };
-        let (folder_mark, macro_mark) = (mark("-I"), mark("-D"));
-        let mut users: Vec<_> = args.arguments.iter().collect();
-        let mut additions = Self::default();
-        let mut has_added_switch = false;
-        for (at, argument) in job
-            .iter()
-            .enumerate()
-            .filter(|(_, argument)| !is_mark(argument))
-        {
-            let is_before = |mark: Option<usize>| mark.is_some_and(|mark| at < mark);
-            let user = users
-                .iter()
-                .position(|own| (&own.option, &own.value) == (&argument.option, &argument.value));
-            let is_users = user.map(|index| users.remove(index)).is_some();
-            let is_switch = argument.option.starts_with("-f")
-                && !argument.option.contains('/')
-                && argument.value.is_none();
-            let list = match argument.option.as_str() {
-                // The last switch wins, so the user's are repeated where they follow an added one.
-                _ if is_users && !(is_switch && has_added_switch) => continue,
-                "-I" if is_before(folder_mark) => &mut additions.leading,
-                "-D" | "-U" if is_before(macro_mark) => &mut additions.leading,
-                _ => &mut additions.trailing,
-            };
-            list.extend(argument.words.iter().cloned());
-            has_added_switch |= is_switch;
-        }
-        additions
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use fortmod_scanner::Family;
-
-    fn additions(user: &str, job: &str) -> [OsString; 2] {
-        let parse = |line| {
-            CompilerArgs::parse(Family::Gfortran, &split_gnu_words(line), "/".as_ref()).unwrap()
-        };
-        let found = Additions::find(&parse(job).arguments, &parse(user), |argument| {
-            argument.text() == Some("MARK")
-        });
-        [found.leading, found.trailing].map(|words| words.join(" ".as_ref()))
-    }
-
-    #[test]
-    fn added_folders_and_macros_keep_their_side_of_the_users() {
-        assert_eq!(
-            additions("-O2", "-Ia -IMARK -Ib -DA -DMARK -UB -O2"),
-            ["-Ia -DA", "-Ib -UB"]
-        );
-    }
-
-    #[test]
-    fn the_switch_that_comes_last_in_the_job_comes_last_here() {
-        assert_eq!(
-            additions("-fopenmp -ffree-form", "-fopenmp -ffixed-form -ffree-form"),
-            ["", "-ffixed-form -ffree-form"]
-        );
-        assert_eq!(
-            additions("-ffile-prefix-map=/a=.", "-fdec -ffile-prefix-map=/a=."),
-            ["", "-fdec"]
-        );
     }
 }

@@ -38,6 +38,8 @@ struct Probe<'a> {
     toolchain: Toolchain,
     /// Where a new settings file would change the findings.
     settings_folders: Vec<PathBuf>,
+    /// False if a part failed, perhaps only for want of a licence, so that it has to be tried again.
+    is_complete: bool,
 }
 
 pub(crate) fn probe(invocation: &Invocation, options: &Options) -> Result<Toolchain> {
@@ -95,6 +97,7 @@ pub(crate) fn probe(invocation: &Invocation, options: &Options) -> Result<Toolch
             sample: Sample::new()?,
             toolchain,
             settings_folders: Vec::new(),
+            is_complete: true,
         };
         match args.family.conventions().driver {
             Driver::Gcc => gfortran::probe(&mut probe)?,
@@ -104,14 +107,17 @@ pub(crate) fn probe(invocation: &Invocation, options: &Options) -> Result<Toolch
         let Probe {
             mut toolchain,
             settings_folders,
+            is_complete,
             ..
         } = probe;
         toolchain.programs.sort();
         toolchain.programs.dedup();
-        slot.save(
-            &toolchain,
-            [toolchain.programs.clone(), settings_folders].concat(),
-        );
+        if is_complete {
+            slot.save(
+                &toolchain,
+                [toolchain.programs.clone(), settings_folders].concat(),
+            );
+        }
         Ok(toolchain)
     })
 }

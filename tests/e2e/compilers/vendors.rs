@@ -64,6 +64,21 @@ fn module_files_have_the_names_that_the_compiler_gives_them() {
 }
 
 #[test]
+fn names_are_learned_again_after_a_compile_that_failed_for_a_while() {
+    let space = shapes();
+    space.script(
+        "../ftn",
+        "[[ $* = *' -c '* && -e ${0%/*}/no-licence ]] && exit 1\nexec \"${0%/*}/tools/ftn\" \"$@\"",
+    );
+    space.write("../no-licence", "");
+    let build = "build --compiler 'nice ../ftn' -- -ef";
+    space.fortmod(build).exits(1);
+    space.remove("../no-licence");
+    space.fortmod(build).ok();
+    assert_eq!(space.modules("build/mod"), set(["shape.mod", "body.mod"]));
+}
+
+#[test]
 fn installed_modules_are_found_where_each_compiler_looks() {
     let space = with_vendors(Space::with(&[
         ("main.f90", &printing("base", "n")),

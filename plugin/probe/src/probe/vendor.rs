@@ -143,9 +143,15 @@ pub fn added_flags(
 /// fails, the table stands, and the user's own compile gets the compiler's message.
 fn look_at_module_files(probe: &mut Probe) -> Result<()> {
     let (invocation, sample) = (probe.invocation, &probe.sample);
-    sample.write(&sample.source(), SUBMODULE_SOURCE)?;
     let compile = invocation.with_args(sample.compile(&invocation.args)?);
-    process::ask(&compile.words(), sample.folder(), Some(sample.folder()))?;
+    let compiles = |text| {
+        sample.write(&sample.source(), text)?;
+        process::ask(&compile.words(), sample.folder(), Some(sample.folder()))
+            .map(|output| output.status.success())
+    };
+    // The user's flags may rule out submodules.
+    probe.is_complete =
+        compiles(SUBMODULE_SOURCE)? || compiles("      module outer\n      end module\n")?;
     let entries = std::fs::read_dir(sample.folder())
         .into_iter()
         .flatten()

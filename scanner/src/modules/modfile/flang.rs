@@ -252,6 +252,7 @@ mod tests {
             end\nend interface\nend\nend\n";
         let module = FlangModule {
             checksum: 0,
+            host_checksum: None,
             needs: Vec::new(),
             body: body.into(),
         };
