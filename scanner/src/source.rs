@@ -86,9 +86,9 @@ pub struct Provided {
     pub at: Location,
     /// Whether the module itself declares a separate module procedure.
     pub declares_separate_procedure: bool,
-    /// What `smod::Carriers` needs. Empty for a submodule, and where modules write no `.smod`.
-    #[serde(default, skip_serializing_if = "Exports::is_empty")]
-    pub exports: Exports,
+    /// The modules that it uses outside its procedures, and so may pass on. Empty for a submodule,
+    /// and with a compiler whose module files do not depend on that.
+    pub uses: Vec<ModuleName>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -105,8 +105,6 @@ pub struct Required {
     pub nature: Nature,
     /// Required as the parent or the ancestor of a submodule, not by `use`.
     pub as_parent: bool,
-    /// Whether every `use` of it in this file has an `only` list.
-    pub only_by_name: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -195,6 +193,12 @@ impl Scanner {
             }
             let mut reader = Reader::new(self, target, source);
             reader.read_source(text)?;
+            if reader.expander.counter > 0 {
+                // `__COUNTER__` also counts its uses in the statements that were skipped.
+                reader = Reader::new(self, target, source);
+                reader.skims = false;
+                reader.read_source(text)?;
+            }
             let (scan, consulted) = reader.into_scan();
             let equal = scans.iter().find(|earlier| ***earlier == scan).cloned();
             scans.push(equal.unwrap_or_else(|| Arc::new(scan)));
@@ -217,6 +221,18 @@ impl Scanner {
         files::with_source(source, |text| {
             Reader::new(self, target, source).into_statements(text)
         })
+    }
+
+    /// What the host's modules export, in the order of `SourceScan::provides`.
+    pub fn exports(&self, source: &Path) -> Result<Vec<Exports>> {
+        files::with_source(source, |text| {
+            Reader::new(self, 0, source).into_exports(text)
+        })
+    }
+
+    /// Like `exports`, for bytes that stand in for the contents of `source`.
+    pub fn exports_of_bytes(&self, source: &Path, bytes: &[u8]) -> Result<Vec<Exports>> {
+        Reader::new(self, 0, source).into_exports(&Text::new(source, bytes.into())?)
     }
 
     /// Whether preprocessing `source`, whatever its extension and the flags say, would let a

@@ -35,9 +35,8 @@ fn predict(family: Family, folder: &Path) -> Expectation {
     let source = files
         .find(|path| path.file_stem().unwrap() == "case")
         .unwrap();
-    let mut known = common::KnownCarriers::new();
-    let dependencies = scanner.scan(&folder.with_file_name("deps.f90")).unwrap();
-    common::artifacts(family, &dependencies[0], &mut known);
+    let mut known = common::Known::default();
+    known.artifacts(family, &scanner, &folder.with_file_name("deps.f90"));
     let scan = &scanner.scan(&source).unwrap()[0];
     let requires = scan.requires.iter().map(|required| &required.name);
     let includes = scan
@@ -49,7 +48,7 @@ fn predict(family: Family, folder: &Path) -> Expectation {
             .map(ToString::to_string)
             .collect(),
         includes: includes.map(|path| path.display().to_string()).collect(),
-        artifacts: common::artifacts(family, scan, &mut known),
+        artifacts: known.artifacts(family, &scanner, &source),
     }
 }
 

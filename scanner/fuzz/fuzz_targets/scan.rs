@@ -2,7 +2,8 @@
 #![no_main]
 
 use fortmod_scanner::{
-    CompilerArgs, Family, Target, TargetFacts, Toolchain, modules::smod::Carriers, source::Scanner,
+    CompilerArgs, Family, Target, TargetFacts, Toolchain, modules::smod::SmodPredictor,
+    source::Scanner,
 };
 use std::{path::Path, sync::LazyLock};
 
@@ -58,7 +59,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(in_full) = second.scan_bytes(&source, text) {
         assert_eq!(in_full[0], scans[1]);
     }
-    for module in &scans[0].provides {
-        Carriers::of_module(module, &mut |_| None);
+    let exports = both.exports_of_bytes(&source, text).unwrap_or_default();
+    for (module, exports) in scans[0].provides.iter().zip(&exports) {
+        SmodPredictor::default().of_module(module, |_| None, || Some(exports));
     }
 });

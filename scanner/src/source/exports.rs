@@ -1,6 +1,6 @@
 //! What a module imports, what it makes public, and which of its names refer to which.
 //!
-//! Only `smod` reads this, and for few modules, so the facts are kept as one string.
+//! Only `smod` needs this, and for few modules, so a source is read a second time for it.
 
 use super::{
     Nature,
@@ -11,14 +11,12 @@ use super::{
     statement::{Subprogram, Use, type_specifier},
 };
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
 /// Tells a derived type from the generic interface of the same name, its constructor.
 pub(crate) const TYPE_MARK: &str = "%";
 
 /// Words, each a `Fact`'s letter and a name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Exports(Box<str>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,10 +42,6 @@ pub(crate) enum Fact {
 }
 
 impl Exports {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub(crate) fn facts(&self) -> impl Iterator<Item = (Fact, &str)> {
         use Fact::*;
         const ALL: [Fact; 11] = [

@@ -1,6 +1,6 @@
 //! Reads files as bytes, and refuses what is no source text.
 
-use crate::{Diagnostic, Location, Result, paths};
+use crate::{Diagnostic, Location, Result, listings::Listings, paths};
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
 use rustc_hash::FxHashMap;
 use std::{
@@ -10,7 +10,7 @@ use std::{
     fs::File,
     io::{self, ErrorKind, Read},
     os::unix::fs::OpenOptionsExt,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, PoisonError, RwLock},
 };
 
@@ -155,30 +155,40 @@ pub struct Included {
     pub text: Text<'static>,
 }
 
-/// Every path at which an include was looked for, with what was there.
 #[derive(Default)]
-pub struct IncludeCache(RwLock<FxHashMap<OsString, Option<Arc<Included>>>>);
+pub struct IncludeCache {
+    /// Every path at which an include was looked for, with what was there.
+    found: RwLock<FxHashMap<OsString, Option<Arc<Included>>>>,
+    listings: Listings,
+}
 
 impl IncludeCache {
-    pub fn get(&self, candidate: &Path) -> Result<Option<Arc<Included>>> {
-        let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
+    pub fn get(&self, folder: &Path, name: &Path) -> Result<Option<Arc<Included>>> {
+        let mut candidate =
+            PathBuf::with_capacity(folder.as_os_str().len() + name.as_os_str().len() + 1);
+        candidate.extend([folder, name]);
+        let known = self.found.read().unwrap_or_else(PoisonError::into_inner);
         if let Some(found) = known.get(candidate.as_os_str()) {
             return Ok(found.clone());
         }
         drop(known);
         let mut bytes = Vec::new();
-        let found = match read(candidate, &mut bytes) {
+        let may_exist = self.listings.may_hold(folder, name);
+        let found = match may_exist
+            .then(|| read(&candidate, &mut bytes))
+            .unwrap_or(Err(ErrorKind::NotFound.into()))
+        {
             Ok(_) => {
-                let path = paths::absolute(Path::new("/"), candidate);
+                let path = paths::absolute(Path::new("/"), &candidate);
                 Some(Arc::new(Included {
                     text: Text::new(&path, bytes.into())?,
                     path: path.into(),
                 }))
             }
             Err(cause) if is_absent(&cause) => None,
-            Err(cause) => return Err(unreadable(candidate, &cause)),
+            Err(cause) => return Err(unreadable(&candidate, &cause)),
         };
-        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.found.write().unwrap_or_else(PoisonError::into_inner);
         known.insert(candidate.into(), found.clone());
         Ok(found)
     }

@@ -90,9 +90,8 @@ impl Reader<'_> {
         let consulted_before = take(&mut self.macros.consulted);
         let searched_before = take(&mut self.inclusions.used_search_path);
         let counter = self.expander.counter;
-        (self.recording, self.skims) = (Some(Recording::default()), false);
+        self.recording = Some(Recording::default());
         self.read_file(&file.text, true)?;
-        self.skims = true;
         let consulted = self.macros.consulted.clone();
         self.macros.consulted.extend(consulted_before);
         let used_search_path = self.inclusions.used_search_path;

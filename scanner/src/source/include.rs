@@ -204,8 +204,11 @@ impl Reader<'_> {
                     Some(folder.as_path())
                 }
             };
-            let candidate = folder.unwrap_or(Path::new("/")).join(name);
-            if let Some(file) = self.scanner.includes.get(&candidate)? {
+            if let Some(file) = self
+                .scanner
+                .includes
+                .get(folder.unwrap_or(Path::new("/")), name)?
+            {
                 let steps_left = steps.len() - index - 1;
                 return Ok(Some((file, search.angled.len().saturating_sub(steps_left))));
             }

@@ -1,95 +1,162 @@
 //! Tells from its first letters whether a statement can matter.
 
+use super::lines::ByteSet;
+use memchr::{memchr, memchr2_iter};
+
 /// Which statements matter at one point of a source.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Interest {
-    /// `use`, `include`, and those that open or close a scope.
+    /// `use`, `include`, `entry`, and those that open or close a scope.
     Structure,
-    /// Also the declarations of a procedure's arguments that may name another procedure.
+    /// As `Structure`, with the declarations in a procedure that may call a function.
     Arguments,
-    /// As `Arguments`, and all declarations with derived types.
+    /// As `Arguments`, with all declarations of derived types.
     ArgumentsAndTypes,
     /// As `Structure`, with access statements and declarations of derived types and procedures.
     ModuleNames,
+    /// All but the bindings of a type, as the heading of a procedure can start in many ways.
+    Headings,
     Everything,
 }
 
-/// The letters of a statement as it is written, in lower case.
-#[derive(Clone)]
-struct Letters<'a>(std::slice::Iter<'a, u8>);
+/// The letters of a statement as it is written, in lower case and without blanks.
+#[derive(Clone, Copy)]
+struct Letters<'a> {
+    text: &'a [u8],
+    read: usize,
+}
 
 impl Letters<'_> {
-    /// `None` where the statement may go on elsewhere: at the end, a comment or a continuation.
+    /// `None` where the statement may end or go on elsewhere.
     #[inline]
     fn next(&mut self) -> Option<u8> {
-        let byte = *self.0.find(|&&byte| byte > b' ')?;
-        (!matches!(byte, b'!' | b'&' | b'/')).then_some(byte | 0x20)
+        loop {
+            let byte = *self.text.get(self.read)?;
+            self.read += 1;
+            match byte {
+                b'@'.. => return Some(byte | 0x20),
+                b'\n' | b';' | b'!' | b'&' | b'/' | b'#' => return None,
+                ..=b' ' => {}
+                _ => return Some(byte),
+            }
+        }
     }
 
+    /// `Some` if the letters are sure to differ from `word`.
     #[inline]
-    fn may_spell(&self, rest: &str) -> bool {
-        let mut letters = self.clone();
-        let differing = rest
-            .bytes()
-            .map_while(|wanted| Some(letters.next()? != wanted));
-        !{ differing }.any(|differs| differs)
+    fn differ_from(&mut self, word: &str) -> Option<()> {
+        for wanted in word.bytes() {
+            if self.next()? != wanted {
+                return Some(());
+            }
+        }
+        None
+    }
+
+    fn may_spell_any(self, words: &[&str]) -> bool {
+        words
+            .iter()
+            .any(|word| { self }.differ_from(word).is_none())
+    }
+
+    /// `Some` if the statement that starts with `first` is none of `Interest::Structure`.
+    #[inline(always)]
+    fn differ_from_structure(&mut self, first: u8) -> Option<()> {
+        match first {
+            b'u' => self.differ_from("se"),
+            b'c' => self.differ_from("ontains"),
+            b'a' => self.differ_from("bstract"),
+            b'm' => self.differ_from("odule"),
+            b'i' | b'e' if self.next()? != b'n' => Some(()),
+            b'i' | b'e' => match (first, self.next()?) {
+                (b'i', b't') => self.differ_from("erf"),
+                (b'i', b'c') => self.differ_from("lude"),
+                (b'e', b't') => self.differ_from("ry"),
+                (b'e', b'd') => match self.next()? {
+                    b's' => self.differ_from("u"),
+                    b'f' | b'm' | b'p' | b'b' | b't' => None,
+                    _ => Some(()),
+                },
+                _ => Some(()),
+            },
+            _ => Some(()),
+        }
     }
 }
 
 impl Interest {
+    /// The bytes with which a line that matters can start. `#` starts a directive.
+    #[inline]
+    pub fn first_bytes(self) -> ByteSet {
+        match self {
+            Self::Structure => const { ByteSet::of(b"#aceimuACEIMU") },
+            _ => ByteSet::ALL,
+        }
+    }
+
     /// `text` starts a statement, in any case and spacing, and `is_whole` if it is all of it.
     #[inline]
     pub fn wants(self, text: &[u8], is_whole: bool) -> bool {
-        if self == Self::Everything {
-            return true;
-        }
-        let mut rest = Letters(text.iter());
-        let first = loop {
-            match rest.next() {
-                Some(b'0'..=b'9') => {}
-                Some(letter) => break letter,
-                None => return !text.is_empty(),
-            }
-        };
-        let is_structure = match first {
-            b'u' => rest.may_spell("se"),
-            b'e' => {
-                rest.may_spell("ntry")
-                    || rest.may_spell("nd") && {
-                        let mut rest = rest.clone();
-                        let third = rest
-                            .next()
-                            .and_then(|_| rest.next())
-                            .and_then(|_| rest.next());
-                        matches!(third, None | Some(b's' | b'f' | b'm' | b'p' | b'b' | b't'))
-                    }
-            }
-            b'c' => rest.may_spell("ontains"),
-            b'i' => rest.may_spell("nterf") || rest.may_spell("nclude"),
-            b'a' => rest.may_spell("bstract"),
-            b'm' => rest.may_spell("odule"),
-            _ => false,
-        };
-        is_structure
-            || (self != Self::Structure && self.wants_declaration(first, &rest, text, is_whole))
+        let label = text
+            .iter()
+            .take_while(|&&byte| byte <= b' ' || byte.is_ascii_digit());
+        !text.is_empty()
+            && self
+                .judge(&text[label.count()..], || is_whole.then_some(text))
+                .is_none()
     }
 
-    fn wants_declaration(self, first: u8, rest: &Letters, text: &[u8], is_whole: bool) -> bool {
-        let is_any = |words: &[&str]| words.iter().any(|word| rest.may_spell(word));
-        let (names_something, is_declaration) = match first {
-            b'p' => return is_any(&["rocedure", "ublic", "rivate"]),
-            b't' => (is_any(&["ype"]), false),
-            b'c' => (is_any(&["lass"]), is_any(&["haracter", "omplex"])),
-            b'd' => (false, is_any(&["imension", "ouble"])),
-            b'i' => (false, is_any(&["nteger"])),
-            b'l' => (false, is_any(&["ogical"])),
-            b'r' => (false, is_any(&["eal"])),
+    /// How many bytes show that a free-form statement cannot matter. None if it can.
+    /// `text` starts after the label, and may run on past the end of the line.
+    #[inline]
+    pub fn rules_out(self, text: &[u8]) -> Option<usize> {
+        self.judge(text, || {
+            let line = &text[..memchr(b'\n', text).unwrap_or(text.len())];
+            memchr(b'&', line).is_none().then_some(line)
+        })
+    }
+
+    /// `whole` gives all of the statement, if that is at hand.
+    #[inline]
+    fn judge<'a>(self, text: &[u8], whole: impl FnOnce() -> Option<&'a [u8]>) -> Option<usize> {
+        let mut letters = Letters { text, read: 0 };
+        let first = letters.next()?;
+        match self {
+            Self::Everything => return None,
+            Self::Headings => {
+                let is_binding = matches!((first, letters.next()?), (b'p', b'r') | (b'g', b'e'));
+                return is_binding.then_some(letters.read);
+            }
+            Self::Structure => {}
+            _ if self.wants_declaration(first, letters, whole) => return None,
+            _ => {}
+        }
+        letters.differ_from_structure(first).map(|()| letters.read)
+    }
+
+    fn wants_declaration<'a>(
+        self,
+        first: u8,
+        rest: Letters,
+        whole: impl FnOnce() -> Option<&'a [u8]>,
+    ) -> bool {
+        let (is_derived, is_intrinsic) = match first {
+            b'p' => return rest.may_spell_any(&["rocedure", "ublic", "rivate"]),
+            b't' => (rest.may_spell_any(&["ype"]), false),
+            b'c' => (
+                rest.may_spell_any(&["lass"]),
+                rest.may_spell_any(&["haracter", "omplex"]),
+            ),
+            b'd' => (false, rest.may_spell_any(&["imension", "ouble"])),
+            b'i' => (false, rest.may_spell_any(&["nteger"])),
+            b'l' => (false, rest.may_spell_any(&["ogical"])),
+            b'r' => (false, rest.may_spell_any(&["eal"])),
             _ => return false,
         };
         match self {
-            Self::ModuleNames => names_something,
-            Self::ArgumentsAndTypes if names_something => true,
-            _ => (names_something || is_declaration) && (!is_whole || has_nested_parentheses(text)),
+            Self::ModuleNames => is_derived,
+            Self::ArgumentsAndTypes if is_derived => true,
+            _ => (is_derived || is_intrinsic) && whole().is_none_or(has_nested_parentheses),
         }
     }
 }
@@ -97,8 +164,50 @@ impl Interest {
 /// A function call in a declaration stands inside other parentheses.
 fn has_nested_parentheses(text: &[u8]) -> bool {
     let mut is_open = false;
-    memchr::memchr2_iter(b'(', b')', text).any(|at| {
+    memchr2_iter(b'(', b')', text).any(|at| {
         let opens = text[at] == b'(';
         std::mem::replace(&mut is_open, opens) && opens
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Interest::*;
+
+    #[test]
+    fn a_statement_is_wanted_until_its_letters_rule_that_out() {
+        for text in [
+            "10 USE m",
+            "u s e",
+            "us&",
+            "end",
+            "End Subroutine",
+            "en/**/d",
+            "entry e",
+            "include 'a'",
+        ] {
+            assert!(Structure.wants(text.as_bytes(), true), "{text}");
+        }
+        for text in [
+            "call use",
+            "end do",
+            "endselect",
+            "integer i",
+            "10 continue",
+            "e = 1",
+            "",
+        ] {
+            assert!(!Structure.wants(text.as_bytes(), true), "{text}");
+        }
+        assert_eq!(Structure.rules_out(b"end  if\n"), Some(6));
+        assert_eq!(Structure.rules_out(b"end\nif\n"), None);
+    }
+
+    #[test]
+    fn a_declaration_in_a_procedure_is_wanted_if_it_may_call_a_function() {
+        assert!(Arguments.rules_out(b"real(8) x(n)\nreal y(f(n))").is_some());
+        assert!(Arguments.rules_out(b"real y(f(n))").is_none());
+        assert!(Arguments.rules_out(b"real y(&\n").is_none());
+        assert!(ModuleNames.rules_out(b"real y(f(n))").is_some());
+    }
 }

@@ -1,6 +1,7 @@
 //! Joins the text of continued lines without its comments, and splits it into statements.
 
 use super::{
+    block::{WIDTH, position},
     lines::{is_blank, skip_blanks, split_while, strip_prefix_ignoring_case},
     macros::SEAM,
     options::Options,
@@ -67,7 +68,7 @@ impl Joiner {
         let has_ampersands = form == Form::Free;
         loop {
             if !self.in_constant() {
-                let (plain, rest) = split_while(line, |byte| !IS_SPECIAL[byte as usize]);
+                let (plain, rest) = line.split_at(plain_length(line, form));
                 self.text.extend_from_slice(plain);
                 line = rest;
             }
@@ -168,16 +169,19 @@ impl Joiner {
     }
 }
 
-const IS_SPECIAL: [bool; 256] = {
-    let special = b"!&/\"'hH";
-    let mut table = [false; 256];
-    let mut index = 0;
-    while index < special.len() {
-        table[special[index] as usize] = true;
-        index += 1;
-    }
-    table
-};
+/// The length of the start of `code` that has no comment, continuation or constant.
+#[inline]
+fn plain_length(code: &[u8], form: Form) -> usize {
+    position(code, |block| {
+        // An `h` may start a Hollerith constant after a digit, which fixed form may put blanks behind.
+        let counts = if form == Form::Free {
+            block.digits() << 1 | 1
+        } else {
+            u64::MAX
+        };
+        block.any_of(b"!&/\"'") | (block.equal_letter(b'h') & counts)
+    })
+}
 
 /// Writes the first statement of joined `text` to `out`, without its label, in lower case and
 /// with single blanks or none outside character constants. Gives the text after it.
@@ -188,33 +192,75 @@ pub fn next_statement<'a>(
     out: &mut Vec<u8>,
 ) -> &'a [u8] {
     out.clear();
-    let mut bytes = split_while(text, |byte| {
-        byte.is_ascii_digit() || is_blank(byte) || byte == SEAM
-    })
-    .1
-    .iter();
-    while let Some(&byte) = bytes.next() {
-        match byte {
-            b';' => break,
-            SEAM => {}
+    let is_label = |byte: u8| byte.is_ascii_digit() || is_blank(byte) || byte == SEAM;
+    let mut bytes = split_while(text, is_label).1.iter();
+    loop {
+        let plain = push_plain(bytes.as_slice(), remove_blanks, out);
+        bytes = bytes.as_slice()[plain..].iter();
+        match bytes.next() {
+            None | Some(b';') => break,
             // Only a macro can have left a comment here.
-            b'!' => bytes = [].iter(),
-            b'"' | b'\'' => {
-                out.push(byte);
+            Some(b'!') => bytes = [].iter(),
+            Some(&quote @ (b'"' | b'\'')) => {
+                out.push(quote);
                 while let Some(&inner) = bytes.next() {
                     out.push(inner);
                     if inner == b'\\' && escaped_quotes {
                         out.extend(bytes.next());
-                    } else if inner == byte {
+                    } else if inner == quote {
                         break;
                     }
                 }
             }
-            _ if !is_blank(byte) => out.push(byte.to_ascii_lowercase()),
+            Some(&SEAM) => {}
+            Some(&byte) if !is_blank(byte) => out.push(byte),
             _ if remove_blanks || out.last() == Some(&b' ') => {}
             _ => out.push(b' '),
         }
     }
     out.pop_if(|last| *last == b' ');
     bytes.as_slice()
+}
+
+/// Appends, in lower case, the start of `text` that needs nothing else done. Gives its length.
+#[inline]
+fn push_plain(text: &[u8], remove_blanks: bool, out: &mut Vec<u8>) -> usize {
+    let (start, mut follows_blank) = (out.len(), u64::from(out.last() == Some(&b' ')));
+    let length = position(text, |block| {
+        out.extend_from_slice(block.to_lowercase().as_flattened());
+        let blanks = block.equal(b' ');
+        let surplus = if remove_blanks {
+            blanks
+        } else {
+            blanks & (blanks << 1 | follows_blank)
+        };
+        follows_blank = blanks >> (WIDTH - 1);
+        surplus | (block.up_to(b'"') & !blanks) | block.any_of(b";'")
+    });
+    out.truncate(start + length);
+    length
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_statement_loses_its_label_case_and_surplus_blanks() {
+        let long = format!("{}  Y", "X".repeat(WIDTH - 1));
+        for (text, remove_blanks, first, rest) in [
+            (
+                " 10 CALL \t S('A  ;b', \"'\") ; Z",
+                false,
+                "call s('A  ;b', \"'\")",
+                " Z",
+            ),
+            ("U S E m ! Why", true, "usem", ""),
+            (&long, false, &long.to_lowercase().replace("  ", " "), ""),
+        ] {
+            let mut out = Vec::new();
+            let after = next_statement(text.as_bytes(), remove_blanks, false, &mut out);
+            assert_eq!((&out[..], after), (first.as_bytes(), rest.as_bytes()));
+        }
+    }
 }

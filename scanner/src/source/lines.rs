@@ -34,26 +34,11 @@ impl<'a> Lines<'a> {
         line
     }
 
-    /// The next line, and how often it holds `byte`.
-    #[inline]
-    pub fn next_counting(&mut self, byte: u8) -> Option<(&'a [u8], u32)> {
-        let (mut length, mut count) = (0, 0);
-        while length < self.rest.len() {
-            let block = Block::load(&self.rest[length..]);
-            let ends = block.equal(b'\n');
-            let mut found = block.equal(byte) & (ends.wrapping_sub(1) & !ends);
-            while found != 0 {
-                (found, count) = (found & (found - 1), count + 1);
-            }
-            if ends != 0 {
-                return Some((
-                    self.take_line(length + ends.trailing_zeros() as usize),
-                    count,
-                ));
-            }
-            length += WIDTH;
-        }
-        (length > 0).then(|| (self.take_line(self.rest.len()), count))
+    /// Skips the whole lines that make up the first `length` bytes.
+    pub fn advance(&mut self, length: usize) {
+        let (skipped, rest) = self.rest.split_at(length);
+        self.number += memchr_iter(b'\n', skipped).count() as u32;
+        self.rest = rest;
     }
 
     /// Skips fixed-form comments, up to the first line that may be code or hold a sentinel.
@@ -140,6 +125,32 @@ pub fn skip_blanks(text: &[u8]) -> &[u8] {
 pub fn strip_prefix_ignoring_case<'a>(text: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
     let (head, rest) = text.split_at_checked(prefix.len())?;
     head.eq_ignore_ascii_case(prefix.as_bytes()).then_some(rest)
+}
+
+#[derive(Clone, Copy)]
+pub struct ByteSet([u64; 4]);
+
+impl ByteSet {
+    pub const ALL: Self = Self([u64::MAX; 4]);
+
+    pub const fn of(mut bytes: &[u8]) -> Self {
+        let mut bits = [0; 4];
+        while let [byte, rest @ ..] = bytes {
+            bits[*byte as usize / 64] |= 1 << (*byte % 64);
+            bytes = rest;
+        }
+        Self(bits)
+    }
+
+    #[inline]
+    pub fn union(self, other: Self) -> Self {
+        Self([0, 1, 2, 3].map(|index| self.0[index] | other.0[index]))
+    }
+
+    #[inline]
+    pub fn contains(&self, byte: u8) -> bool {
+        self.0[byte as usize / 64] & 1 << (byte % 64) != 0
+    }
 }
 
 /// Which bytes make up the names of macros. In flang, `$` and `@` count as letters.

@@ -1,13 +1,18 @@
-//! Macro definitions: those that a source starts with, on every target, and its own.
+//! The macros in force: those that a source starts with, on every target, and its own.
+
+mod definition;
+mod summary;
+
+pub use definition::{Definitions, Macro, initial};
 
 use super::{
     block::{Block, WIDTH},
-    lines::{Words, is_blank, skip_blanks, split_while},
-    options::Options,
+    lines::{Words, skip_blanks},
 };
-use crate::{CompilerArgs, TargetFacts, toolchain::dialect::Preprocessor};
+use definition::Name;
 use rustc_hash::FxHashMap;
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
+use summary::Summary;
 
 /// Stands where a traditional preprocessor removed a comment: it ends a name, and is not output.
 pub const SEAM: u8 = 0;
@@ -15,130 +20,8 @@ pub const SEAM: u8 = 0;
 /// A longer word is taken for a macro without a look, which keeps the search linear.
 const MAX_NAME: usize = 256;
 
+/// A source that has defined more than this many bytes no longer shares headers with others.
 const MAX_HISTORY: usize = 4096;
-
-pub type Name = Box<[u8]>;
-
-#[derive(Debug, PartialEq, Eq)]
-pub struct Macro {
-    /// `None` for an object-like macro. That for `...` is `__VA_ARGS__`.
-    pub parameters: Option<Vec<Name>>,
-    pub is_variadic: bool,
-    pub body: Box<[u8]>,
-}
-
-impl Macro {
-    /// Reads the text after `#define`.
-    pub fn parse(text: &[u8], words: Words) -> Option<(&[u8], Self)> {
-        let is_space = |byte| is_blank(byte) || byte == SEAM;
-        let (name, mut rest) = words.split(split_while(text, is_space).1);
-        if !words.starts(*name.first()?) {
-            return None;
-        }
-        let (mut parameters, mut is_variadic) = (None, false);
-        if let Some(list) = rest.strip_prefix(b"(") {
-            let (list, after) = split_while(list, |byte| byte != b')');
-            rest = after.get(1..)?;
-            let mut names = Vec::new();
-            for parameter in list.split(|&byte| byte == b',') {
-                let (name, dots) = words.split(split_while(parameter, is_space).1);
-                is_variadic = skip_blanks(dots).starts_with(b"...");
-                if !name.is_empty() {
-                    names.push(name.into());
-                } else if is_variadic {
-                    names.push(b"__VA_ARGS__"[..].into());
-                }
-            }
-            parameters = Some(names);
-        }
-        let body = split_while(rest, is_space).1;
-        let end = body.iter().rposition(|&byte| !is_space(byte));
-        let definition = Self {
-            parameters,
-            is_variadic,
-            body: body[..end.map_or(0, |last| last + 1)].into(),
-        };
-        Some((name, definition))
-    }
-}
-
-pub type Definitions = BTreeMap<Name, Arc<Macro>>;
-
-/// The predefined macros, changed by `-D` and `-U`.
-pub fn initial(options: &Options, facts: &TargetFacts, args: &CompilerArgs) -> Definitions {
-    let mut definitions = Definitions::new();
-    let define = |definitions: &mut Definitions, text: &str| {
-        if let Some((name, definition)) =
-            Macro::parse(text.as_bytes(), Words::of(options.dialect.preprocessor))
-        {
-            // In flang the first definition on the command line wins.
-            if options.dialect.preprocessor != Preprocessor::Integrated
-                || !definitions.contains_key(name)
-            {
-                definitions.insert(name.into(), Arc::new(definition));
-            }
-        }
-    };
-    for (since, text) in options.dialect.unlisted_macros {
-        if options.language.version >= *since {
-            define(&mut definitions, text);
-        }
-    }
-    for text in &facts.macros {
-        define(&mut definitions, text);
-    }
-    let by_flag = [
-        options
-            .dialect
-            .openmp_macro
-            .filter(|_| options.language.openmp()),
-        options
-            .dialect
-            .openacc_macro
-            .filter(|_| options.language.openacc),
-    ];
-    for text in by_flag.into_iter().flatten() {
-        define(&mut definitions, text);
-    }
-    let again = args
-        .arguments
-        .iter()
-        .filter(|argument| argument.option == "-U");
-    let again = again.filter(|_| options.language.undefine_flag_wins);
-    for argument in args.arguments.iter().chain(again) {
-        let value = argument
-            .value
-            .as_deref()
-            .map(|value| value.to_string_lossy());
-        match (argument.option.as_str(), value.as_deref()) {
-            ("-D", Some(value)) => {
-                let (name, body) = value.split_once('=').unwrap_or((value, "1"));
-                define(&mut definitions, &format!("{name} {body}"));
-            }
-            ("-U", Some(name)) => drop(definitions.remove(name.as_bytes())),
-            _ => {}
-        }
-    }
-    definitions
-}
-
-/// Rules out most names without hashing them: per first byte, a bit for each length.
-#[derive(Clone)]
-struct NameFilter([u32; 64]);
-
-impl NameFilter {
-    const EMPTY: Self = Self([0; 64]);
-
-    fn insert(&mut self, name: &[u8]) {
-        self.0[name[0] as usize % 64] |= 1 << (name.len() % 32);
-    }
-
-    #[inline]
-    fn may_hold(&self, name: &[u8]) -> bool {
-        let lengths = name.first().map_or(0, |&first| self.0[first as usize % 64]);
-        lengths & 1 << (name.len() % 32) != 0
-    }
-}
 
 /// One name's initial definition on each target.
 struct Row {
@@ -149,7 +32,7 @@ struct Row {
 pub struct MacroTable {
     rows: Vec<Row>,
     index: FxHashMap<Name, usize>,
-    filter: NameFilter,
+    summary: Summary,
 }
 
 impl MacroTable {
@@ -157,14 +40,16 @@ impl MacroTable {
         let mut table = Self {
             rows: Vec::new(),
             index: FxHashMap::default(),
-            filter: NameFilter::EMPTY,
+            summary: Summary::EMPTY,
         };
         for name in targets.iter().flat_map(Definitions::keys) {
             if !table.index.contains_key(name) {
                 let by_target: Vec<_> = targets.iter().map(|t| t.get(name).cloned()).collect();
                 let differs = by_target.iter().any(|other| *other != by_target[0]);
                 table.index.insert(name.clone(), table.rows.len());
-                table.filter.insert(name);
+                for definition in by_target.iter().flatten() {
+                    table.summary.insert(name, definition);
+                }
                 table.rows.push(Row { by_target, differs });
             }
         }
@@ -180,7 +65,7 @@ impl MacroTable {
 /// Definitions that scans share, on top of the initial ones.
 pub struct Layer {
     definitions: FxHashMap<Name, Option<Arc<Macro>>>,
-    filter: NameFilter,
+    summary: Summary,
 }
 
 /// The macros in force at one point of one scan.
@@ -194,7 +79,7 @@ pub struct Macros<'s> {
     /// What `#pragma push_macro` saved.
     saved: Vec<(Name, Option<Arc<Macro>>)>,
     pub words: Words,
-    filter: NameFilter,
+    summary: Summary,
     /// The rows of the table that were looked at and that differ between targets.
     pub consulted: Vec<usize>,
 }
@@ -209,7 +94,7 @@ impl<'s> Macros<'s> {
             history: Some(Vec::new()),
             saved: Vec::new(),
             own: FxHashMap::default(),
-            filter: initial.map_or(NameFilter::EMPTY, |(table, _)| table.filter.clone()),
+            summary: initial.map_or(Summary::EMPTY, |(table, _)| table.summary.clone()),
             consulted: Vec::new(),
         }
     }
@@ -245,13 +130,13 @@ impl<'s> Macros<'s> {
         definitions.extend(self.own.clone());
         Arc::new(Layer {
             definitions,
-            filter: self.filter.clone(),
+            summary: self.summary.clone(),
         })
     }
 
     /// Takes on the macros of another scan that was in the same state, and what that consulted.
     pub fn adopt(&mut self, layer: Arc<Layer>, consulted: &[usize]) {
-        self.filter = layer.filter.clone();
+        self.summary = layer.summary.clone();
         (self.shared, self.history) = (Some(layer), Some(Vec::new()));
         self.own.clear();
         self.consulted.extend_from_slice(consulted);
@@ -261,7 +146,7 @@ impl<'s> Macros<'s> {
     pub fn define(&mut self, text: &[u8]) {
         if let Some((name, definition)) = Macro::parse(text, self.words) {
             self.remember(b'+', text);
-            self.filter.insert(name);
+            self.summary.insert(name, &definition);
             self.own.insert(name.into(), Some(Arc::new(definition)));
         }
     }
@@ -286,7 +171,7 @@ impl<'s> Macros<'s> {
 
     #[inline]
     pub fn get(&mut self, name: &[u8]) -> Option<&Arc<Macro>> {
-        if !self.filter.may_hold(name) {
+        if !self.summary.may_hold(name) {
             return None;
         } else if let Some(own) = self.own.get(name) {
             return own.as_ref();
@@ -323,6 +208,21 @@ impl<'s> Macros<'s> {
             || self.get(first).is_some()
     }
 
+    /// What holds of all macros that have been defined, on any target.
+    pub fn kinds(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Whether a macro may start within the first `length` bytes of `text`.
+    #[inline]
+    pub fn starts_within(&mut self, text: &[u8], length: usize) -> bool {
+        (0..length).any(|at| {
+            self.summary.first_bytes.contains(text[at])
+                && (at == 0 || !self.words.starts(text[at - 1]))
+                && self.get(self.words.split(&text[at..]).0).is_some()
+        })
+    }
+
     pub fn occur_in(&mut self, text: &[u8]) -> bool {
         self.first_in(text).is_some()
     }
@@ -332,13 +232,22 @@ impl<'s> Macros<'s> {
         if self.is_empty() {
             return None;
         }
-        let mut follows_letter = 0;
         for offset in (0..text.len()).step_by(WIDTH) {
             let block = Block::load(&text[offset..]);
+            let may_start = if self.summary.all_start_with_capital {
+                block.capitals()
+            } else {
+                u64::MAX
+            };
+            if may_start == 0 {
+                continue;
+            }
+            let follows_letter = text[..offset]
+                .last()
+                .is_some_and(|&byte| self.words.starts(byte));
             let letters = self.words.letters(&block);
             let words = letters | block.digits();
-            let mut starts = letters & !(letters << 1 | follows_letter);
-            follows_letter = letters >> (WIDTH - 1);
+            let mut starts = may_start & letters & !(letters << 1 | u64::from(follows_letter));
             while starts != 0 {
                 let bit = starts.trailing_zeros() as usize;
                 let rest = &text[offset + bit..];
@@ -346,7 +255,9 @@ impl<'s> Macros<'s> {
                     length if bit + length < WIDTH => &rest[..length],
                     _ => self.words.split(&rest[..rest.len().min(MAX_NAME)]).0,
                 };
-                if name.len() == MAX_NAME || self.get(name).is_some() {
+                if name.len() == MAX_NAME
+                    || (self.summary.may_hold(name) && self.get(name).is_some())
+                {
                     return Some(offset + bit);
                 }
                 starts &= starts - 1;

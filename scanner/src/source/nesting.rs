@@ -68,11 +68,15 @@ impl Heading<'_> {
 }
 
 impl Nesting {
-    /// Whether the next statement may be a heading. Those start with too many words to list.
-    pub fn may_open_procedure(&self) -> bool {
-        self.0.last().is_none_or(|scope| {
-            scope.after_contains || scope.is_implicit || scope.kind == ScopeKind::Interface
-        })
+    /// Whether the next statement stands outside any unit that has a heading.
+    pub fn is_outside_units(&self) -> bool {
+        self.0.last().is_none_or(|scope| scope.is_implicit)
+    }
+
+    /// Whether procedures or interface bodies may start here.
+    pub fn holds_procedures(&self) -> bool {
+        (self.0.last())
+            .is_some_and(|scope| scope.after_contains || scope.kind == ScopeKind::Interface)
     }
 
     /// Gives `emit` what one statement does, each event with the depth of the scope concerned.
@@ -88,7 +92,7 @@ impl Nesting {
             return;
         };
         let depth = self.0.len();
-        let holds_procedures = scope.after_contains || scope.kind == ScopeKind::Interface;
+        let holds_procedures = self.holds_procedures();
         if let Some(used) = statement::use_statement(text) {
             emit(Event::Use(used), depth);
         } else if let Some(end) = statement::end(text) {

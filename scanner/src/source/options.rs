@@ -14,7 +14,8 @@ pub struct Options {
     pub language: Language,
     pub search: Search,
     pub intrinsic_folders: Vec<PathBuf>,
-    pub records_exports: bool,
+    /// Whether `Provided::uses` is filled in.
+    pub lists_module_uses: bool,
     /// What `!DIR$ IF` can test at the start of a source. None for a compiler without it.
     pub symbols: Option<Symbols>,
 }
@@ -87,7 +88,7 @@ impl Options {
             language: Language::new(facts, args),
             search,
             intrinsic_folders,
-            records_exports: conventions.ancestor_writes_smod,
+            lists_module_uses: conventions.ancestor_writes_smod,
             symbols: None,
         }
     }

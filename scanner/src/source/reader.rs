@@ -1,7 +1,7 @@
 //! One scan of one source for one target: takes each line through the stages.
 
 use super::{
-    MissingInclude, Scanner, SourceScan, Statement,
+    Exports, MissingInclude, Scanner, SourceScan, Statement,
     conditionals::Conditionals,
     expand::{Ending, Expander},
     files::Text,
@@ -13,7 +13,7 @@ use super::{
     macros::Macros,
     options::Options,
     selection::Selection,
-    skim::Quiet,
+    skim::Skimmed,
     units::Units,
 };
 use crate::{
@@ -61,6 +61,7 @@ pub struct Reader<'s> {
     pub cards: Cards,
     pub joiner: Joiner,
     pub units: Units,
+    pub records_exports: bool,
     /// Whether statements that cannot matter are skipped.
     pub skims: bool,
     statement: Vec<u8>,
@@ -99,7 +100,8 @@ impl<'s> Reader<'s> {
             is_one_line: false,
             cards: Cards::default(),
             joiner: Joiner::new(options),
-            units: Units::new(options.records_exports),
+            units: Units::new(options.lists_module_uses),
+            records_exports: false,
             skims: scanner.skims && !options.language.include_statements,
             statement: Vec::new(),
             statements: None,
@@ -124,6 +126,13 @@ impl<'s> Reader<'s> {
         (self.statements, self.skims) = (Some(Vec::new()), false);
         self.read_source(text)?;
         Ok(self.statements.unwrap_or_default())
+    }
+
+    /// What each module and submodule exports, in the order of `SourceScan::provides`.
+    pub fn into_exports(mut self, text: &Text) -> Result<Vec<Exports>> {
+        (self.units, self.records_exports) = (Units::recording_exports(), true);
+        self.read_source(text)?;
+        Ok(self.units.into_exports())
     }
 
     pub fn read_source(&mut self, text: &Text) -> Result<()> {
@@ -165,14 +174,17 @@ impl<'s> Reader<'s> {
         let bytes = text.bytes(separate_pass);
         let mut lines = Lines::new(&bytes);
         let mut conditionals = Conditionals::default();
-        let mut quiet = Quiet::UNKNOWN;
+        let mut skimmed = Skimmed::NOTHING;
         if text.mark_length > 0 && self.options.dialect.mark_takes_columns && !separate_pass {
             self.marked_line(text.mark_length, &mut lines)?;
         }
         loop {
-            if conditionals.is_active() && self.is_selected() && !lines.rest().starts_with(b"#") {
-                self.skim(&mut lines, &mut quiet, separate_pass)?;
-            }
+            self.skim(
+                &mut lines,
+                &mut skimmed,
+                conditionals.is_active(),
+                separate_pass,
+            )?;
             let Some(line) = lines.next() else {
                 break;
             };
@@ -228,7 +240,7 @@ impl<'s> Reader<'s> {
     #[inline]
     pub fn wants(&mut self, text: &[u8]) -> bool {
         !self.skims
-            || self.units.wants(text, true)
+            || self.units.interest().wants(text, true)
             || (self.is_integrated && self.macros.occur_in(text))
     }
 
@@ -289,7 +301,8 @@ impl<'s> Reader<'s> {
             self.place = place;
             return self.end_statement();
         }
-        if !self.skims || self.units.wants(&text, true) || memchr(b';', &text).is_some() {
+        if !self.skims || self.units.interest().wants(&text, true) || memchr(b';', &text).is_some()
+        {
             self.pass_on(&text, start, sentinel);
         }
         self.joiner.recycle(text);

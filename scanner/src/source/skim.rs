@@ -1,31 +1,26 @@
-//! Skips, at the speed of finding line ends, the comments and statements that cannot matter.
+//! Skips the comments and statements that cannot matter, at the speed of finding line ends.
 //!
 //! On meeting anything unusual it goes back to the start of the statement, and leaves that to
 //! the other stages. So it decides how fast a scan is, and never what the scan finds.
 
-use super::{
-    block::position,
-    fixed_form::Card,
-    lines::{Lines, skip_blanks},
-    reader::Reader,
-};
-use crate::{Result, toolchain::dialect::Form};
-use memchr::{memchr, memchr2};
+mod fixed;
+mod free;
 
-/// A stretch of one file with no `;` and nothing for a preprocessor to do. Its ends are counted
-/// back from the end of the file.
-pub struct Quiet {
-    from: usize,
-    until: usize,
-    /// Where the next byte is that ends the stretch even if no macro does.
-    bound: usize,
+use super::{lines::Lines, reader::Reader};
+use crate::{Result, toolchain::dialect::Form};
+use fixed::Quiet;
+
+/// What skimming has learnt about one file. Places are counted back from its end.
+pub struct Skimmed {
+    quiet: Quiet,
+    /// The lines up to and including the one that starts here are left to the other stages.
+    stopped_at: usize,
 }
 
-impl Quiet {
-    pub const UNKNOWN: Self = Self {
-        from: usize::MAX,
-        until: usize::MAX,
-        bound: usize::MAX,
+impl Skimmed {
+    pub const NOTHING: Self = Self {
+        quiet: Quiet::UNKNOWN,
+        stopped_at: usize::MAX,
     };
 }
 
@@ -36,157 +31,32 @@ pub fn is_plain(comment: &[u8]) -> bool {
 }
 
 impl Reader<'_> {
-    /// `separate_pass` says whether a preprocessor sees the comments too.
+    /// `is_active` is false in a branch of `#if` that is turned off, and `separate_pass` says
+    /// whether a preprocessor sees the comments too.
     pub fn skim(
         &mut self,
         lines: &mut Lines,
-        quiet: &mut Quiet,
+        skimmed: &mut Skimmed,
+        is_active: bool,
         separate_pass: bool,
     ) -> Result<()> {
-        if !self.skims {
+        let rest = lines.rest();
+        // While a header is recorded, each line has to show that it is no code.
+        let may_skim = self.skims && self.recording.is_none();
+        if !may_skim || rest.len() >= skimmed.stopped_at || rest.starts_with(b"#") {
             return Ok(());
         }
         match self.kind.form {
-            Form::Fixed => self.skim_fixed(lines, quiet, separate_pass),
-            Form::Free if self.joiner.is_continued => Ok(()),
+            _ if !is_active => lines.advance(free::inactive_length(rest)),
+            _ if !self.is_selected() => {}
+            Form::Fixed => self.skim_fixed(lines, &mut skimmed.quiet, separate_pass)?,
+            Form::Free if self.joiner.is_continued => {}
             Form::Free => {
-                self.skim_free(lines, quiet, separate_pass);
-                Ok(())
+                let length = self.dispensable_length(rest, separate_pass);
+                skimmed.stopped_at = rest.len() - length;
+                lines.advance(free::statement_start(&rest[..length]));
             }
         }
-    }
-
-    /// Whether the line that `rest` starts with, which is `length` long, lies in a quiet stretch.
-    #[inline]
-    fn is_quiet(
-        &mut self,
-        rest: &[u8],
-        length: usize,
-        quiet: &mut Quiet,
-        separate_pass: bool,
-    ) -> bool {
-        if rest.len() < quiet.until {
-            self.find_quiet(rest, quiet, separate_pass);
-        }
-        rest.len() <= quiet.from && rest.len() - length >= quiet.until
-    }
-
-    fn find_quiet(&mut self, rest: &[u8], quiet: &mut Quiet, separate_pass: bool) {
-        let is_preprocessed = separate_pass || self.is_integrated;
-        if rest.len() < quiet.bound {
-            let length = match is_preprocessed {
-                false => memchr2(b';', b'#', rest).unwrap_or(rest.len()),
-                // A `/` that ends a block counts as the start of a C comment.
-                true => position(rest, |block| {
-                    let comments = block.equal(b'/') & (block.equal(b'*') >> 1 | 1 << 63);
-                    block.equal(b';') | block.equal(b'#') | block.equal(b'\\') | comments
-                }),
-            };
-            quiet.bound = rest.len() - length;
-        }
-        let bounded = &rest[..rest.len() - quiet.bound];
-        let first_macro = is_preprocessed
-            .then(|| self.macros.first_in(bounded))
-            .flatten();
-        quiet.from = rest.len();
-        quiet.until = rest.len() - first_macro.unwrap_or(bounded.len());
-    }
-
-    fn skim_fixed(
-        &mut self,
-        lines: &mut Lines,
-        quiet: &mut Quiet,
-        separate_pass: bool,
-    ) -> Result<()> {
-        let margin = self.options.language.fixed_length;
-        let mut statement_start = None;
-        let mut next = lines.clone();
-        *lines = loop {
-            let before = next.clone();
-            let Some(line) = next.next() else {
-                break statement_start.unwrap_or(before);
-            };
-            let is_comment = match line {
-                [b'*' | b'c' | b'C' | b'!', comment @ ..] => is_plain(comment),
-                _ => line.is_empty(),
-            };
-            if is_comment && !separate_pass {
-                // Most runs of comments are either one line or long.
-                if let [b'*' | b'c' | b'C' | b'!', ..] = next.rest() {
-                    next.skip_comments();
-                }
-                continue;
-            } else if !self.is_quiet(before.rest(), line.len(), quiet, separate_pass) {
-                break statement_start.unwrap_or(before);
-            } else if is_comment {
-                continue;
-            }
-            let card = Card::read(&line[..line.len().min(margin)], 0).filter(|_| line[0] != b'\t');
-            match card.map(|card| (card.is_continuation, skip_blanks(card.field))) {
-                // `include` may start in column 6.
-                Some((true, _))
-                    if statement_start.is_some()
-                        && !matches!(skip_blanks(line), [b'i' | b'I', ..]) => {}
-                // An included file may go on with the statement before.
-                Some((false, code @ [b'A'..=b'Z' | b'a'..=b'z', ..]))
-                    if self.include_line(code).is_none() =>
-                {
-                    let is_between_statements = statement_start.is_some() || self.end_cards()?;
-                    if !is_between_statements || self.units.wants(code, false) {
-                        break before;
-                    }
-                    statement_start = Some(before);
-                }
-                _ => break statement_start.unwrap_or(before),
-            }
-        };
         Ok(())
-    }
-
-    fn skim_free(&mut self, lines: &mut Lines, quiet: &mut Quiet, separate_pass: bool) {
-        let margin = self.options.language.free_length;
-        let mut next = lines.clone();
-        let mut is_continued = false;
-        loop {
-            let rest = next.rest();
-            let Some((line, ampersands)) = next.next_counting(b'&') else {
-                return;
-            };
-            let code = &line[position(rest, |block| !block.equal(b' ')).min(line.len())..];
-            let code = skip_blanks(code);
-            let is_comment = match code {
-                [b'!', comment @ ..] if !is_plain(comment) => return,
-                [b'!', ..] | [] => true,
-                _ => false,
-            };
-            if (separate_pass || !is_comment)
-                && !self.is_quiet(rest, line.len(), quiet, separate_pass)
-            {
-                return;
-            } else if !is_comment {
-                if line.len() > margin || self.may_matter(code, is_continued, ampersands == 0) {
-                    return;
-                }
-                // With no `!` before it, a last `&` continues the line in or out of a constant.
-                is_continued = match ampersands - u32::from(code[0] == b'&') {
-                    0 => false,
-                    1 if code.trim_ascii_end().ends_with(b"&") && memchr(b'!', code).is_none() => {
-                        true
-                    }
-                    _ => return,
-                };
-            }
-            if !is_continued {
-                *lines = next.clone();
-            }
-        }
-    }
-
-    #[inline]
-    fn may_matter(&self, code: &[u8], is_continuation: bool, is_whole: bool) -> bool {
-        match is_continuation {
-            true => self.include_line(code).is_some(),
-            false => code[0] == b'&' || self.units.wants(code, is_whole),
-        }
     }
 }

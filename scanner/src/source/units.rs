@@ -3,7 +3,7 @@
 use super::{
     Nature, Provided, Required, SourceScan,
     cursor::Cursor,
-    exports::Recorder,
+    exports::{Exports, Recorder},
     interest::Interest,
     nesting::{Event, Heading, Nesting, ScopeKind},
     statement::{self, Submodule},
@@ -28,44 +28,57 @@ struct Collector {
     implicit_start: Option<Location>,
     has_whole_unit: bool,
     has_abandoned_unit: bool,
-    records_exports: bool,
+    lists_module_uses: bool,
+    /// One for each of `scan.provides` that has ended. None unless they are asked for.
+    exports: Option<Vec<Exports>>,
     /// Takes the statements of the open module.
     recorder: Option<Recorder>,
 }
 
 impl Units {
-    pub fn new(records_exports: bool) -> Self {
+    pub fn new(lists_module_uses: bool) -> Self {
         Self {
             nesting: Nesting::default(),
             collector: Collector {
-                records_exports,
+                lists_module_uses,
                 ..Collector::default()
             },
             interest: Interest::Everything,
         }
     }
 
-    /// Whether a statement that starts with `text`, as it is written, can matter here.
+    pub fn recording_exports() -> Self {
+        let mut units = Self::new(false);
+        units.collector.exports = Some(Vec::new());
+        units
+    }
+
+    /// Which statements can matter next.
     #[inline]
-    pub fn wants(&self, text: &[u8], is_whole: bool) -> bool {
-        self.interest.wants(text, is_whole)
+    pub fn interest(&self) -> Interest {
+        self.interest
     }
 
     pub fn take(&mut self, text: &[u8], at: &dyn Fn() -> Location) {
         let collector = &mut self.collector;
         let mut collect = |event, depth| collector.take(event, depth, at);
         self.nesting.take(Cursor::new(text), &mut collect);
-        self.interest = match &collector.recorder {
-            _ if self.nesting.may_open_procedure() => Interest::Everything,
-            Some(recorder) => recorder.interest(),
-            None => Interest::Structure,
+        self.interest = match (&collector.recorder, self.nesting.holds_procedures()) {
+            _ if self.nesting.is_outside_units() => Interest::Everything,
+            (Some(_), true) => Interest::Everything,
+            (Some(recorder), false) => recorder.interest(),
+            (None, true) => Interest::Headings,
+            (None, false) => Interest::Structure,
         };
     }
 
+    pub fn into_exports(mut self) -> Vec<Exports> {
+        self.collector.end_unit(false);
+        self.collector.exports.unwrap_or_default()
+    }
+
     pub fn into_scan(mut self) -> SourceScan {
-        if self.collector.unit.is_some() {
-            self.collector.end_unit(false);
-        }
+        self.collector.end_unit(false);
         let Collector {
             mut scan,
             required,
@@ -102,7 +115,15 @@ impl Collector {
                 if let (Some(recorder), 1) = (recorder, depth) {
                     recorder.use_statement(&used);
                 }
-                self.require(ModuleName::new(used.module), used.nature, false, at);
+                let name = ModuleName::new(used.module);
+                if self.lists_module_uses
+                    && (self.unit, depth) == (Some(ScopeKind::Module), 1)
+                    && used.nature != Nature::Intrinsic
+                    && let Some(module) = self.scan.provides.last_mut()
+                {
+                    module.uses.push(name.clone());
+                }
+                self.require(name, used.nature, false, at);
             }
             (Event::Close | Event::Abandon, Some(recorder)) => recorder.close(),
             (Event::EndType, Some(recorder)) => recorder.close_type(),
@@ -120,7 +141,7 @@ impl Collector {
         match heading {
             Heading::Module(name) => {
                 self.provide(ModuleName::new(name), at);
-                self.recorder = self.records_exports.then(Recorder::default);
+                self.recorder = self.exports.is_some().then(Recorder::default);
             }
             Heading::Submodule(Submodule {
                 ancestor,
@@ -169,10 +190,9 @@ impl Collector {
         } else if implicit_start.is_some() {
             self.has_abandoned_unit = true;
         }
-        if let (Some(recorder), Some(module)) =
-            (self.recorder.take(), self.scan.provides.last_mut())
-        {
-            module.exports = recorder.into_exports();
+        if let Some(exports) = &mut self.exports {
+            exports.extend(self.recorder.take().map(Recorder::into_exports));
+            exports.resize_with(self.scan.provides.len(), Exports::default);
         }
     }
 
@@ -181,7 +201,7 @@ impl Collector {
             name,
             at: at(),
             declares_separate_procedure: false,
-            exports: Default::default(),
+            uses: Vec::new(),
         });
     }
 
@@ -199,7 +219,6 @@ impl Collector {
                 at: at(),
                 nature,
                 as_parent,
-                only_by_name: false,
             });
             false
         });

@@ -5,8 +5,8 @@ pub mod oracle;
 
 use fortmod_scanner::{
     CompilerArgs, Family, ModuleName, Target, TargetFacts, Toolchain,
-    modules::smod::Carriers,
-    source::{Scanner, SourceScan},
+    modules::smod::{SmodPredictor, SmodTriggers},
+    source::Scanner,
     toolchain::naming::Naming,
 };
 use std::{
@@ -137,19 +137,37 @@ pub fn scanner(family: Family, folder: &Path, flags: &[&str]) -> Scanner {
     Compiler::of(family).scanner(folder, flags)
 }
 
-pub type KnownCarriers = HashMap<ModuleName, Arc<Carriers>>;
+/// The modules that have been compiled so far.
+#[derive(Default)]
+pub struct Known {
+    pub predictor: SmodPredictor,
+    pub triggers: HashMap<ModuleName, Arc<SmodTriggers>>,
+}
 
-/// The module files that `scan` predicts. Its modules are added to `known`.
-pub fn artifacts(family: Family, scan: &SourceScan, known: &mut KnownCarriers) -> BTreeSet<String> {
-    let mut files = BTreeSet::new();
-    for module in &scan.provides {
-        files.insert(Naming::of(family).module_file(&module.name));
-        files.extend(Naming::of(family).placeholder_file(&module.name));
-        let carriers = Carriers::of_module(module, &mut |name| known.get(name).cloned());
-        if carriers.writes_smod() {
-            files.insert(Naming::of(family).parent_file(&module.name));
+impl Known {
+    /// The module files that the scan of `source` predicts. Its modules become known.
+    pub fn artifacts(
+        &mut self,
+        family: Family,
+        scanner: &Scanner,
+        source: &Path,
+    ) -> BTreeSet<String> {
+        let (scans, exports) = (
+            scanner.scan(source).unwrap(),
+            scanner.exports(source).unwrap(),
+        );
+        let (naming, mut files) = (Naming::of(family), BTreeSet::new());
+        for (module, exports) in scans[0].provides.iter().zip(&exports) {
+            files.insert(naming.module_file(&module.name));
+            files.extend(naming.placeholder_file(&module.name));
+            let imported = |name: &ModuleName| self.triggers.get(name).cloned();
+            let triggers = self.predictor.of_module(module, imported, || Some(exports));
+            if triggers.writes_smod {
+                files.insert(naming.parent_file(&module.name));
+            }
+            self.triggers
+                .insert(module.name.clone(), Arc::new(triggers));
         }
-        known.insert(module.name.clone(), Arc::new(carriers));
+        files
     }
-    files
 }

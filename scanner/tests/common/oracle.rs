@@ -1,7 +1,7 @@
 //! Compiles a source, notes what the compiler opened and wrote, and compares that with the scan.
 
-use super::{Compiler, KnownCarriers, artifacts};
-use fortmod_scanner::{Family, ModuleName, modules::smod::Carriers, toolchain::naming::Naming};
+use super::{Compiler, Known};
+use fortmod_scanner::{Family, toolchain::naming::Naming};
 use inotify::{EventMask, Inotify, WatchMask};
 use std::{
     collections::{BTreeSet, HashMap},
@@ -161,16 +161,23 @@ fn predict(
     let scan = &scanner
         .scan(&root.join(source))
         .map_err(|fault| fault.to_string())?[0];
-    let in_full = compiler
-        .scanner(root, flags)
-        .without_shortcuts()
-        .scan(&root.join(source));
-    if in_full.as_ref().map(|scans| &scans[0]) != Ok(scan) {
-        return Err(format!("shortcuts turn {in_full:?} into {scan:?}"));
+    let path = root.join(source);
+    let thorough = compiler.scanner(root, flags).without_shortcuts();
+    let (quick, in_full) = (
+        (scanner.scan(&path), scanner.exports(&path)),
+        (thorough.scan(&path), thorough.exports(&path)),
+    );
+    if quick != in_full {
+        return Err(format!("shortcuts turn {in_full:?} into {quick:?}"));
     }
-    let mut known = KnownCarriers::new();
-    if let Ok(before) = scanner.scan(&root.join("before.f90")) {
-        artifacts(family, &before[0], &mut known);
+    let (mut known, mut by_files) = (Known::default(), Known::default());
+    if root.join("before.f90").exists() {
+        known.artifacts(family, &scanner, &root.join("before.f90"));
+    }
+    for name in known.triggers.keys() {
+        let bytes = fs::read(root.join(format!("modules/{name}.mod"))).unwrap_or_default();
+        let triggers = by_files.predictor.of_module_file(&bytes);
+        by_files.triggers.insert(name.clone(), Arc::new(triggers));
     }
     let includes = scan.includes.iter().filter(|path| path.starts_with(root));
     let missing = scan
@@ -191,26 +198,12 @@ fn predict(
             false => format!("modules/{}", Naming::of(family).module_file(&required.name)),
         });
     }
-    let written = artifacts(family, scan, &mut known.clone());
-    if family == Family::Gfortran && !known.is_empty() {
-        let from_file = |name| fs::read(root.join(format!("modules/{name}.mod"))).ok();
-        let carriers = |name: &ModuleName| {
-            Some((
-                name.clone(),
-                Arc::new(Carriers::of_module_file(&from_file(name.clone())?)),
-            ))
-        };
-        let by_files = artifacts(
-            family,
-            scan,
-            &mut known.keys().filter_map(carriers).collect(),
-        );
-        if by_files != written {
-            let differing = &by_files ^ &written;
-            return Err(format!(
-                "sources and module files disagree on {differing:?}"
-            ));
-        }
+    let written = known.artifacts(family, &scanner, &path);
+    let differing = &by_files.artifacts(family, &scanner, &path) ^ &written;
+    if family == Family::Gfortran && !differing.is_empty() {
+        return Err(format!(
+            "sources and module files disagree on {differing:?}"
+        ));
     }
     let has_main_program = scan.main_program.is_some();
     Ok(Outcome {

@@ -2,16 +2,22 @@
 
 use super::{Graph, Origin, UnitId};
 use crate::{
-    Layout, ModuleName, Result, Target,
-    modules::prediction::predict,
-    modules::{imports::Imports, smod::Carriers},
+    Digest, Layout, ModuleName, Result, Target,
+    modules::{
+        imports::Imports,
+        prediction::predict,
+        smod::{SmodPredictor, SmodTriggers},
+    },
     source::Required,
     toolchain::family::ModuleFormat,
 };
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    cell::OnceCell,
+    collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,55 +30,98 @@ pub struct Artifact {
 pub struct Artifacts<'a> {
     graph: &'a Graph,
     /// The modules that get a `.smod` beside their `.mod`.
-    with_smod: HashSet<(UnitId, ModuleName)>,
+    with_smod: FxHashSet<(UnitId, &'a ModuleName)>,
+    /// The units whose declarations decided that, each with a digest of its `Scanner::exports`.
+    declarations: FxHashMap<UnitId, Digest>,
+    shared_paths: Mutex<FxHashMap<FileKey<'a>, Arc<Path>>>,
 }
+
+/// The provider, the module, whether it is required as a parent, and the target of the variant.
+type FileKey<'a> = (UnitId, &'a ModuleName, bool, Option<&'a str>);
 
 impl<'a> Artifacts<'a> {
     pub fn predict(graph: &'a Graph) -> Self {
-        let mut known = HashMap::<(UnitId, ModuleName), Arc<Carriers>>::new();
-        let mut outside = HashMap::<PathBuf, Arc<Carriers>>::new();
-        let mut with_smod = HashSet::new();
-        for &id in &graph.order {
-            let unit = &graph.units[id];
-            if !unit
+        let writes_smod = |id: &&UnitId| {
+            graph.units[**id]
                 .context
                 .toolchain
                 .family
                 .conventions()
                 .ancestor_writes_smod
-            {
-                continue;
-            }
-            for provided in unit.scans[0]
+        };
+        let order: Vec<_> = graph.order.iter().filter(writes_smod).copied().collect();
+        let read_exports = |id: UnitId| {
+            let unit = &graph.units[id];
+            unit.context
+                .scanner
+                .exports(&unit.source)
+                .unwrap_or_default()
+        };
+        let declares = |id: &UnitId| {
+            graph.units[*id].scans[0]
                 .provides
                 .iter()
-                .filter(|p| p.name.as_submodule().is_none())
+                .any(|module| module.declares_separate_procedure)
+        };
+        let declaring: Vec<_> = order.iter().copied().filter(declares).collect();
+        let mut read_ahead: HashMap<_, _> = declaring
+            .into_par_iter()
+            .map(|id| (id, read_exports(id)))
+            .collect();
+
+        let mut predictor = SmodPredictor::default();
+        let mut in_project = FxHashMap::<(UnitId, &ModuleName), Arc<SmodTriggers>>::default();
+        let mut outside = FxHashMap::<&Path, Arc<SmodTriggers>>::default();
+        let mut declarations = FxHashMap::default();
+        for id in order {
+            let provides = &graph.units[id].scans[0].provides;
+            // The triggers of what the unit uses, and then of its own modules so far.
+            let mut visible = FxHashMap::default();
+            for edge in graph.edges[id]
+                .iter()
+                .filter(|edge| edge.target == 0 && !provides.is_empty())
             {
-                let carriers = Carriers::of_module(provided, &mut |name| {
-                    let edge = graph.edges[id]
-                        .iter()
-                        .find(|e| graph.required(id, e).name == *name);
-                    match edge.map(|edge| &edge.origin) {
-                        None => known.get(&(id, name.clone())).cloned(),
-                        Some(Origin::Outside(found)) => {
-                            let read = || std::fs::read(&found.path).unwrap_or_default();
-                            let entry = outside.entry(found.path.clone());
-                            Some(
-                                entry
-                                    .or_insert_with(|| Carriers::of_module_file(&read()).into())
-                                    .clone(),
-                            )
-                        }
-                        Some(origin) => known.get(&(origin.provider()?, name.clone())).cloned(),
+                let name = &graph.required(id, edge).name;
+                let triggers = match &edge.origin {
+                    Origin::Project { provider, .. } => in_project.get(&(*provider, name)),
+                    Origin::Outside(found) => {
+                        Some(&*outside.entry(&found.path).or_insert_with(|| {
+                            predictor
+                                .of_module_file(&std::fs::read(&found.path).unwrap_or_default())
+                                .into()
+                        }))
                     }
-                });
-                if carriers.writes_smod() {
-                    with_smod.insert((id, provided.name.clone()));
-                }
-                known.insert((id, provided.name.clone()), Arc::new(carriers));
+                    Origin::Intrinsic | Origin::Missing => None,
+                };
+                visible.extend(triggers.map(|triggers| (name, triggers.clone())));
             }
+            let exports = OnceCell::new();
+            for (index, module) in provides.iter().enumerate() {
+                let read = || read_ahead.remove(&id).unwrap_or_else(|| read_exports(id));
+                let triggers = predictor.of_module(
+                    module,
+                    |name| visible.get(name).cloned(),
+                    || exports.get_or_init(read).get(index),
+                );
+                if triggers.writes_smod {
+                    let triggers = Arc::new(triggers);
+                    in_project.insert((id, &module.name), triggers.clone());
+                    visible.insert(&module.name, triggers);
+                }
+            }
+            declarations.extend(exports.get().map(|exports| (id, Digest::of_value(exports))));
         }
-        Self { graph, with_smod }
+        Self {
+            graph,
+            with_smod: in_project.into_keys().collect(),
+            declarations,
+            shared_paths: Mutex::default(),
+        }
+    }
+
+    /// A digest of the unit's `Scanner::exports`, if the prediction depends on more than its scans.
+    pub fn declarations(&self, id: UnitId) -> Option<Digest> {
+        self.declarations.get(&id).copied()
     }
 
     /// What a unit writes for the target with this index.
@@ -82,7 +131,7 @@ impl<'a> Artifacts<'a> {
         let mut artifacts = Vec::new();
         for file in predict(toolchain.naming(), &unit.scans[target]) {
             let module = file.provided.name.clone();
-            if file.is_certain || self.with_smod.contains(&(id, module.clone())) {
+            if file.is_certain || self.with_smod.contains(&(id, &file.provided.name)) {
                 let path = layout.artifact(&file.name, &toolchain.targets[target].target);
                 artifacts.extend(path.map(|path| Artifact { module, path }));
             }
@@ -103,20 +152,32 @@ impl<'a> Artifacts<'a> {
         let (graph, unit) = (self.graph, &self.graph.units[id]);
         let toolchain = &unit.context.toolchain;
         let reads_needs = toolchain.family.conventions().module_format == ModuleFormat::Flang;
-        let mut inputs = BTreeSet::new();
+        let mut inputs: Vec<Arc<Path>> = Vec::with_capacity(graph.edges[id].len());
+        let (mut pending, mut followed) = (Vec::new(), FxHashSet::default());
         for edge in &graph.edges[id] {
             let (required, target) = (graph.required(id, edge), graph.target(id, edge));
-            let facts = &unit.context.toolchain.targets[edge.target];
-            if edge.origin == Origin::Intrinsic {
-                inputs.extend(facts.intrinsic_file(&required.file(toolchain.naming())));
-            } else if let Origin::Outside(_) = edge.origin {
-                let search = graph.outside_search_path(unit, edge.target)?;
-                let imports =
-                    Imports::gather(toolchain, facts, &search, std::slice::from_ref(required))?;
-                inputs.extend(imports.all.into_iter().map(|import| import.found.path));
+            let facts = &toolchain.targets[edge.target];
+            match &edge.origin {
+                Origin::Intrinsic => {
+                    inputs.extend(
+                        facts
+                            .intrinsic_file(&required.file(toolchain.naming()))
+                            .map(Arc::from),
+                    );
+                }
+                Origin::Outside(_) => {
+                    let search = graph.outside_search_path(unit, edge.target)?;
+                    let imports =
+                        Imports::gather(toolchain, facts, &search, std::slice::from_ref(required))?;
+                    inputs.extend(
+                        imports
+                            .all
+                            .into_iter()
+                            .map(|import| import.found.path.into()),
+                    );
+                }
+                origin => pending.push((required, origin.clone())),
             }
-            let mut pending = vec![(required, edge.origin.clone())];
-            let mut followed = HashSet::new();
             while let Some((required, origin)) = pending.pop() {
                 let Origin::Project {
                     provider,
@@ -125,13 +186,43 @@ impl<'a> Artifacts<'a> {
                 else {
                     continue;
                 };
-                let is_new = inputs.insert(self.file_for(required, provider, own_variant, target));
-                if reads_needs && (is_new || !own_variant) && followed.insert(provider) {
+                inputs.push(self.shared_path(required, provider, own_variant, target));
+                let may_have_unchecked = reads_needs && (required.as_parent || !own_variant);
+                if may_have_unchecked
+                    && followed.insert((provider, edge.target, required.as_parent, own_variant))
+                {
                     pending.extend(self.unchecked_needs(provider, own_variant, required, target));
                 }
             }
         }
-        Ok(inputs.into_iter().map(Arc::from).collect())
+        inputs.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        inputs.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
+        Ok(inputs)
+    }
+
+    /// As `file_for`, with one allocation for all the users of a file.
+    fn shared_path(
+        &self,
+        required: &'a Required,
+        provider: UnitId,
+        own_variant: bool,
+        target: &'a Target,
+    ) -> Arc<Path> {
+        let key = (
+            provider,
+            &required.name,
+            required.as_parent,
+            own_variant.then_some(target.name.as_str()),
+        );
+        let mut known = self
+            .shared_paths
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let make = || {
+            self.file_for(required, provider, own_variant, target)
+                .into()
+        };
+        known.entry(key).or_insert_with(make).clone()
     }
 
     /// The absolute path at which a user finds what it requires of `provider`.
@@ -146,7 +237,7 @@ impl<'a> Artifacts<'a> {
         let (naming, layout) = (unit.context.toolchain.naming(), unit.context.options.layout);
         // Without a `.smod` the submodule cannot compile, and the compiler says why best.
         let has_file = required.name.as_submodule().is_some()
-            || self.with_smod.contains(&(provider, required.name.clone()));
+            || self.with_smod.contains(&(provider, &required.name));
         let file = if has_file {
             required.file(naming)
         } else {
