@@ -1,16 +1,28 @@
 //! Names of modules and submodules.
 
-use serde::{Deserialize, Serialize};
-use std::{fmt, sync::Arc};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Deserializer, Serialize};
+use std::{cell::RefCell, fmt, sync::Arc};
 
 /// A module `m` or a submodule `ancestor:name`, in lower case.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(transparent)]
 pub struct ModuleName(Arc<str>);
 
 impl ModuleName {
     pub fn new(name: &str) -> Self {
-        Self(name.to_ascii_lowercase().into())
+        // A large project names each module dozens of times, and keeps it once for each thread.
+        thread_local!(static KNOWN: RefCell<FxHashSet<Arc<str>>> = RefCell::default());
+        if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            return Self::new(&name.to_ascii_lowercase());
+        }
+        Self(KNOWN.with_borrow_mut(|known| {
+            known.get(name).cloned().unwrap_or_else(|| {
+                let name = Arc::<str>::from(name);
+                known.insert(name.clone());
+                name
+            })
+        }))
     }
 
     pub fn submodule(ancestor: &str, name: &str) -> Self {
@@ -30,5 +42,11 @@ impl ModuleName {
 impl fmt::Display for ModuleName {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+impl<'a> Deserialize<'a> for ModuleName {
+    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
+        String::deserialize(from).map(|name| Self::new(&name))
     }
 }

@@ -118,13 +118,20 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
     Ok(generated)
 }
 
+/// As `generate`, for a command that needs nothing but the manifest. Far quicker after most edits.
+fn update(settings: &Settings) -> Status {
+    note_differences(settings);
+    display::show(&fortmod_ninja::update(settings)?);
+    Ok(0)
+}
+
 pub fn write_manifest(arguments: &ProjectArguments) -> Status {
     arguments.folders.refuse_cmake()?;
-    generate(&arguments.settings(None)?).map(|_| 0)
+    update(&arguments.settings(None)?)
 }
 
 pub fn regenerate() -> Status {
-    generate(&Settings::load(&working_folder()?)?).map(|_| 0)
+    update(&Settings::load(&working_folder()?)?)
 }
 
 pub fn run(arguments: &Arguments) -> Status {
@@ -132,7 +139,7 @@ pub fn run(arguments: &Arguments) -> Status {
         Some(cmake) => cmake.command(),
         None => {
             let settings = arguments.project.settings(arguments.jobs)?;
-            generate(&settings)?;
+            update(&settings)?;
             arguments.ninja(&settings)
         }
     };

@@ -41,20 +41,23 @@ enum SplitPhase {
 
 pub fn run(arguments: &Arguments) -> Status {
     let folder = working_folder()?;
-    let (caller, shortcuts) = if arguments.generated {
-        let settings = Settings::load(&folder)?;
+    let settings = arguments
+        .generated
+        .then(|| Settings::load(&folder))
+        .transpose()?;
+    let (caller, shortcuts) = match &settings {
         // A relative path means the folder in which the build was set up, not Ninja's.
-        (
+        Some(settings) => (
             Caller::OwnRules,
             settings
                 .shortcuts
+                .clone()
                 .overruled_by_environment(&settings.flags_folder),
-        )
-    } else {
-        (
+        ),
+        None => (
             Caller::Launcher,
             Shortcuts::default().overruled_by_environment(&folder),
-        )
+        ),
     };
     let launch = Launch {
         command: &arguments.command,
@@ -69,10 +72,13 @@ pub fn run(arguments: &Arguments) -> Status {
         caller,
         explain: arguments.explain,
     };
-    match launch.run()? {
-        Some(finished) => Ok(finished.status),
-        None => Err(become_command(&arguments.command).into()),
+    let Some(finished) = launch.run()? else {
+        return Err(become_command(&arguments.command).into());
+    };
+    if let (Some(settings), Some(footprint)) = (&settings, &finished.footprint) {
+        fortmod_ninja::check_compile(settings, &arguments.command, footprint)?;
     }
+    Ok(finished.status)
 }
 
 /// One command that a build tool gave to fortmod, in the working folder.
@@ -91,7 +97,6 @@ pub struct Launch<'a> {
 
 pub struct Finished {
     pub status: u8,
-    #[expect(dead_code)]
     pub footprint: Option<Footprint>,
 }
 

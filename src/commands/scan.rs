@@ -155,7 +155,7 @@ fn scan(arguments: &Arguments, root: &Path) -> Result<Scanned, Faults> {
             flags: arguments.flags.clone(),
             ..ProjectArguments::new(arguments.compiler.clone())
         };
-        let project = project.load()?;
+        let project = fortmod_ninja::load_what_is_there(&project.settings(None)?)?;
         return Ok((project.graph, None, project.warnings));
     }
     if let Some(profile) = &arguments.profile {

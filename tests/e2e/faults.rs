@@ -86,7 +86,7 @@ fn a_predicted_file_that_is_not_written_stops_the_build() {
 #[test]
 fn odd_characters_in_paths_and_flags_stay_text() {
     for toolchain in TOOLCHAINS {
-        let space = Space::named("my $HOME: größe #1 'q' (x)");
+        let space = Space::named("my $HOME: größe #1 'q' (x) 5% a,b=c [d] {e}");
         space.write("in c$x/v é.h", "#define V 7\n");
         space.write(
             "s:$y/-ü a.F90",

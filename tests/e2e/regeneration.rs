@@ -186,3 +186,210 @@ fn the_commands_in_compile_commands_json_run() {
         ))
         .ok();
 }
+
+/// Runs `fortmod build`, and says whether it had to load the project.
+#[track_caller]
+fn loads(space: &Space, compiled: &[&str]) -> bool {
+    let run = space
+        .sh("FORTMOD_LOG=fortmod_ninja=debug fortmod build")
+        .compiled(compiled);
+    run.output.contains("loaded ")
+}
+
+#[test]
+fn only_an_edit_that_changes_a_scan_loads_the_project() {
+    let space = Space::with(&[
+        ("a.f90", &constant("a", "n", 1)),
+        ("b.f90", &constant("b", "n", 5)),
+        ("which.h", "use a\n"),
+        ("main.F90", "#include \"which.h\"\nprint '(i0)', n\nend\n"),
+    ]);
+    assert!(loads(&space, &["a.f90", "b.f90", "main.F90"]));
+    assert!(!loads(&space, &[]));
+    // sed saves as many editors do: under another name, which it then moves into place.
+    space
+        .sh("sed -i -e '1i! moves the lines' -e s/1/2/ a.f90")
+        .ok();
+    assert!(!loads(&space, &["a.f90", "main.F90"]));
+    space.write("which.h", "! the same\nuse a\n");
+    assert!(!loads(&space, &["main.F90"]));
+    space.write("which.h", "use b\n");
+    assert!(loads(&space, &["main.F90"]));
+    space.edit("b.f90", "5", "6");
+    builds_and_prints(&space, "6");
+}
+
+#[test]
+fn an_edit_can_be_undone_by_restoring_the_older_file() {
+    let space = Space::with(&[
+        ("a.f90", &constant("a", "n", 1)),
+        ("main.f90", &printing("a", "n")),
+    ]);
+    space.sh("fortmod build && cp -p a.f90 ../saved").ok();
+    space.edit("a.f90", "1", "2");
+    builds_and_prints(&space, "2");
+    space.sh("cp -p ../saved a.f90 && fortmod build").ok();
+    assert_eq!(space.output("build/bin/main"), "1");
+}
+
+#[test]
+fn an_only_list_that_brings_in_a_separate_procedure_adds_the_smod_file() {
+    let interface =
+        "module a\ninteger n\ninterface\nmodule subroutine s\nend subroutine\nend interface\nend\n";
+    let space = Space::with(&[
+        ("a.f90", interface),
+        ("b.f90", "module b\nuse a, only: n\nend\n"),
+    ]);
+    space.fortmod("build").ok();
+    assert!(!space.read("build/build.ninja").contains("b.smod"));
+    space.edit("b.f90", "only: n", "only: s");
+    space.ninja().compiled(&["b.f90"]);
+    assert!(space.read("build/build.ninja").contains("b.smod") && space.exists("build/mod/b.smod"));
+}
+
+#[test]
+fn dates_in_the_future_hide_no_edit_and_cause_no_rebuild() {
+    for when in ["never", "always"] {
+        let space = Space::with(&[
+            ("a.f90", "module a\ninclude 'n.inc'\nend\n"),
+            ("n.inc", "integer, parameter :: n = 1\n"),
+            ("b.f90", &constant("b", "n", 5)),
+            ("main.f90", &printing("a", "n")),
+        ]);
+        space.fortmod(&format!("build --modules-first={when}")).ok();
+        space.sh("touch -d '+1 hour' a.f90 n.inc .").ok();
+        space.ninja().ok();
+        space.ninja().compiled(&[]);
+        for (edit, expected) in [
+            ("sed -i s/1/2/ n.inc && touch -d '+30 minutes' n.inc", "2"),
+            ("sed -i s/2/3/ n.inc", "3"),
+            ("sed -i 's/use a/use b/' main.f90", "5"),
+            ("sed -i s/5/6/ b.f90 && touch a.f90", "6"),
+        ] {
+            space.sh(&format!("{edit} && ninja -C build")).ok();
+            assert_eq!(space.output("build/bin/main"), expected, "{edit}");
+        }
+        space.ninja().did_nothing();
+    }
+}
+
+#[test]
+fn an_unpacked_tree_rebuilds_only_what_is_edited() {
+    let space = Space::with(&[
+        ("a.f90", &constant("a", "n", 1)),
+        ("b.f90", &constant("b", "n", 5)),
+        ("main.f90", &printing("a", "n")),
+    ]);
+    space.fortmod("build").ok();
+    for (old, new) in [("use a", "use b"), ("print", "  print")] {
+        space.sh("tar --format=posix -cf ../all.tar . && mv * \"$(mktemp -dp ..)\" && tar -xf ../all.tar").ok();
+        space.edit("main.f90", old, new);
+        space.ninja().compiled(&["main.f90"]);
+    }
+}
+
+#[test]
+fn a_compile_that_does_more_than_its_rule_declares_fails_once() {
+    let space = Space::with(&[
+        ("a.f90", &constant("a", "n", 1)),
+        ("b.f90", &constant("b", "n", 5)),
+        ("main.f90", &printing("a", "n")),
+    ]);
+    space.fortmod("build").ok();
+    space.write("empty.inc", "");
+    space.write(
+        "main.f90",
+        "module c\ninclude 'empty.inc'\nend\n".to_owned() + &printing("b", "n"),
+    );
+    // Under this name Ninja does not regenerate, as if the edit had come after the scan.
+    space
+        .sh("ninja -C build -f \"$PWD/build/build.ninja\"")
+        .exits(1)
+        .says("main.f90 provides module `c` and uses module `b` and includes")
+        .says("build again");
+    builds_and_prints(&space, "5");
+}
+
+#[test]
+fn flags_that_a_wrapper_starts_to_add_rebuild_everything() {
+    let space = Space::with(&[
+        ("main.f90", "print '(i0)', kind(1.0)\nend\n"),
+        ("../fc.flags", "gfortran"),
+    ]);
+    space.script("../fc", "exec $(cat \"$0.flags\") \"$@\"");
+    for (command, expected) in [("gfortran", "4"), ("gfortran -fdefault-real-8", "8")] {
+        space.write("../fc.flags", command);
+        space.fortmod("build --compiler ../fc").ok();
+        assert_eq!(space.output("build/bin/main"), expected);
+    }
+}
+
+#[test]
+fn a_kill_between_any_two_writes_of_a_generation_is_made_good() {
+    let space = Space::with(&[
+        ("a.f90", &constant("a", "n", 0)),
+        ("main.f90", &printing("a", "n")),
+    ]);
+    space.fortmod("build").ok();
+    for count in 1.. {
+        // A new module, and an older file in place of the source: both need the ledger.
+        space.write(
+            "a.f90",
+            constant("a", "n", count) + &constant(&format!("m{count}"), "k", 0),
+        );
+        space.sh("touch -d '-1 hour' a.f90 && touch .").ok();
+        let kill = format!("inject=/^rename:signal=KILL:when={count}");
+        let run = space.sh(&format!(
+            "cd build && strace -qq -o /dev/null -e trace=/^rename -e {kill} fortmod regenerate"
+        ));
+        space.ninja().ok();
+        assert_eq!(space.output("build/bin/main"), count.to_string());
+        assert_eq!(
+            space.modules("build/mod"),
+            set(["a.mod", &format!("m{count}.mod")])
+        );
+        assert_eq!(
+            space.output("find build -name '.fortmod-*' -o -name '.tmp*'"),
+            ""
+        );
+        if run.status == 0 {
+            assert!(count > 4, "{}", run.output);
+            break;
+        }
+    }
+}
+
+#[test]
+fn building_one_program_keeps_the_outputs_of_the_others_current() {
+    let space = Space::with(&[
+        ("../old.h", "#define N 3\n"),
+        ("n.h", "#define N 1\n"),
+        ("one.F90", "#include \"n.h\"\nend\n"),
+        ("main.F90", "#include \"n.h\"\nprint '(i0)', N\nend\n"),
+        ("gone.f90", "end\n"),
+    ]);
+    space.fortmod("build").ok();
+    space.sh("mv ../old.h n.h && rm gone.f90").ok();
+    space.fortmod("build --program one").compiled(&["one.F90"]);
+    assert!(space.exists("build/bin/main") && !space.exists("build/bin/gone"));
+    space.fortmod("build").compiled(&["main.F90"]);
+    assert_eq!(space.output("build/bin/main"), "3");
+}
+
+#[test]
+fn a_rescan_looks_at_each_include_folder_only_a_few_times() {
+    let space = Space::with(&[("far/sub/n.h", ""), ("near/other.h", "")]);
+    for n in 0..60 {
+        space.write(
+            &format!("m{n}.F90"),
+            format!("#include \"sub/n.h\"\nmodule m{n}\nend\n"),
+        );
+    }
+    let generate = "fortmod ninja -- -Inear -Ifar";
+    space.sh(generate).ok();
+    space.write("new.f90", "module new\nend\n");
+    let calls = space.output(&format!(
+        "strace -f -qq -e trace=%file -o ../trace {generate} && grep -c '/near[/\"]' ../trace"
+    ));
+    assert!(calls.parse::<u32>().unwrap() < 40, "{calls}");
+}

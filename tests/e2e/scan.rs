@@ -186,3 +186,23 @@ fn a_file_that_cannot_be_scanned_hides_no_other() {
         .says("self.f90");
     space.fortmod("scan gone.f90").exits(2).says("gone.f90");
 }
+
+#[test]
+fn a_template_that_cannot_be_generated_leaves_the_rest_of_the_scan() {
+    let space = Space::with(&[
+        (
+            "fortmod.toml",
+            "version = 1\n[library.l]\nsources = ['src']\n[[library.l.generate]]\ninputs = ['src/*.fypp']\n",
+        ),
+        ("src/a.f90", "module a\nend\n"),
+        ("src/b.fypp", "#:include 'absent.inc'\nmodule b\nend\n"),
+    ]);
+    let run = space
+        .fortmod("scan --format json")
+        .exits(1)
+        .says("absent.inc");
+    assert_eq!(
+        run.json()["sources"][0]["targets"]["host"]["provides"][0],
+        "a"
+    );
+}

@@ -82,7 +82,7 @@ fn run(cargo: &Cargo) -> Result<(), Faults> {
         ..
     } = &description;
     // The search for sources skips any folder that holds the state folder, so it is made first.
-    let scan_memory = settings.state_file("scans.json");
+    let scan_memory = settings.state_file("scans");
     files::create_folder(scan_memory.parent().unwrap_or(&settings.build))?;
     let generate = |generations: &[Generation]| {
         stale::remove_generated(settings, generations)?;

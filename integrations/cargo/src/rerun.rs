@@ -3,7 +3,7 @@
 use crate::{cargo::Cargo, task::Task};
 use fortmod_project::{
     config::{Config, Table},
-    project::{Project, scans::scan_inputs},
+    project::{Project, scans::ScanInputs},
 };
 use fortmod_scanner::{Diagnostic, Location, paths};
 use std::path::Path;
@@ -18,12 +18,13 @@ pub fn instruct(cargo: &Cargo, project: &Project, config: &Config, tasks: &[Task
             .iter()
             .flat_map(|generation| generation.inputs.clone()),
     );
+    let scan_inputs = ScanInputs::default();
     // Only the crate's own include folders are watched: Cargo would walk the system's in every build.
     let scanned = project
         .graph
         .units
         .iter()
-        .flat_map(|unit| scan_inputs(unit, &unit.scans));
+        .flat_map(|unit| scan_inputs.of(unit));
     watched.extend(scanned.filter(|path| path.starts_with(root)));
 
     // Cargo takes a folder for changed if anything below it is, and a missing file too.

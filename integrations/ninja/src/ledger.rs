@@ -1,34 +1,86 @@
 //! Remembers what the last manifest declared, to remove what is stale and nothing else.
 
+mod outdated;
+
 use crate::{
-    manifest::{COMPILE_COMMANDS, FILE_NAME},
-    syntax::{Edge, HEADING},
+    manifest::FILE_NAME,
+    survey::Survey,
+    syntax::{Edge, HEADING, name},
 };
+use fortmod_compile::{Phase, published_modules};
 use fortmod_project::{
     project::Project,
     settings::{ModulesFirst, Settings},
+    steps::Steps,
 };
-use fortmod_scanner::Digest;
 use fortmod_scanner::{
-    Diagnostic, Result,
-    files::{self, Stamp},
+    Diagnostic, Digest, Result, files, listings::Listings, modules::graph::UnitId,
 };
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::BTreeMap,
     io::Read,
     path::{Component, Path},
 };
 
-const VERSION: u32 = 1;
-const FILE: &str = "outputs.json";
+const VERSION: u32 = 2;
+pub const FILE: &str = "outputs.json";
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
-    /// Each output, relative to the build folder. An edge's first has a digest of the edge's inputs.
-    outputs: BTreeMap<String, String>,
+    steps: Vec<Step>,
     /// Whether `--modules-first=auto` chose to split the compiles.
     pub automatic_choice: Option<bool>,
+    /// A digest of the warnings that have been shown.
+    warnings: Option<Digest>,
+}
+
+/// An edge of the manifest, or a generated source. Paths are relative to the build folder.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Step {
+    /// The step is known by the first.
+    outputs: Vec<String>,
+    /// Its source, or the first object that it links.
+    first_input: Option<String>,
+    inputs: InputsDigest,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum InputsDigest {
+    None,
+    /// Of the names of the inputs, and of `Edge::added_flags`.
+    Names(Digest),
+    /// As `Names`, for a step that a partial build left out, and whose inputs nobody followed.
+    NamesWhenLeftOut(Digest),
+    /// From version 1 of this file, which took the inputs' dates, sizes and inodes too.
+    NamesAndStamps(Digest),
+}
+
+#[derive(Deserialize)]
+struct Version1 {
+    /// The first output of each edge has a digest, and the others an empty text.
+    outputs: BTreeMap<String, String>,
+    automatic_choice: Option<bool>,
+}
+
+impl From<Version1> for Ledger {
+    fn from(old: Version1) -> Self {
+        let step = |(name, digest): (String, String)| Step {
+            outputs: vec![name],
+            first_input: None,
+            inputs: digest
+                .parse()
+                .map_or(InputsDigest::None, InputsDigest::NamesAndStamps),
+        };
+        Self {
+            steps: old.outputs.into_iter().map(step).collect(),
+            automatic_choice: old.automatic_choice,
+            warnings: None,
+        }
+    }
 }
 
 fn not_ours(path: &Path) -> Diagnostic {
@@ -40,10 +92,7 @@ fn not_ours(path: &Path) -> Diagnostic {
 }
 
 pub fn refuse_foreign_manifest(settings: &Settings) -> Result<()> {
-    let (manifest, commands) = (
-        settings.build.join(FILE_NAME),
-        settings.build.join(COMPILE_COMMANDS),
-    );
+    let (manifest, commands) = (settings.build.join(FILE_NAME), settings.compile_commands());
     let mut start = [0; HEADING.len()];
     match std::fs::File::open(&manifest).map(|mut file| file.read_exact(&mut start)) {
         Ok(_) if start != HEADING.as_bytes() => Err(not_ours(&manifest)),
@@ -56,118 +105,229 @@ pub fn refuse_foreign_manifest(settings: &Settings) -> Result<()> {
 
 impl Ledger {
     pub fn load(settings: &Settings) -> Option<Self> {
-        let mut ledger: Self = files::load_state(&settings.state_file(FILE), VERSION)?;
-        ledger.outputs.retain(|name, _| {
+        let path = settings.state_file(FILE);
+        let upgraded = || files::load_state::<Version1>(&path, 1).map(Self::from);
+        let mut ledger: Self = files::load_state(&path, VERSION).or_else(upgraded)?;
+        let is_inside = |name: &String| {
             Path::new(name)
                 .components()
                 .all(|part| matches!(part, Component::Normal(_)))
-        });
+        };
+        ledger
+            .steps
+            .retain(|step| !step.outputs.is_empty() && step.outputs.iter().all(is_inside));
         Some(ledger)
     }
 
     /// Every recorded output, relative to the build folder.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.outputs.keys().map(String::as_str)
+        self.steps
+            .iter()
+            .flat_map(|step| &step.outputs)
+            .map(String::as_str)
     }
 
-    /// Brings the build folder in line with the edges of a new manifest.
+    pub fn has_warnings_of(&self, project: &Project) -> bool {
+        self.warnings == digest_of_warnings(project)
+    }
+
+    /// Brings the build folder in line with the edges of a new manifest, and records those.
     pub fn update(
         project: &Project,
+        steps: &Steps,
         old: Option<Self>,
         edges: &[Edge],
+        survey: &Survey,
         modules_first: bool,
     ) -> Result<()> {
         let settings = &project.settings;
-        // With our manifest but no ledger, the files are ours and only the list of them is lost.
-        let knows_all = old.is_some() || !settings.build.join(FILE_NAME).exists();
-        let old = old.unwrap_or_default();
-        let automatic_choice =
-            (settings.modules_first == ModulesFirst::Auto).then_some(modules_first);
+        let edges: Vec<_> = edges.iter().filter(|edge| edge.rule != "phony").collect();
         let mut new = Self {
-            outputs: BTreeMap::new(),
-            automatic_choice,
+            steps: edges
+                .par_iter()
+                .map(|edge| Step::of(edge, settings, survey))
+                .collect(),
+            automatic_choice: (settings.modules_first == ModulesFirst::Auto)
+                .then_some(modules_first),
+            warnings: digest_of_warnings(project),
         };
-        let edges = || edges.iter().filter(|edge| edge.rule != "phony");
-        let built: HashSet<&Path> = edges()
-            .flat_map(|edge| &edge.outputs)
-            .map(AsRef::as_ref)
-            .collect();
-        let mut stamps = HashMap::new();
-        let mut overlooked = Vec::new();
-        for edge in edges() {
-            for output in &edge.outputs {
-                let name = settings.name_of(output);
-                if knows_all
-                    && !old.outputs.contains_key(&name)
-                    && output.is_file()
-                    && !is_module_of_ours(settings, &old, output)
-                {
-                    return Err(not_ours(output));
-                }
-                new.outputs.insert(name, String::new());
-            }
-            let inputs = || edge.dated_inputs();
-            let mut stamp = |path: &'_ Path| {
-                *stamps
-                    .entry(path.to_owned())
-                    .or_insert_with(|| Stamp::of(path))
-            };
-            let identities = inputs()
-                .chain(edge.tools.iter().map(AsRef::as_ref))
-                .map(|path| {
-                    let outside = (!built.contains(path)).then(|| stamp(path)).flatten();
-                    (
-                        settings.name_of(path),
-                        outside.map(|stamp| (stamp.modified, stamp.size, stamp.inode)),
-                    )
-                });
-            let digest = Digest::of_json(&identities.collect::<Vec<_>>())?.to_string();
-            let name = settings.name_of(&edge.outputs[0]);
-            // Ninja only sees inputs that are newer than the output, not those that are merely other.
-            if old.outputs.get(&name) != Some(&digest)
-                && let Some(built_at) = edge
-                    .outputs
-                    .iter()
-                    .filter_map(|path| Some(Stamp::of(path)?.modified))
-                    .max()
-                && inputs()
-                    .filter_map(|path| stamp(path))
-                    .all(|input| input.modified <= built_at)
-            {
-                overlooked.push(&edge.outputs[0]);
-            }
-            new.outputs.insert(name, digest);
+        // With our manifest but no ledger, the files are ours and only the list of them is lost.
+        let is_lost = old.is_none() && settings.build.join(FILE_NAME).exists();
+        let old = old.unwrap_or_default();
+        if !is_lost {
+            old.refuse_foreign_outputs(&edges, settings, steps)?;
         }
-        let generated = project
-            .generations
+        let before: FxHashMap<_, _> = old
+            .steps
             .iter()
-            .map(|generation| (settings.name_of(&generation.output), String::new()));
-        new.outputs.extend(generated);
-        overlooked
-            .into_iter()
-            .try_for_each(|path| files::remove(path))?;
-        for stale in old.names().filter(|name| !new.outputs.contains_key(*name)) {
-            let path = settings.build.join(stale);
-            files::remove(&path)?;
-            let mut emptied = path
-                .ancestors()
-                .skip(1)
-                .take_while(|folder| *folder != settings.build);
-            emptied.find(|folder| std::fs::remove_dir(folder).is_err());
+            .map(|step| (&step.outputs[0], step.inputs))
+            .collect();
+        for (edge, step) in edges
+            .iter()
+            .zip(&new.steps)
+            .filter(|_| is_lost || !before.is_empty())
+        {
+            let before = before
+                .get(&step.outputs[0])
+                .copied()
+                .unwrap_or(InputsDigest::None);
+            if outdated::is_overlooked(edge, before, step.inputs, settings, survey) {
+                tracing::debug!(
+                    "{} is out of date, which Ninja would not see",
+                    step.outputs[0]
+                );
+                files::remove(&edge.outputs[0])?;
+            }
         }
+        new.steps
+            .extend(project.generations.iter().map(|generation| Step {
+                outputs: vec![settings.name_of(&generation.output)],
+                first_input: generation.inputs.first().map(|path| settings.name_of(path)),
+                inputs: InputsDigest::None,
+            }));
+        let kept = old.remove_stale(&new, project)?;
+        new.steps.extend(kept);
         if new == old {
-            Ok(())
-        } else {
-            files::save_state(&settings.state_file(FILE), VERSION, &new)
+            return Ok(());
+        }
+        files::save_state(&settings.state_file(FILE), VERSION, &new)
+    }
+
+    fn refuse_foreign_outputs(
+        &self,
+        edges: &[&Edge],
+        settings: &Settings,
+        steps: &Steps,
+    ) -> Result<()> {
+        let (known, listings): (FxHashSet<_>, _) = (self.names().collect(), Listings::default());
+        let is_known = |path: &Path| known.contains(&*name(settings, path));
+        let exists = |path: &Path| {
+            path.parent()
+                .zip(path.file_name())
+                .is_some_and(|(folder, file)| listings.is_file(folder, file.as_ref()))
+        };
+        // A compile may write more than was declared, if its source changed after the scan.
+        let was_published = |path: &Path| {
+            let writers = steps
+                .fortran
+                .iter()
+                .filter(|step| step.modules_written.contains(path));
+            let mut records = writers.flat_map(|step| {
+                [Phase::Whole, Phase::Modules].map(|phase| published_modules(&step.object, phase))
+            });
+            records.any(|files| files.iter().any(|(file, _)| file == path))
+        };
+        let is_extra_smod = |path: &Path| {
+            path.extension() == Some("smod".as_ref()) && is_known(&path.with_extension("mod"))
+        };
+        let mut outputs = edges.iter().flat_map(|edge| &edge.outputs);
+        let foreign = outputs.find(|path| {
+            !is_known(path) && exists(path) && !is_extra_smod(path) && !was_published(path)
+        });
+        foreign.map_or(Ok(()), |path| Err(not_ours(path)))
+    }
+
+    /// Removes the outputs that `new` lacks. Returns the steps of those that a partial build keeps.
+    fn remove_stale(&self, new: &Self, project: &Project) -> Result<Vec<Step>> {
+        let build = &project.settings.build;
+        let declared: FxHashSet<_> = new.names().collect();
+        let from_outside = project.is_partial.then(|| modules_from_outside(project));
+        let mut kept = Vec::new();
+        for step in &self.steps {
+            let stale: Vec<_> = step
+                .outputs
+                .iter()
+                .filter(|name| !declared.contains(name.as_str()))
+                .collect();
+            let is_left_out = from_outside.as_ref().is_some_and(|from_outside| {
+                let shadows = |name: &&String| {
+                    module_of(name).is_some_and(|module| from_outside.contains(module))
+                };
+                stale.first() == step.outputs.first().as_ref()
+                    && step
+                        .first_input
+                        .as_ref()
+                        .is_none_or(|input| build.join(input).exists())
+                    && !stale.iter().any(shadows)
+            });
+            if is_left_out {
+                kept.push(step.left_out_with(stale));
+                continue;
+            }
+            for path in stale.into_iter().map(|name| build.join(name)) {
+                tracing::debug!("{} is no longer built", path.display());
+                files::remove(&path)?;
+                let mut emptied = path
+                    .ancestors()
+                    .skip(1)
+                    .take_while(|folder| folder != build);
+                emptied.find(|folder| std::fs::remove_dir(folder).is_err());
+            }
+        }
+        Ok(kept)
+    }
+}
+
+impl Step {
+    fn of(edge: &Edge, settings: &Settings, survey: &Survey) -> Self {
+        let name_of = |path| {
+            survey
+                .get(path)
+                .map_or_else(|| name(settings, path), |(name, _)| name.into())
+        };
+        let added_flags = edge.added_flags.map(|digest| digest.to_string().into());
+        let names = Vec::from_iter(edge.all_inputs().map(name_of).chain(added_flags));
+        Self {
+            outputs: edge
+                .outputs
+                .iter()
+                .map(|path| name(settings, path).into())
+                .collect(),
+            first_input: edge.inputs.first().map(|path| name_of(path).into()),
+            inputs: InputsDigest::Names(Digest::of(names.join("\0").as_bytes())),
+        }
+    }
+
+    fn left_out_with(&self, outputs: Vec<&String>) -> Self {
+        Self {
+            outputs: outputs.into_iter().cloned().collect(),
+            first_input: self.first_input.clone(),
+            inputs: match self.inputs {
+                InputsDigest::Names(digest) => InputsDigest::NamesWhenLeftOut(digest),
+                other => other,
+            },
         }
     }
 }
 
-/// gfortran may have written a `.smod` that was not predicted, beside a module that was.
-fn is_module_of_ours(settings: &Settings, old: &Ledger, path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == "smod")
-        && old
-            .outputs
-            .contains_key(&settings.name_of(&path.with_extension("mod")))
+/// Leaves out the lines, which move with every edit.
+fn digest_of_warnings(project: &Project) -> Option<Digest> {
+    let warnings = project.warnings.iter().map(|warning| {
+        (
+            &warning.message,
+            warning.places.first().map(|(at, _)| &at.path),
+        )
+    });
+    (!project.warnings.is_empty()).then(|| Digest::of_value(&Vec::from_iter(warnings)))
+}
+
+/// The modules that sources use, and that no source of this build provides to them.
+fn modules_from_outside(project: &Project) -> FxHashSet<&str> {
+    let graph = &project.graph;
+    let of_unit = |id: UnitId| {
+        let edges = graph.edges[id]
+            .iter()
+            .filter(|edge| edge.origin.provider().is_none());
+        edges.map(move |edge| graph.required(id, edge).name.as_str())
+    };
+    graph.units.indices().flat_map(of_unit).collect()
+}
+
+/// The module whose file, or variant of one, has this name.
+fn module_of(name: &str) -> Option<&str> {
+    let (module, ending) = name.rsplit('/').next()?.split_once('.')?;
+    let extension = ending.rsplit('.').next()?;
+    ["mod", "smod", "modbundle"]
+        .contains(&extension)
+        .then_some(module)
 }

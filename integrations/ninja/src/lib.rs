@@ -3,245 +3,170 @@
 #![doc(hidden)]
 
 mod clean;
+mod compile_commands;
+mod declared;
 mod generators;
+mod inputs;
 mod ledger;
 mod manifest;
 mod modules_first;
 pub mod reader;
 mod refresh;
 mod regeneration;
+mod state;
+mod survey;
 mod syntax;
 pub mod testing;
+mod watched;
 
 pub use clean::clean;
+pub use declared::check_compile;
 
 use fortmod_project::{
     config::Config,
-    discover::nearest_folder,
-    project::{Project, Services, scans::scan_inputs},
+    project::{Project, Services},
     settings::Settings,
     steps::Steps,
 };
-use fortmod_scanner::{Diagnostic, Faults, Result, files, modules::graph::Origin};
-use ledger::Ledger;
-use std::{
-    collections::{BTreeSet, HashSet},
-    path::{Path, PathBuf},
+use fortmod_scanner::{
+    Diagnostic, Faults, Result,
+    files::{self, Stamp},
 };
-use std::{num::NonZeroUsize, process::Command};
+use ledger::Ledger;
+use refresh::Premises;
+use std::{num::NonZeroUsize, path::PathBuf, process::Command, time::SystemTime};
+use survey::Survey;
+use watched::Watched;
 
 pub struct Generated {
     pub project: Project,
     pub steps: Steps,
     /// The files and folders whose change calls for generating again.
-    pub watched: BTreeSet<PathBuf>,
-    pub manifest_changed: bool,
-    edges: Vec<syntax::Edge>,
-    modules_first: bool,
-    own_stamps: Vec<Option<files::Stamp>>,
+    pub watched: Vec<PathBuf>,
+    /// Whether the manifest or the warnings differ from those of the last generation.
+    has_news: bool,
+    /// As the user gave them. The project's file may have changed `project.settings`.
+    settings: Settings,
+    /// Another when a later run of fortmod has generated again.
+    premises_stamp: Option<Stamp>,
 }
 
 /// Loads the project as a build in `settings.build` would see it, running its generators.
 pub fn load_project(settings: &Settings) -> std::result::Result<Project, Faults> {
-    let generate = |generations: &[_]| generators::run(settings, generations);
-    let scan_memory = Some(settings.state_file("scans.json"))
-        .filter(|_| Settings::path(&settings.build).exists());
-    Project::load(
-        settings,
-        &Config::load(&settings.root)?,
-        &Services {
-            observe: &|_| (),
-            generate: &generate,
-            scan_memory,
-            tolerant: false,
-        },
-    )
+    load(settings, false)
+}
+
+/// As `load_project`, but a source that cannot be generated or read only adds to the warnings.
+pub fn load_what_is_there(settings: &Settings) -> std::result::Result<Project, Faults> {
+    load(settings, true)
+}
+
+fn load(settings: &Settings, tolerant: bool) -> std::result::Result<Project, Faults> {
+    let services = Services {
+        observe: &|_| (),
+        generate: &|generations| generators::run(settings, generations),
+        scan_memory: Some(settings.state_file("scans"))
+            .filter(|_| Settings::path(&settings.build).exists()),
+        tolerant,
+    };
+    Project::load(settings, &Config::load(&settings.root)?, &services)
+}
+
+/// As `generate`, but does not load the project if no scan has changed. Returns the new warnings.
+pub fn update(settings: &Settings) -> std::result::Result<Vec<Diagnostic>, Faults> {
+    if refresh::holds(settings)? {
+        return Ok(Vec::new());
+    }
+    let generated = generate(settings)?;
+    let warnings = generated.new_warnings().to_vec();
+    // Freeing a large project piece by piece takes a while, and the caller does not have to wait.
+    rayon::spawn(move || drop(generated));
+    Ok(warnings)
 }
 
 /// Writes build.ninja and compile_commands.json if they change, and removes stale outputs.
+///
+/// A kill at any point is safe: outputs are removed before the records that would call for that
+/// are replaced, and the premises, which let the next run skip all this, come last.
 pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
-    let manifest_path = settings.build.join(manifest::FILE_NAME);
     ledger::refuse_foreign_manifest(settings)?;
     settings.save()?;
-    let (started, _) = files::now_beside(&Settings::path(&settings.build))?;
+    let _turn = state::take_turn(settings);
+    files::remove(&refresh::path(settings))?;
+    // Version 0.1 kept its scans there, at ten times the size.
+    files::remove(&settings.state_file("scans.json"))?;
+    let (start_time, started) = state::start(settings)?;
     let project = load_project(settings)?;
+    tracing::debug!("loaded {} sources", project.graph.units.len());
     // A warning may be what explains a fault.
     Faults::if_any(project.graph.faults())
         .map_err(|faults| Faults([faults.0, project.warnings.clone()].concat()))?;
     let steps = Steps::new(&project)?;
-    let watched = watched(&project, &steps)?;
+    let watched = Watched::new(&project, &steps)?;
+    tracing::debug!("planned the steps");
 
     let old = Ledger::load(settings);
-    let split = modules_first::choose(
-        &project,
-        old.as_ref().and_then(|ledger| ledger.automatic_choice),
-    );
+    let has_new_warnings = old
+        .as_ref()
+        .is_none_or(|old| !old.has_warnings_of(&project));
+    let split = modules_first::choose(&project, old.as_ref().and_then(|old| old.automatic_choice));
     let manifest = manifest::describe(&project, &steps, split)?;
-    let text = regeneration::text(&project, &manifest, &watched)?;
-    Ledger::update(&project, old, &manifest.edges, split)?;
+    let survey = Survey::new(settings, &watched, &manifest.edges, started)?;
+    let premises = Premises::of(settings, &project, &steps, &watched)?;
+    let triggers = regeneration::triggers(&project, watched, &survey);
+    let text = regeneration::text(&project, &manifest, &triggers, &survey)?;
+    Ledger::update(&project, &steps, old, &manifest.edges, &survey, split)?;
+    drop(manifest);
+    tracing::debug!("removed what is stale");
+
     for scope in &project.graph.scopes {
         files::create_folder(&scope.module_folder)?;
     }
-    files::write_if_changed(
-        &settings.build.join(manifest::COMPILE_COMMANDS),
-        &compile_commands(&project, &steps),
-    )?;
-    let manifest_changed = files::write_if_changed(&manifest_path, text.as_bytes())?;
-    if manifest_changed {
-        // A source that was saved during the scan must count as newer than the manifest.
-        let backdate =
-            std::fs::File::open(&manifest_path).and_then(|file| file.set_modified(started));
-        backdate.map_err(Diagnostic::io("set the date of", &manifest_path))?;
-    }
+    compile_commands::write(&project, &steps)?;
+    declared::save(&project, &steps)?;
+    survey.save(settings, started)?;
+    let manifest_changed = write_manifest(settings, &text, start_time)?;
+    premises
+        .map(|premises| premises.save(settings))
+        .transpose()?;
+    tracing::debug!(manifest_changed, "generated");
     Ok(Generated {
-        own_stamps: refresh::own_stamps(&project),
-        edges: manifest.edges,
-        modules_first: split,
         project,
         steps,
-        watched,
-        manifest_changed,
+        watched: triggers,
+        has_news: manifest_changed || has_new_warnings,
+        settings: settings.clone(),
+        premises_stamp: Stamp::of(&refresh::path(settings)),
     })
 }
 
-fn watched(project: &Project, steps: &Steps) -> Result<BTreeSet<PathBuf>> {
-    let Project {
-        settings, graph, ..
-    } = project;
-    let mut watched = project.described_by.clone();
-    let mut searched = BTreeSet::new();
-    let mut contexts = HashSet::new();
-    for ((unit, edges), step) in graph.units.iter().zip(&graph.edges).zip(&steps.fortran) {
-        watched.extend(scan_inputs(unit, &unit.scans));
-        watched.extend(
-            step.modules_read
-                .iter()
-                .filter(|path| !path.starts_with(&settings.build))
-                .map(|path| path.to_path_buf()),
-        );
-        if contexts.insert(std::sync::Arc::as_ptr(&unit.context)) {
-            watched.extend(
-                unit.context
-                    .toolchain
-                    .programs
-                    .iter()
-                    .flat_map(|program| with_link_folders(program)),
-            );
-        }
-        // A module file that appears earlier on the search path takes over.
-        for edge in edges.iter().filter(|edge| edge.origin.provider().is_none()) {
-            let folders = graph.outside_search_path(unit, edge.target)?.folders;
-            if let Origin::Outside(found) = &edge.origin {
-                watched.insert(found.path.clone());
-                searched.extend(
-                    folders
-                        .iter()
-                        .map(|folder| folder.join(&graph.target(step.unit, edge).name)),
-                );
-            }
-            searched.extend(folders);
-        }
+/// Returns whether the file has changed.
+fn write_manifest(settings: &Settings, text: &str, start_time: SystemTime) -> Result<bool> {
+    let path = settings.build.join(manifest::FILE_NAME);
+    let has_changed = files::write_if_changed(&path, text.as_bytes())?;
+    if has_changed {
+        // A source that was saved during the scan must count as newer than the manifest.
+        let backdate = std::fs::File::open(&path).and_then(|file| file.set_modified(start_time));
+        backdate.map_err(Diagnostic::io("set the date of", &path))?;
     }
-    watched.extend(searched.iter().filter_map(|folder| nearest_folder(folder)));
-    watched.extend(
-        project
-            .generations
-            .iter()
-            .flat_map(|generation| generation.inputs.clone()),
-    );
-    watched.extend(steps.c.iter().map(|step| step.source.clone()));
-    watched.extend(
-        steps
-            .links
-            .iter()
-            .flat_map(|link| &link.libraries)
-            .filter(|path| !path.starts_with(&settings.build))
-            .cloned(),
-    );
-    watched.extend(
-        settings
-            .c_compiler
-            .first()
-            .filter(|_| !steps.c.is_empty())
-            .map(PathBuf::from),
-    );
-    watched.extend([settings.fortmod.clone(), Settings::path(&settings.build)]);
-    // Ninja would regenerate for ever over a missing input, or over one that the build changes.
-    let generated: HashSet<_> = project
-        .generations
-        .iter()
-        .map(|generation| &generation.output)
-        .collect();
-    let is_built = |path: &Path| {
-        path.starts_with(&settings.build) && !path.starts_with(&settings.root)
-            || *path == *settings.build
-    };
-    let is_in_build = |path: &Path| {
-        is_built(path)
-            || (settings.build.starts_with(&settings.root) && path.starts_with(&settings.build))
-    };
-    watched.retain(|path| {
-        path.is_absolute()
-            && path.exists()
-            && !generated.contains(path)
-            && !(is_in_build(path) && path.is_dir())
-    });
-    Ok(watched)
-}
-
-/// A package manager or a changed link can put an older file in a program's place. The date of
-/// the folder shows that, where the date of the file does not.
-fn with_link_folders(program: &Path) -> Vec<PathBuf> {
-    let follow = |path: &PathBuf| {
-        Some(fortmod_scanner::paths::absolute(
-            path.parent()?,
-            path.read_link().ok()?,
-        ))
-    };
-    let hops = std::iter::successors(Some(program.to_owned()), follow).take(40);
-    hops.filter_map(|path| Some(path.parent()?.to_owned()))
-        .chain([program.into()])
-        .collect()
-}
-
-fn compile_commands(project: &Project, steps: &Steps) -> Vec<u8> {
-    let entry = |source: &Path, object: &Path, arguments: Vec<String>| {
-        let (directory, output) = (
-            fortmod_scanner::paths::text(&project.settings.build),
-            fortmod_scanner::paths::text(object),
-        );
-        serde_json::json!({"directory": directory, "file": fortmod_scanner::paths::text(source), "output": output, "arguments": arguments})
-    };
-    let fortran = steps.fortran.iter().map(|step| {
-        let flags = step
-            .common
-            .invocation
-            .words()
-            .into_iter()
-            .map(fortmod_scanner::paths::text);
-        let arguments = flags.chain(step.files(project)).collect();
-        entry(
-            &project.graph.units[step.unit].source,
-            &step.object,
-            arguments,
-        )
-    });
-    let c = steps
-        .c
-        .iter()
-        .map(|step| entry(&step.source, &step.object, step.command.clone()));
-    let entries: Vec<_> = fortran.chain(c).map(|entry| entry.to_string()).collect();
-    format!("[\n{}\n]\n", entries.join(",\n")).into_bytes()
+    Ok(has_changed)
 }
 
 impl Generated {
-    /// The project's warnings, unless the last generation has shown them.
+    /// The project's warnings, without those that the last generation has shown and that can wait.
     pub fn new_warnings(&self) -> &[Diagnostic] {
-        if self.manifest_changed {
-            &self.project.warnings
-        } else {
-            &[]
+        match self.has_news {
+            true => &self.project.warnings,
+            false => &self.project.standing_warnings,
         }
+    }
+
+    /// Does what `generate` would do, if this manifest still holds. Returns whether it does.
+    pub fn refresh(&self) -> Result<bool> {
+        Ok(
+            Stamp::of(&refresh::path(&self.settings)) == self.premises_stamp
+                && refresh::holds(&self.settings)?,
+        )
     }
 }
 

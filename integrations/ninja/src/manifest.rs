@@ -7,7 +7,7 @@ use fortmod_project::{
     steps::{CStep, FortranStep, LinkKind, LinkStep, Steps},
 };
 use fortmod_scanner::{
-    Result,
+    Digest, Result,
     paths::{self, text},
     words::{shell_words, to_text},
 };
@@ -18,7 +18,6 @@ use std::{
 };
 
 pub const FILE_NAME: &str = "build.ninja";
-pub const COMPILE_COMMANDS: &str = "compile_commands.json";
 
 /// Linux refuses a shell command above 128 KiB.
 const LONGEST_OBJECT_LIST: usize = 32 * 1024;
@@ -145,6 +144,7 @@ fn fortran_edges(
         modules: step.modules_read.clone(),
         order_only,
         tools: unit.context.toolchain.programs.clone(),
+        added_flags: Some(Digest::of(unit.context.toolchain.native.as_bytes())),
         variables: vec![("arguments", arguments.clone()), label.clone()],
     };
     let object = vec![step.object.clone(), Phase::Whole.record_path(&step.object)];

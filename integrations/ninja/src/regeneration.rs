@@ -1,36 +1,74 @@
 //! The edge by which Ninja has fortmod write build.ninja again.
 
 use crate::{
-    manifest::{COMPILE_COMMANDS, FILE_NAME, Manifest},
-    syntax::Edge,
+    manifest::{FILE_NAME, Manifest},
+    survey::Survey,
+    syntax::{Edge, write_placeholder},
+    watched::{Watched, is_within},
 };
 use fortmod_project::project::Project;
 use fortmod_scanner::Result;
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
+/// Never exists, so that an edge which reads it runs in every build.
+const ALWAYS: &str = "always";
+
+/// The files and folders whose change makes Ninja regenerate.
+pub fn triggers(project: &Project, watched: Watched, survey: &Survey) -> Vec<PathBuf> {
+    let settings = &project.settings;
+    let generated: HashSet<_> = project
+        .generations
+        .iter()
+        .map(|each| each.output.as_os_str())
+        .collect();
+    let holds_project = is_within(&settings.root, &settings.build);
+    let is_build_folder = |path: &Path| {
+        is_within(path, &settings.build)
+            && !(holds_project && is_within(path, &settings.root))
+            && path.is_dir()
+    };
+    let mut triggers = watched.all;
+    // Ninja would regenerate for ever over a missing input, or over one that the build changes.
+    triggers.retain(|path| {
+        survey.get(path).is_some_and(|(_, stamp)| stamp.is_some())
+            && !generated.contains(path.as_os_str())
+            && !is_build_folder(path)
+    });
+    triggers
+}
 
 /// The whole text of build.ninja.
-pub fn text(project: &Project, manifest: &Manifest, watched: &BTreeSet<PathBuf>) -> Result<String> {
+///
+/// Ninja is not told of files that are dated in the future. While there are any it regenerates in
+/// every build, and the ledger removes the outputs whose inputs have changed.
+pub fn text(
+    project: &Project,
+    manifest: &Manifest,
+    triggers: &[PathBuf],
+    survey: &Survey,
+) -> Result<String> {
     let settings = &project.settings;
+    let has_dates_ahead = survey.has_dates_ahead();
+    let always = has_dates_ahead.then(|| settings.state_file(ALWAYS));
     let generated = project.generations.iter().map(|each| each.output.clone());
-    let own = [FILE_NAME, COMPILE_COMMANDS].map(|name| settings.build.join(name));
+    let own = [settings.build.join(FILE_NAME), settings.compile_commands()];
     let regenerate = Edge {
         rule: "regenerate",
         outputs: own.into_iter().chain(generated).collect(),
-        implicit: watched.iter().cloned().collect(),
+        implicit: triggers.iter().chain(&always).cloned().collect(),
         ..Edge::default()
     };
     let mut text = format!("{}\n", manifest.header);
+    let is_written = |path: &Path| !(has_dates_ahead && survey.is_dated_ahead(path));
     for edge in manifest.edges.iter().chain([&regenerate]) {
-        edge.write(settings, &mut text)?;
+        edge.write_with(settings, &is_written, &mut text)?;
     }
     // Without an edge of its own, a deleted input would stop Ninja before it could regenerate.
-    for path in watched {
-        let placeholder = Edge {
-            rule: "phony",
-            outputs: vec![path.clone()],
-            ..Edge::default()
-        };
-        placeholder.write(settings, &mut text)?;
+    for path in triggers.iter().chain(&always) {
+        write_placeholder(settings, path, &mut text)?;
     }
     Ok(text + "default all\n")
 }

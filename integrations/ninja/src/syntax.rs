@@ -1,8 +1,9 @@
 //! Writes Ninja's syntax, so that paths and flags stay text.
 
 use fortmod_project::settings::Settings;
-use fortmod_scanner::{Diagnostic, Result};
+use fortmod_scanner::{Diagnostic, Digest, Result};
 use std::{
+    borrow::Cow,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -23,6 +24,8 @@ pub struct Edge {
     pub order_only: Vec<PathBuf>,
     /// Not written: files whose change makes the edge stale, such as the compiler.
     pub tools: Vec<PathBuf>,
+    /// Not written either: a digest of the flags that a wrapper and the driver add to the command.
+    pub added_flags: Option<Digest>,
     /// The values are already escaped.
     pub variables: Vec<(&'static str, String)>,
 }
@@ -32,7 +35,7 @@ pub fn escape_value(text: &str) -> Result<String> {
     Ok(text.replace('$', "$$"))
 }
 
-pub fn escape_path(text: &str) -> Result<String> {
+pub fn escape_path(text: &str) -> Result<Cow<'_, str>> {
     if !text
         .bytes()
         .any(|byte| byte <= b' ' || matches!(byte, b'$' | b':' | b'|'))
@@ -41,7 +44,10 @@ pub fn escape_path(text: &str) -> Result<String> {
     }
     // `|` has no escape, and a tab would break Ninja's log.
     refuse(text, b"|\t")?;
-    Ok(escape_value(text)?.replace(' ', "$ ").replace(':', "$:"))
+    Ok(escape_value(text)?
+        .replace(' ', "$ ")
+        .replace(':', "$:")
+        .into())
 }
 
 fn refuse(text: &str, characters: &[u8]) -> Result<()> {
@@ -66,22 +72,42 @@ impl Edge {
             .chain(paths(&self.modules))
     }
 
+    pub fn all_inputs(&self) -> impl Iterator<Item = &Path> {
+        self.dated_inputs().chain(paths(&self.tools))
+    }
+
     pub fn write(&self, settings: &Settings, text: &mut String) -> Result<()> {
+        self.write_with(settings, &|_| true, text)
+    }
+
+    /// Leaves out the inputs for which `is_written` is false.
+    pub fn write_with(
+        &self,
+        settings: &Settings,
+        is_written: &impl Fn(&Path) -> bool,
+        text: &mut String,
+    ) -> Result<()> {
         let (first, more_outputs) = self.outputs.split_at(self.outputs.len().min(1));
+        let implicit = paths(&self.implicit).chain(paths(&self.modules));
         write_list("build", paths(first), settings, text)?;
         write_list(" |", paths(more_outputs), settings, text)?;
         text.extend([": ", self.rule]);
-        write_list("", paths(&self.inputs), settings, text)?;
+        write_list(
+            "",
+            paths(&self.inputs).filter(|path| is_written(path)),
+            settings,
+            text,
+        )?;
         write_list(
             " |",
-            paths(&self.implicit).chain(paths(&self.modules)),
+            implicit.filter(|path| is_written(path)),
             settings,
             text,
         )?;
         write_list(" ||", paths(&self.order_only), settings, text)?;
         text.push('\n');
         for (name, value) in &self.variables {
-            text.push_str(&format!("  {name} = {value}\n"));
+            text.extend(["  ", name, " = ", value, "\n"]);
         }
         Ok(())
     }
@@ -102,8 +128,54 @@ fn write_list<'a>(
         text.extend([
             std::mem::take(&mut lead),
             " ",
-            &escape_path(&settings.name_of(path))?,
+            &escape_path(&name(settings, path))?,
         ]);
     }
     Ok(())
+}
+
+/// An edge that makes nothing, so that Ninja takes `path` for out of date if it is missing.
+pub fn write_placeholder(settings: &Settings, path: &Path, text: &mut String) -> Result<()> {
+    write_list("build", [path].into_iter(), settings, text)?;
+    text.push_str(": phony\n");
+    Ok(())
+}
+
+/// As `Settings::name_of`, without a copy for the many paths in the build folder.
+pub fn name<'a>(settings: &Settings, path: &'a Path) -> Cow<'a, str> {
+    let rest = path
+        .as_os_str()
+        .as_encoded_bytes()
+        .strip_prefix(settings.build.as_os_str().as_encoded_bytes());
+    match rest.and_then(|rest| str::from_utf8(rest.strip_prefix(b"/")?).ok()) {
+        Some(name) if !name.starts_with(['-', '@']) => name.into(),
+        _ => settings.name_of(path).into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_stay_text_and_empty_lists_are_left_out() {
+        let settings = Settings {
+            root: "/p".into(),
+            build: "/p/b".into(),
+            ..Settings::default()
+        };
+        let edge = Edge {
+            rule: "r",
+            outputs: vec!["/p/b/-o".into()],
+            inputs: vec!["/p/a $:#.f90".into()],
+            implicit: vec!["/late.h".into()],
+            order_only: vec!["/p/bb".into()],
+            ..Edge::default()
+        };
+        let mut text = String::new();
+        edge.write_with(&settings, &|path| !path.ends_with("late.h"), &mut text)
+            .unwrap();
+        assert_eq!(text, "build ./-o: r ../a$ $$$:#.f90 || ../bb\n");
+        assert!(escape_path("a|b").is_err() && escape_value("a\nb").is_err());
+    }
 }

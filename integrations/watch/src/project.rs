@@ -11,7 +11,7 @@ use fortmod_ninja::Generated;
 use fortmod_project::{
     config::{self, Config, Table},
     discover::{Finder, Patterns, nearest_folder},
-    project::{Project, Services, scans::scan_inputs},
+    project::{Project, Services, scans::ScanInputs},
     settings::Settings,
 };
 use fortmod_scanner::{Diagnostic, Faults, paths};
@@ -81,13 +81,15 @@ impl ProjectBuild {
                 templates.borrow_mut().extend(read);
                 Ok(())
             },
-            scan_memory: Some(settings.state_file("scans.json"))
+            scan_memory: Some(settings.state_file("scans"))
                 .filter(|_| Settings::path(&settings.build).exists()),
         };
         let loaded = Project::load(settings, &config, &services);
         inputs.files.extend(templates.into_inner());
+        let scan_inputs = ScanInputs::default();
         for unit in loaded.iter().flat_map(|project| &project.graph.units) {
-            scan_inputs(unit, &unit.scans)
+            scan_inputs
+                .of(unit)
                 .into_iter()
                 .for_each(|path| inputs.add(path));
             for missing in unit.scans.iter().flat_map(|scan| &scan.missing_includes) {
@@ -168,13 +170,13 @@ impl Build for ProjectBuild {
 
     fn prepare(
         &mut self,
-        changed: &[PathBuf],
+        _changed: &[PathBuf],
         overlooked: &[PathBuf],
     ) -> Result<Vec<Command>, Faults> {
         // `generate` does the same for every input but the headers of C sources.
         self.c_headers.remove_outdated(overlooked)?;
         match &self.generated {
-            Some(generated) if self.faults.is_empty() && generated.refresh(changed)? => {}
+            Some(generated) if self.faults.is_empty() && generated.refresh()? => {}
             _ => self.generate(),
         }
         Faults::if_any(self.faults.clone())?;
@@ -212,7 +214,8 @@ impl Build for ProjectBuild {
         {
             // `watched` lacks a source that was deleted between the scan and now.
             watched
-                .union(&project.described_by)
+                .iter()
+                .chain(&project.described_by)
                 .for_each(|path| inputs.add(path.clone()));
             self.c_headers = Rules::new(build);
             if !steps.c.is_empty() {

@@ -4,11 +4,19 @@ pub mod artifacts;
 pub mod faults;
 
 use crate::{
-    CompilerArgs, IndexVec, ModuleName, Options, Result, Target, Toolchain,
+    CompilerArgs, IndexVec, Layout, ModuleName, Options, Result, Target, Toolchain,
+    listings::Listings,
     modules::lookup::{Found, SearchPath},
     source::{Nature, Required, Scanner, SourceScan},
+    toolchain::family::SearchStep,
 };
-use std::{collections::HashMap, path::PathBuf, sync::Arc};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::{
+    collections::hash_map::Entry,
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 /// A compiler with one set of flags.
 pub struct Context {
@@ -52,6 +60,9 @@ pub struct Unit {
     pub scans: Vec<Arc<SourceScan>>,
 }
 
+/// The context's address, the index of the target, and the source's folder if that is searched.
+pub type SearchKey<'a> = (usize, usize, Option<&'a OsStr>);
+
 impl Unit {
     /// (index, target, scan), the host first.
     pub fn targets(&self) -> impl Iterator<Item = (usize, &Target, &SourceScan)> {
@@ -63,6 +74,20 @@ impl Unit {
             .zip(&self.scans)
             .enumerate();
         targets.map(|(index, (facts, scan))| (index, &facts.target, &**scan))
+    }
+
+    /// Equal for two units that look for modules outside the build in the same folders.
+    pub fn search_key(&self, target: usize) -> SearchKey<'_> {
+        let search = self.context.toolchain.family.conventions().module_search;
+        let folder = self
+            .source
+            .parent()
+            .filter(|_| search.contains(&SearchStep::SourceFolder));
+        (
+            Arc::as_ptr(&self.context).addr(),
+            target,
+            folder.map(Path::as_os_str),
+        )
     }
 
     pub fn provides(&self, module: &ModuleName, target: &Target) -> bool {
@@ -109,13 +134,17 @@ pub struct Graph {
     pub order: Vec<UnitId>,
     /// The units of a cycle, each of which needs the next.
     pub cycle: Vec<UnitId>,
-    providers: HashMap<ModuleName, Vec<UnitId>>,
+    providers: FxHashMap<ModuleName, Vec<UnitId>>,
+    /// For each scope, the place of every scope that it sees in its search. Its own comes first.
+    ranks: IndexVec<ScopeId, FxHashMap<ScopeId, usize>>,
+    module_folders: FxHashSet<OsString>,
+    listings: Arc<Listings>,
 }
 
 impl Graph {
     pub fn new(scopes: Vec<Scope>, units: Vec<Unit>) -> Result<Self> {
         let (scopes, units) = (IndexVec::from_vec(scopes), IndexVec::from_vec(units));
-        let mut providers = HashMap::<ModuleName, Vec<UnitId>>::new();
+        let mut providers = FxHashMap::<ModuleName, Vec<UnitId>>::default();
         for (id, unit) in units.iter_enumerated() {
             for provided in unit.scans.iter().flat_map(|scan| &scan.provides) {
                 let list = providers.entry(provided.name.clone()).or_default();
@@ -124,7 +153,20 @@ impl Graph {
                 }
             }
         }
+        let ranks_of = |(id, scope): (ScopeId, &Scope)| {
+            let searched = [&id].into_iter().chain(&scope.sees);
+            searched
+                .enumerate()
+                .map(|(rank, seen)| (*seen, rank))
+                .collect()
+        };
         let mut graph = Self {
+            ranks: scopes.iter_enumerated().map(ranks_of).collect(),
+            module_folders: scopes
+                .iter()
+                .map(|scope: &Scope| scope.module_folder.clone().into())
+                .collect(),
+            listings: Arc::default(),
             scopes,
             units,
             edges: IndexVec::new(),
@@ -132,11 +174,12 @@ impl Graph {
             cycle: Vec::new(),
             providers,
         };
-        graph.edges = graph
+        let mut outside = FxHashMap::default();
+        let edges = graph
             .units
             .iter()
-            .map(|unit| graph.edges_of(unit))
-            .collect::<Result<_>>()?;
+            .map(|unit| graph.edges_of(unit, &mut outside));
+        graph.edges = edges.collect::<Result<_>>()?;
         graph.sort();
         Ok(graph)
     }
@@ -167,40 +210,29 @@ impl Graph {
 
     /// The provider that a source in `scope` gets. Its own scope comes first.
     pub fn resolve(&self, scope: ScopeId, module: &ModuleName, target: &Target) -> Option<Origin> {
-        let providers = self.providers(module);
-        [scope]
-            .iter()
-            .chain(&self.scopes[scope].sees)
-            .find_map(|scope| {
-                let in_scope = || {
-                    providers
-                        .iter()
-                        .copied()
-                        .filter(|id| self.units[*id].scope == *scope)
-                };
-                let on_host = |id: &UnitId| {
-                    self.units[*id].scans[0]
-                        .provides
-                        .iter()
-                        .any(|p| p.name == *module)
-                };
-                let has_variant = |id: &UnitId| {
-                    let unit = &self.units[*id];
-                    let is_kept =
-                        target.is_host() || unit.context.options.layout != crate::Layout::Shared;
-                    is_kept && unit.provides(module, target)
-                };
-                match in_scope().find(has_variant) {
-                    Some(provider) => Some(Origin::Project {
-                        provider,
-                        own_variant: true,
-                    }),
-                    None => Some(Origin::Project {
-                        provider: in_scope().find(on_host)?,
-                        own_variant: false,
-                    }),
-                }
-            })
+        let candidate = |&id: &UnitId| {
+            let unit = &self.units[id];
+            let rank = self.ranks[scope].get(&unit.scope)?;
+            // Where all targets agree, there is no need to look among the unit's modules.
+            let has_it = |scan: &SourceScan| {
+                unit.scans
+                    .iter()
+                    .all(|other| Arc::ptr_eq(other, &unit.scans[0]))
+                    || scan.provides.iter().any(|each| each.name == *module)
+            };
+            let is_kept = target.is_host() || unit.context.options.layout != Layout::Shared;
+            let own_variant = is_kept
+                && unit
+                    .targets()
+                    .any(|(_, own, scan)| own.name == target.name && has_it(scan));
+            (own_variant || has_it(&unit.scans[0])).then_some((rank, !own_variant, id))
+        };
+        let (_, is_from_host, provider) =
+            self.providers(module).iter().filter_map(candidate).min()?;
+        Some(Origin::Project {
+            provider,
+            own_variant: !is_from_host,
+        })
     }
 
     /// Where the compiler would look, but for the build's own module folders.
@@ -211,15 +243,36 @@ impl Graph {
         let mut search = SearchPath::new(args, &toolchain.targets[target], &unit.source)?;
         search
             .folders
-            .retain(|folder| self.scopes.iter().all(|s| s.module_folder != *folder));
-        Ok(search)
+            .retain(|folder| !self.module_folders.contains(folder.as_os_str()));
+        Ok(search.sharing(&self.listings))
     }
 
-    fn edges_of(&self, unit: &Unit) -> Result<Vec<Edge>> {
-        let mut edges = Vec::new();
+    /// `outside` remembers the origins of the modules that the project does not provide.
+    fn edges_of<'a>(
+        &self,
+        unit: &'a Unit,
+        outside: &mut FxHashMap<(SearchKey<'a>, &'a ModuleName, Nature, bool), Origin>,
+    ) -> Result<Vec<Edge>> {
+        let mut edges = Vec::with_capacity(unit.scans.iter().map(|scan| scan.requires.len()).sum());
         for (index, target, scan) in unit.targets() {
             for (requirement, required) in scan.requires.iter().enumerate() {
-                let origin = self.origin(unit, index, target, required)?;
+                let origin = if required.nature == Nature::Intrinsic {
+                    Origin::Intrinsic
+                } else if let Some(origin) = self.resolve(unit.scope, &required.name, target) {
+                    origin
+                } else {
+                    match outside.entry((
+                        unit.search_key(index),
+                        &required.name,
+                        required.nature,
+                        required.as_parent,
+                    )) {
+                        Entry::Occupied(known) => known.get().clone(),
+                        Entry::Vacant(new) => new
+                            .insert(self.origin_outside(unit, index, target, required)?)
+                            .clone(),
+                    }
+                };
                 edges.push(Edge {
                     target: index,
                     requirement,
@@ -227,23 +280,16 @@ impl Graph {
                 });
             }
         }
-        edges.shrink_to_fit();
         Ok(edges)
     }
 
-    fn origin(
+    fn origin_outside(
         &self,
         unit: &Unit,
         index: usize,
         target: &Target,
         required: &Required,
     ) -> Result<Origin> {
-        if required.nature == Nature::Intrinsic {
-            return Ok(Origin::Intrinsic);
-        }
-        if let Some(origin) = self.resolve(unit.scope, &required.name, target) {
-            return Ok(origin);
-        }
         let file = required.file(unit.context.toolchain.naming());
         if let Some(found) = self.outside_search_path(unit, index)?.find(&file, target)? {
             return Ok(Origin::Outside(Box::new(found)));

@@ -95,6 +95,9 @@ impl Units {
             .retain(|required| !is_own(&required.name, required.nature));
         scan.requires.shrink_to_fit();
         scan.provides.shrink_to_fit();
+        scan.provides
+            .iter_mut()
+            .for_each(|module| module.uses.shrink_to_fit());
         scan
     }
 }

@@ -5,7 +5,7 @@ use crate::project::Project;
 use fortmod_compile::{Caller, Request};
 use fortmod_probe::Invocation;
 use fortmod_scanner::{
-    CompilerArgs, IndexVec, Result,
+    CompilerArgs, Digest, IndexVec, Result,
     modules::graph::{ScopeId, Unit, UnitId, artifacts::Artifacts},
 };
 use std::{
@@ -22,6 +22,8 @@ pub struct FortranStep {
     pub includes: BTreeSet<PathBuf>,
     pub modules_read: Vec<Arc<Path>>,
     pub modules_written: BTreeSet<PathBuf>,
+    /// See `Artifacts::declarations`.
+    pub declarations: Option<Digest>,
 }
 
 impl FortranStep {
@@ -62,6 +64,7 @@ pub fn steps(project: &Project) -> Result<IndexVec<UnitId, FortranStep>> {
                 .collect(),
             modules_read: artifacts.inputs(id)?,
             modules_written: artifacts.outputs(id),
+            declarations: artifacts.declarations(id),
         });
     }
     Ok(steps)

@@ -1,6 +1,6 @@
 //! The module files that each unit writes and reads.
 
-use super::{Graph, Origin, UnitId};
+use super::{Edge, Graph, Origin, SearchKey, UnitId};
 use crate::{
     Digest, Layout, ModuleName, Result, Target,
     modules::{
@@ -8,7 +8,7 @@ use crate::{
         prediction::predict,
         smod::{SmodPredictor, SmodTriggers},
     },
-    source::Required,
+    source::{Nature, Required},
     toolchain::family::ModuleFormat,
 };
 use rayon::prelude::*;
@@ -34,7 +34,11 @@ pub struct Artifacts<'a> {
     /// The units whose declarations decided that, each with a digest of its `Scanner::exports`.
     declarations: FxHashMap<UnitId, Digest>,
     shared_paths: Mutex<FxHashMap<FileKey<'a>, Arc<Path>>>,
+    /// What using a module from outside the project reads.
+    outside_paths: Mutex<FxHashMap<OutsideKey<'a>, Vec<Arc<Path>>>>,
 }
+
+type OutsideKey<'a> = (SearchKey<'a>, &'a ModuleName, bool, Nature);
 
 /// The provider, the module, whether it is required as a parent, and the target of the variant.
 type FileKey<'a> = (UnitId, &'a ModuleName, bool, Option<&'a str>);
@@ -116,6 +120,7 @@ impl<'a> Artifacts<'a> {
             with_smod: in_project.into_keys().collect(),
             declarations,
             shared_paths: Mutex::default(),
+            outside_paths: Mutex::default(),
         }
     }
 
@@ -156,25 +161,9 @@ impl<'a> Artifacts<'a> {
         let (mut pending, mut followed) = (Vec::new(), FxHashSet::default());
         for edge in &graph.edges[id] {
             let (required, target) = (graph.required(id, edge), graph.target(id, edge));
-            let facts = &toolchain.targets[edge.target];
             match &edge.origin {
-                Origin::Intrinsic => {
-                    inputs.extend(
-                        facts
-                            .intrinsic_file(&required.file(toolchain.naming()))
-                            .map(Arc::from),
-                    );
-                }
-                Origin::Outside(_) => {
-                    let search = graph.outside_search_path(unit, edge.target)?;
-                    let imports =
-                        Imports::gather(toolchain, facts, &search, std::slice::from_ref(required))?;
-                    inputs.extend(
-                        imports
-                            .all
-                            .into_iter()
-                            .map(|import| import.found.path.into()),
-                    );
+                Origin::Intrinsic | Origin::Outside(_) => {
+                    inputs.extend(self.outside_paths(id, edge)?)
                 }
                 origin => pending.push((required, origin.clone())),
             }
@@ -198,6 +187,42 @@ impl<'a> Artifacts<'a> {
         inputs.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         inputs.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
         Ok(inputs)
+    }
+
+    fn outside_paths(&self, id: UnitId, edge: &Edge) -> Result<Vec<Arc<Path>>> {
+        let (unit, required) = (&self.graph.units[id], self.graph.required(id, edge));
+        let key = (
+            unit.search_key(edge.target),
+            &required.name,
+            required.as_parent,
+            required.nature,
+        );
+        let mut known = self
+            .outside_paths
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some(paths) = known.get(&key) {
+            return Ok(paths.clone());
+        }
+        let toolchain = &unit.context.toolchain;
+        let facts = &toolchain.targets[edge.target];
+        let paths = if edge.origin == Origin::Intrinsic {
+            Vec::from_iter(
+                facts
+                    .intrinsic_file(&required.file(toolchain.naming()))
+                    .map(Arc::from),
+            )
+        } else {
+            let search = self.graph.outside_search_path(unit, edge.target)?;
+            let imports =
+                Imports::gather(toolchain, facts, &search, std::slice::from_ref(required))?;
+            imports
+                .all
+                .into_iter()
+                .map(|import| import.found.path.into())
+                .collect()
+        };
+        Ok(known.entry(key).or_insert(paths).clone())
     }
 
     /// As `file_for`, with one allocation for all the users of a file.
