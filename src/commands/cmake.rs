@@ -73,6 +73,8 @@ pub enum Command {
         #[arg(long)]
         state: Option<PathBuf>,
     },
+    /// Write the module files of one object, for Make
+    FirstPass { object: PathBuf },
     /// Run `fortmod compile` on the real source
     Compile {
         options: PathBuf,
@@ -158,6 +160,11 @@ pub fn run(command: Command) -> Status {
                 words: command,
             };
             return Ok(compile::show(&launch::run(command, &run_step)?));
+        }
+        Command::FirstPass { object } => {
+            return Ok(compile::show(&launch::first_pass(
+                &tree, &object, &run_step,
+            )?));
         }
         Command::Modules { target, config } => print(install::script(&tree, &target, &config)?),
         Command::Variants { installed } => print(install::complete(&tree, &installed)?),

@@ -132,11 +132,3 @@ function(_fortmod_wait_for_dependencies target)
     endif()
   endforeach()
 endfunction()
-
-# Makes the collators of `targets` wait for that of an object library. By way of an interface
-# library they link none of its objects. Under CMP0022 OLD the new entry would be exported.
-function(_fortmod_collate_after library targets)
-  add_library(${library}_link INTERFACE)
-  set_property(TARGET ${library}_link PROPERTY INTERFACE_LINK_LIBRARIES ${library})
-  set_property(TARGET ${targets} APPEND PROPERTY LINK_LIBRARIES "$<$<TARGET_POLICY:CMP0022>:${library}_link>")
-endfunction()

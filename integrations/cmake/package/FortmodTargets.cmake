@@ -197,8 +197,11 @@ function(_fortmod_prepare_by_compiling targets)
   string(REPLACE "$" "$$" fortmod "${fortmod}")
   set_target_properties(fortmod_prepare PROPERTIES LINK_LIBRARIES "" EXPORT_COMPILE_COMMANDS FALSE
     RULE_LAUNCH_COMPILE "'${fortmod}' cmake prepare --undeclared &&")
-  if(CMAKE_GENERATOR MATCHES "Ninja")
-    _fortmod_collate_after(fortmod_prepare "${targets}")
+  # From 3.27 on a collator waits only for linked targets. This link brings no object.
+  if(CMAKE_GENERATOR MATCHES "Ninja" AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.27)
+    add_library(fortmod_prepare_link INTERFACE)
+    set_property(TARGET fortmod_prepare_link PROPERTY INTERFACE_LINK_LIBRARIES fortmod_prepare)
+    set_property(TARGET ${targets} APPEND PROPERTY LINK_LIBRARIES fortmod_prepare_link)
   endif()
 endfunction()
 

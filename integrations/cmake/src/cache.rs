@@ -14,6 +14,16 @@ impl Cache {
         Ok(Self(String::from_utf8_lossy(&bytes).into()))
     }
 
+    /// The major and minor version of the CMake that wrote it.
+    pub fn version(&self) -> (u32, u32) {
+        let number = |part| {
+            self.entry(&format!("CMAKE_CACHE_{part}_VERSION"))?
+                .parse()
+                .ok()
+        };
+        (number("MAJOR").unwrap_or(0), number("MINOR").unwrap_or(0))
+    }
+
     /// The value in `NAME:TYPE=VALUE`. An empty one counts as not set.
     pub fn entry(&self, name: &str) -> Option<&str> {
         let mut lines = self.0.lines();

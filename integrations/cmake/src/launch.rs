@@ -2,10 +2,11 @@
 
 use crate::{
     command::HookedCommand,
+    corrections::link_or_copy,
     make, ninja,
-    own_modules::{Corrections, OwnModules},
+    own_modules::OwnModules,
     record::{Pass, ScanRecord, digest_file, kept_file},
-    settings::DirectorySettings,
+    settings::{DirectorySettings, load_options},
     tree::{Tree, support_folder},
 };
 use fortmod_compile::{Outcome, Phase, Shortcuts};
@@ -66,22 +67,56 @@ pub fn run(mut command: HookedCommand, run_step: RunStep) -> Result<Outcome> {
             _ => command.replace_input(&settings, &word, &[record.source.clone().into()]),
         }
     }
-    let launch = Launch {
-        support: support_folder(&object)?,
-        tree: &tree,
+    let mut record = record.unwrap_or_default();
+    if record.has_first_pass {
+        // `make TARGET/fast` straight after CMake has run finds no rule for the first pass.
+        if !tree.state("prepared").exists() {
+            let first = first_pass(&tree, &object, run_step)?;
+            if first.status != 0 {
+                return Ok(first);
+            }
+        }
+        record.pass = Pass::Object;
+    }
+    let (tree, object, support) = (&tree, &*object, support_folder(&object)?);
+    Launch {
+        tree,
+        support,
         command,
         options: settings.options,
-        object: &object,
-        record: record.unwrap_or_default(),
+        object,
+        record,
         stub,
         run_step,
-    };
-    let outcome = launch.compile();
-    match &outcome {
-        Ok(outcome) if outcome.status == 0 => launch.finish()?,
-        _ => launch.ask_for_a_new_scan()?,
     }
-    outcome
+    .run()
+}
+
+/// Under Make: writes the module files of an object that has two passes.
+pub fn first_pass(tree: &Tree, object: &Path, run_step: RunStep) -> Result<Outcome> {
+    let object = &tree.top.join(object);
+    let mut record = ScanRecord::load(object).unwrap_or_default();
+    let command = record
+        .command
+        .clone()
+        .ok_or_else(|| unscanned(tree, object))?;
+    std::env::set_current_dir(&command.folder).map_err(Diagnostic::io("enter", &command.folder))?;
+    record.pass = Pass::Modules {
+        object: object.clone(),
+        stub: None,
+    };
+    let (support, options) = (support_folder(object)?, load_options(&command.settings)?);
+    Launch {
+        tree,
+        support,
+        command,
+        options,
+        object,
+        record,
+        stub: None,
+        run_step,
+    }
+    .run()
 }
 
 struct Launch<'a> {
@@ -99,6 +134,16 @@ struct Launch<'a> {
 }
 
 impl Launch<'_> {
+    fn run(&self) -> Result<Outcome> {
+        let own_modules = OwnModules::new(self.tree, self.support);
+        let outcome = self.compile(&own_modules);
+        match &outcome {
+            Ok(outcome) if outcome.status == 0 => self.finish(&own_modules)?,
+            _ => self.ask_for_a_new_scan()?,
+        }
+        outcome
+    }
+
     /// None where the edge has nothing to compile.
     fn phase(&self) -> Result<Option<Phase>> {
         let record = &self.record;
@@ -136,17 +181,24 @@ impl Launch<'_> {
         Ok(())
     }
 
-    fn compile(&self) -> Result<Outcome> {
+    fn compile(&self, own_modules: &OwnModules) -> Result<Outcome> {
         let Some(phase) = self.phase()? else {
             return Ok(Outcome::default());
         };
-        if self.stub.is_none() && !self.record.stand_ins.is_empty() {
+        if self.stub.is_none() && phase == Phase::Whole && !self.record.stand_ins.is_empty() {
             let marker = make::unfinished_marker(self.object);
             fs::write(&marker, b"").map_err(Diagnostic::io("write", &marker))?;
         }
-        let mut corrections = OwnModules::new(self.tree, self.support).corrections(&self.record)?;
+        let mut corrections = own_modules.corrections(&self.record)?;
         let mut words = self.command.words.clone();
-        let substitutes = self.apply(&corrections, &mut words)?;
+        let substitutes = corrections.apply(self.object)?;
+        if let Some(folder) = &substitutes {
+            let is_search_flag =
+                |word: &OsString| words::starts_with(word, "-I") || words::starts_with(word, "@");
+            let start = self.command.compiler_position();
+            let first = (start..words.len()).find(|at| is_search_flag(&words[*at]));
+            words.insert(first.unwrap_or(words.len()), words::joined("-I", folder));
+        }
         // The user's launcher may be a generator expression that comes to nothing.
         words.drain(..words.iter().take_while(|word| word.is_empty()).count());
         // Behind the launcher, the shell no longer takes `NAME=VALUE` for a variable.
@@ -156,7 +208,8 @@ impl Launch<'_> {
         let outcome = self.compile_as_stock_would(words, phase, &mut corrections.warnings);
         drop(substitutes.map(fs::remove_dir_all));
         let mut outcome = outcome?;
-        if phase != Phase::Modules {
+        // The second pass repeats every warning, but for one about a file that is now put back.
+        if phase != Phase::Modules || !corrections.restorations.is_empty() {
             outcome.stderr.extend(
                 corrections
                     .warnings
@@ -166,43 +219,6 @@ impl Launch<'_> {
         }
         self.check_against_scan(&outcome)?;
         Ok(outcome)
-    }
-
-    /// Returns the folder of substitutes, if it made one.
-    fn apply(
-        &self,
-        corrections: &Corrections,
-        words: &mut Vec<OsString>,
-    ) -> Result<Option<PathBuf>> {
-        for (file, kept) in &corrections.restorations {
-            // The date comes back too, so that the module's other users stay built.
-            let copy = file.with_file_name(format!(
-                ".fortmod-{}",
-                Digest::of_value(&(file, self.object))
-            ));
-            link_or_copy(kept, &copy)?;
-            fs::rename(&copy, file).map_err(Diagnostic::io("put back", file))?;
-            files::remove(&copy)?;
-        }
-        if corrections.substitutes.is_empty() {
-            return Ok(None);
-        }
-        let folder = paths::with_ending(self.object, ".fortmod-modules");
-        drop(fs::remove_dir_all(&folder));
-        for (name, file) in &corrections.substitutes {
-            let copy = folder.join(name);
-            files::create_folder(copy.parent().unwrap_or(&folder))?;
-            link_or_copy(file, &copy)?;
-        }
-        let start = self.command.compiler_position();
-        let first = words[start..]
-            .iter()
-            .position(|word| words::starts_with(word, "-I") || words::starts_with(word, "@"));
-        words.insert(
-            first.map_or(words.len(), |at| start + at),
-            words::joined("-I", &folder),
-        );
-        Ok(Some(folder))
     }
 
     /// Stock CMake + Ninja preprocesses every source. One that has no directive and does not
@@ -285,14 +301,15 @@ impl Launch<'_> {
     fn ask_for_a_new_scan(&self) -> Result<()> {
         match (&self.stub, &self.record.pass) {
             (None, _) => make::forget_scan(self.support),
-            (Some(own), Pass::Modules { stub, .. }) => [own, stub]
-                .into_iter()
+            (Some(own), Pass::Modules { stub, .. }) => stub
+                .iter()
+                .chain([own])
                 .try_for_each(|stub| ninja::forget_scan(stub)),
             (Some(own), _) => ninja::forget_scan(own),
         }
     }
 
-    fn finish(&self) -> Result<()> {
+    fn finish(&self, own_modules: &OwnModules) -> Result<()> {
         let (record, object) = (&self.record, self.object);
         if record.pass != Pass::Object && !record.provides.is_empty() {
             let published = record.published(object);
@@ -312,8 +329,14 @@ impl Launch<'_> {
                 )?;
             }
         }
-        match self.stub {
-            Some(_) => ninja::write_declared_files(object, self.support, record),
+        match &self.stub {
+            Some(stub) => {
+                ninja::write_declared_files(object, self.support, record)?;
+                ninja::progress::note_compiled(self.tree, stub, record, own_modules)
+            }
+            None if matches!(record.pass, Pass::Modules { .. }) => {
+                files::write_atomically(&make::first_pass_stamp(object), b"")
+            }
             None => files::remove(&make::unfinished_marker(object)),
         }
     }
@@ -325,18 +348,6 @@ fn is_assignment(word: &OsStr) -> bool {
         .and_then(|word| word.split_once('='))
         .map(|(name, _)| name);
     name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-}
-
-/// Either way `to` gets the date of `from`.
-fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
-    files::remove(to)?;
-    let copy = || {
-        fs::copy(from, to)?;
-        fs::File::open(to)?.set_modified(from.metadata()?.modified()?)
-    };
-    fs::hard_link(from, to)
-        .or_else(|_| copy())
-        .map_err(Diagnostic::io("copy", from))
 }
 
 fn unscanned(tree: &Tree, object: &Path) -> Diagnostic {

@@ -11,6 +11,7 @@
 
 pub mod cache;
 mod command;
+mod corrections;
 pub mod install;
 pub mod launch;
 pub mod make;

@@ -5,6 +5,7 @@ mod collators;
 mod marks;
 mod modules_first;
 pub(crate) mod prepare;
+pub(crate) mod progress;
 
 use crate::{
     VERSION,
@@ -16,7 +17,7 @@ use crate::{
     tree::{NinjaInfo, Tree, configuration, support_folder, target_name, visible_folders},
     writers::ModuleWriters,
 };
-use fortmod_scanner::{Diagnostic, Digest, Result, depfile, files, paths};
+use fortmod_scanner::{Diagnostic, Digest, Result, files, paths};
 use modules_first::Placeholder;
 use serde_json::json;
 use std::{
@@ -47,8 +48,9 @@ pub fn scan(
         object: &object,
         scanner: SourceScanner::new(true),
     };
-    let inputs = if target_name(&object).ends_with(modules_first::TARGET_ENDING) {
-        edge.scan_placeholder(&source)?
+    forget_scan(&stub)?;
+    if target_name(&object).ends_with(modules_first::TARGET_ENDING) {
+        edge.scan_placeholder(&source, &stub)?;
     } else {
         let mut words = with_source_folder(flags, &source, &tree.top)?;
         words.push(source.clone().into());
@@ -59,13 +61,8 @@ pub fn scan(
             words,
         };
         command.replace_input(&settings, source.as_ref(), &[source.clone().into()]);
-        edge.scan_source(&command, &source)?
-    };
-    let rule = depfile::write(
-        tree.relative(&stub),
-        inputs.iter().map(|path| tree.relative(path)),
-    );
-    files::write_atomically(&paths::with_ending(&stub, ".d"), &rule)?;
+        edge.scan_source(&command, &source)?;
+    }
     let text = format!("! fortmod compiles {} instead.\n", source.display());
     std::fs::write(&stub, text).map_err(Diagnostic::io("write", &stub))
 }
@@ -89,7 +86,6 @@ pub(crate) fn setup_path(tree: &Tree, target: &str) -> PathBuf {
     tree.state("setup").join(target)
 }
 
-/// Its functions return the files on which the scan depends.
 struct ScanEdge<'a> {
     tree: &'a Tree,
     support: &'a Path,
@@ -98,77 +94,94 @@ struct ScanEdge<'a> {
 }
 
 impl ScanEdge<'_> {
-    fn scan_source(&self, command: &HookedCommand, source: &Path) -> Result<BTreeSet<PathBuf>> {
-        let setup_path = setup_path(self.tree, &target_name(self.object));
-        // There is none where CMake cannot declare it, or where version 0.1.0 configured.
-        let setup: Option<TargetSetup> = files::load_state(&setup_path, VERSION);
-        let has_two_passes = setup
-            .as_ref()
-            .is_some_and(|setup| setup.modules_first.contains(&configuration(self.support)));
-        let pass = if has_two_passes {
-            Pass::Object
-        } else {
-            Pass::Whole
-        };
+    fn scan_source(&self, command: &HookedCommand, source: &Path) -> Result<()> {
         let scanned = self.scanner.scan(command, source)?;
-        let compiler = match setup {
-            Some(_) => vec![setup_path],
-            None => scanned.context.toolchain.programs.clone(),
+        let setup_path = setup_path(self.tree, &target_name(self.object));
+        let Some(setup) = files::load_state::<TargetSetup>(&setup_path, VERSION) else {
+            // CMake cannot declare that file here, or version 0.1.0 has configured.
+            let programs = scanned.context.toolchain.programs.clone();
+            return self.declare(scanned, Pass::Whole, programs);
         };
-        let mut inputs = self.declare(scanned, pass)?;
-        inputs.extend(compiler);
-        Ok(inputs)
+        let has_two_passes = setup.modules_first.contains(&configuration(self.support));
+        self.declare(
+            scanned,
+            if has_two_passes {
+                Pass::Object
+            } else {
+                Pass::Whole
+            },
+            vec![setup_path],
+        )
     }
 
-    fn scan_placeholder(&self, path: &Path) -> Result<BTreeSet<PathBuf>> {
-        let Some(placeholder) = Placeholder::load(path) else {
+    fn scan_placeholder(&self, path: &Path, own_stub: &Path) -> Result<()> {
+        let Some(Placeholder {
+            command,
+            source,
+            stub,
+            mut more_inputs,
+        }) = Placeholder::load(path)
+        else {
             let record = ScanRecord {
                 pass: Pass::Idle,
                 ..ScanRecord::default()
             };
             record.save(self.object)?;
-            return write_p1689(self.tree, self.object, &record).map(|()| BTreeSet::new());
+            progress::write_depfile(self.tree, own_stub, [])?;
+            return write_p1689(self.tree, self.object, &record);
         };
-        let Placeholder {
-            command,
-            source,
-            stub,
+        let (object, scanned) = (command.object()?, self.scanner.scan(&command, &source)?);
+        more_inputs.extend([source, setup_path(self.tree, &target_name(&object))]);
+        self.declare(
+            scanned,
+            Pass::Modules {
+                object,
+                stub: Some(stub),
+            },
             more_inputs,
-        } = placeholder;
-        let object = command.object()?;
-        let setup = setup_path(self.tree, &target_name(&object));
-        let mut inputs = self.declare(
-            self.scanner.scan(&command, &source)?,
-            Pass::Modules { object, stub },
-        )?;
-        inputs.extend(more_inputs.into_iter().chain([source, setup]));
-        Ok(inputs)
+        )
     }
 
-    fn declare(&self, mut scanned: ScannedSource, pass: Pass) -> Result<BTreeSet<PathBuf>> {
+    fn declare(
+        &self,
+        mut scanned: ScannedSource,
+        pass: Pass,
+        more_inputs: Vec<PathBuf>,
+    ) -> Result<()> {
         scanned.record.is_dated = pass != Pass::Whole && scanned.is_dated();
         scanned.record.pass = pass;
-        let inputs = self.inputs(&scanned)?;
+        scanned.record.scan_inputs = self
+            .inputs(&scanned)?
+            .into_iter()
+            .chain(more_inputs)
+            .collect();
         let writers = ModuleWriters::new(self.tree, self.support);
-        let _lock = writers.lock();
         if scanned.record.pass == Pass::Object {
-            let before = ScanRecord::load(self.object)
-                .filter(|before| before.pass == Pass::Whole)
-                .unwrap_or_default();
-            for name in &before.provides {
-                writers.remove(&before.module_folder, name, self.object)?;
+            let before = ScanRecord::load(self.object).filter(|before| before.pass == Pass::Whole);
+            for (folder, name) in before.iter().flat_map(|before| {
+                before
+                    .provides
+                    .iter()
+                    .map(|name| (&before.module_folder, name))
+            }) {
+                let _lock = writers.lock();
+                writers.remove(folder, name, self.object)?;
             }
             marks::watch_all(&mut scanned);
-        } else {
-            scanned.record.stand_ins = writers
-                .enter(&self.scanner, &scanned, self.object)?
-                .into_iter()
-                .collect();
-            marks::take(self.tree, &writers, &mut scanned, self.object)?;
+            return self.save(&scanned.record);
         }
-        scanned.record.save(self.object)?;
-        write_p1689(self.tree, self.object, &scanned.record)?;
-        Ok(inputs)
+        let _lock = writers.lock();
+        scanned.record.stand_ins = writers
+            .enter(&self.scanner, &scanned, self.object)?
+            .into_iter()
+            .collect();
+        marks::take(self.tree, &writers, &mut scanned, self.object)?;
+        self.save(&scanned.record)
+    }
+
+    fn save(&self, record: &ScanRecord) -> Result<()> {
+        record.save(self.object)?;
+        write_p1689(self.tree, self.object, record)
     }
 
     /// The includes, and the modules that the collator does not declare.
@@ -184,7 +197,10 @@ impl ScanEdge<'_> {
             BTreeSet::from_iter(folders.chain([scanned.record.module_folder.clone()]))
         });
         let mut inputs = scanned.includes();
-        for module in scanned.modules_on_disk(&|name| own.is_provided(name))?.0 {
+        for module in scanned
+            .modules_on_disk(&|name| own.meant_file(name).is_some())?
+            .0
+        {
             let (folder, name) = (
                 paths::real(&module.found.folder),
                 module.found.path.file_name(),
@@ -206,18 +222,8 @@ impl ScanEdge<'_> {
     }
 }
 
-/// Written by a placeholder's edge, and awaited by the edge of the object that it stands for.
-fn first_pass_stamp(tree: &Tree, placeholder_object: &Path, object: &Path) -> (String, PathBuf) {
-    let name = format!("first-pass-{}", Digest::of_value(tree.relative(object)));
-    (name, paths::with_ending(placeholder_object, ".done"))
-}
-
 /// The files that an edge writes beside its object, by the names under which others require them.
-fn declared_files(
-    tree: &Tree,
-    object: &Path,
-    record: &ScanRecord,
-) -> Result<Vec<(String, PathBuf)>> {
+fn declared_files(object: &Path, record: &ScanRecord) -> Result<Vec<(String, PathBuf)>> {
     let support = support_folder(object)?;
     let mut files = Vec::from_iter(
         record
@@ -240,9 +246,6 @@ fn declared_files(
         };
         files.push((name.clone(), path));
     }
-    if let Pass::Modules { object: linked, .. } = &record.pass {
-        files.push(first_pass_stamp(tree, object, linked));
-    }
     Ok(files)
 }
 
@@ -253,27 +256,27 @@ pub(crate) fn write_declared_files(
     record: &ScanRecord,
 ) -> Result<()> {
     marks::write(support, record)?;
-    if record.pass == Pass::Whole {
-        return Ok(());
-    }
-    let write = |path: &Path| std::fs::write(path, b"\n").map_err(Diagnostic::io("write", path));
-    if record.pass != Pass::Object {
-        write(object)?;
-    }
-    write(&paths::with_ending(object, ".done"))
+    let path = match record.pass {
+        Pass::Whole => return Ok(()),
+        Pass::Object => paths::with_ending(object, ".done"),
+        Pass::Modules { .. } | Pass::Idle => object.into(),
+    };
+    std::fs::write(&path, b"\n").map_err(Diagnostic::io("write", &path))
 }
 
 fn write_p1689(tree: &Tree, object: &Path, record: &ScanRecord) -> Result<()> {
     let text = |path: &Path| paths::text(tree.relative(path));
-    let provides = declared_files(tree, object, record)?.into_iter();
+    let provides = declared_files(object, record)?.into_iter();
     let provides: Vec<_> = provides
         .map(|(name, path)| json!({"logical-name": name, "compiled-module-path": text(&path)}))
         .collect();
-    let mut requires = record.requires.clone();
+    let mut requires = Vec::new();
     if record.pass == Pass::Object {
+        // This comes first: at the placeholder's object Ninja learns which edges write the modules.
+        requires.push(modules_first::logical_name(tree.relative(object)));
         requires.extend(record.provides.iter().cloned());
-        requires.insert(first_pass_stamp(tree, object, object).0);
     }
+    requires.extend(record.requires.iter().cloned());
     let requires: Vec<_> = requires
         .iter()
         .map(|name| json!({"logical-name": name}))

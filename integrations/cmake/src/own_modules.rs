@@ -4,6 +4,7 @@
 //! the search path, or what another build wrote into a shared module folder.
 
 use crate::{
+    corrections::Corrections,
     record::{ScanRecord, kept_file, module_of},
     tree::{Tree, target_name, visible_folders},
     writers::{ModuleWriters, WrittenFile},
@@ -12,9 +13,10 @@ use fortmod_scanner::{
     Diagnostic, Digest, Location, Result, files::Stamp, listings::Listings, paths,
 };
 use std::{
-    cell::OnceCell,
+    cell::{OnceCell, RefCell},
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 pub struct OwnModules<'a> {
@@ -22,16 +24,7 @@ pub struct OwnModules<'a> {
     support: &'a Path,
     visible: OnceCell<Vec<PathBuf>>,
     listings: Listings,
-}
-
-/// What has to be done before a compile.
-#[derive(Default)]
-pub struct Corrections {
-    /// Files to put first on the search path: where each is, by its name.
-    pub substitutes: BTreeMap<PathBuf, PathBuf>,
-    /// Overwritten files, each with the link that has kept the build's own version.
-    pub restorations: BTreeMap<PathBuf, PathBuf>,
-    pub warnings: Vec<Diagnostic>,
+    written: RefCell<BTreeMap<String, Rc<[WrittenFile]>>>,
 }
 
 /// One object's version of a module.
@@ -76,6 +69,7 @@ impl<'a> OwnModules<'a> {
             support,
             visible: OnceCell::new(),
             listings: Listings::default(),
+            written: RefCell::default(),
         }
     }
 
@@ -86,13 +80,25 @@ impl<'a> OwnModules<'a> {
         in_target(self.support).or_else(|| visible().iter().find_map(|folder| in_target(folder)))
     }
 
-    /// Whether this target, or one whose modules it sees, writes a file of this name.
-    pub fn is_provided(&self, name: &str) -> bool {
-        let files = self.writers.everywhere(name);
-        !files.is_empty()
-            && self
-                .meant(files.iter().flat_map(|file| &file.objects))
-                .is_some()
+    fn written(&self, name: &str) -> Rc<[WrittenFile]> {
+        let mut known = self.written.borrow_mut();
+        known
+            .entry(name.into())
+            .or_insert_with(|| self.writers.everywhere(name).into())
+            .clone()
+    }
+
+    /// The file of this name that this target writes, or else one whose modules it sees.
+    pub fn meant_file(&self, name: &str) -> Option<PathBuf> {
+        let files = Some(self.written(name)).filter(|files| !files.is_empty())?;
+        let meant = self.meant(files.iter().flat_map(|file| &file.objects))?;
+        Some(
+            files
+                .iter()
+                .find(|file| file.objects.contains(meant))?
+                .folder
+                .join(name),
+        )
     }
 
     pub fn corrections(&self, user: &ScanRecord) -> Result<Corrections> {
@@ -103,7 +109,7 @@ impl<'a> OwnModules<'a> {
             if !seen.insert(name.clone()) {
                 continue;
             }
-            let written = self.writers.everywhere(&name);
+            let written = self.written(&name);
             let holds = |folder: &PathBuf| {
                 !written.is_empty() && self.listings.is_file(folder, name.as_ref())
             };

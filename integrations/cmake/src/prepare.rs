@@ -137,6 +137,6 @@ fn remove_outputs(tree: &Tree, object: &Object) -> Result<()> {
     let records = [Phase::Whole, Phase::Modules].map(|phase| phase.record_path(path));
     records
         .iter()
-        .chain([path, &ScanRecord::path(path)])
+        .chain([path, &ScanRecord::path(path), &make::first_pass_stamp(path)])
         .try_for_each(|file| files::remove(file))
 }

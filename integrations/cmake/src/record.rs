@@ -37,10 +37,15 @@ pub struct ScanRecord {
     pub stand_ins: BTreeSet<String>,
     /// The modules whose marks it keeps: see `ninja::marks`.
     pub marks: BTreeSet<String>,
+    /// Under Ninja, the files on which the scan depends: see `ninja::progress`.
+    #[serde(with = "paths::stored_list")]
+    pub scan_inputs: Vec<PathBuf>,
     pub footprint: Option<Footprint>,
     /// With the real source, and without `added_flag`.
     pub command: Option<HookedCommand>,
     pub pass: Pass,
+    /// Under Make, where one record serves both passes: whether there are two.
+    pub has_first_pass: bool,
     /// Whether the source names the time of its compile, so that no two compiles need agree.
     pub is_dated: bool,
     /// Set when CMake changes the command, until the next scan.
@@ -52,11 +57,11 @@ pub struct ScanRecord {
 pub enum Pass {
     #[default]
     Whole,
-    /// A placeholder's edge, which writes the modules of `object`.
+    /// Writes the modules of `object`. Under Ninja this is a placeholder's edge.
     Modules {
         object: PathBuf,
-        /// What the scan for `object` writes.
-        stub: PathBuf,
+        /// What the scan for `object` writes, under Ninja.
+        stub: Option<PathBuf>,
     },
     /// The edge of such an object.
     Object,
@@ -90,7 +95,8 @@ impl ScanRecord {
 
     /// The phase that writes the source's module files.
     pub fn writing_phase(&self) -> Phase {
-        match self.pass == Pass::Whole || self.provides.is_empty() || self.is_dated {
+        let is_one_pass = self.pass == Pass::Whole && !self.has_first_pass;
+        match is_one_pass || self.provides.is_empty() || self.is_dated {
             true => Phase::Whole,
             false => Phase::Modules,
         }

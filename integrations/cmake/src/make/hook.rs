@@ -12,11 +12,14 @@ use crate::{
 };
 use fortmod_scanner::{Diagnostic, Digest, Result, files, paths, words::shell_words};
 use serde::{Deserialize, Serialize};
-use std::{fs, path::Path, time::SystemTime};
+use std::{collections::HashSet, fs, path::Path, time::SystemTime};
 
 const HEADING: &[u8] = b"\n# Added by fortmod.\n";
 /// Every command names these, so their values are handed over once.
 pub const SHARED_VARIABLES: [&str; 3] = ["Fortran_DEFINES", "Fortran_INCLUDES", "Fortran_FLAGS"];
+
+/// Follows an object's name in that of the target which writes its modules first.
+pub const FIRST_PASS: &str = ".fortmod-first";
 
 /// A `build.make` as CMake wrote it.
 #[derive(Serialize, Deserialize)]
@@ -88,8 +91,19 @@ pub fn objects(tree: &Tree) -> Result<Objects> {
 
 pub fn hook_all(tree: &Tree, binary: &Path) -> Result<Objects> {
     files::create_folder(&tree.state("make"))?;
+    let listing = fs::read_to_string(tree.state("two-passes")).unwrap_or_default();
+    let with_two_passes: HashSet<_> = listing.split(';').collect();
     list_objects(tree, |target, text, whole| {
-        let hooked = [text, HEADING, &scan_rules(tree, target, text, binary)?].concat();
+        let has_two_passes = with_two_passes.contains(&*target.name);
+        let mut hooked = [
+            text,
+            HEADING,
+            &scan_rules(tree, target, text, binary, has_two_passes)?,
+        ]
+        .concat();
+        if has_two_passes {
+            hooked.extend(first_pass_prerequisites(text));
+        }
         if hooked == whole {
             Ok(())
         } else {
@@ -98,7 +112,29 @@ pub fn hook_all(tree: &Tree, binary: &Path) -> Result<Objects> {
     })
 }
 
-fn scan_rules(tree: &Tree, target: &Target, makefile: &[u8], binary: &Path) -> Result<Vec<u8>> {
+/// Gives each object's first pass all that CMake makes the object itself depend on.
+fn first_pass_prerequisites(makefile: &[u8]) -> Vec<u8> {
+    let objects: HashSet<_> = recipes(makefile).iter().map(|recipe| recipe.name).collect();
+    let copy = |line: &[u8]| {
+        let (name, rest) = line.split_at(memchr::memmem::find(line, b": ")?);
+        objects
+            .contains(name)
+            .then(|| [name, FIRST_PASS.as_bytes(), rest].concat())
+    };
+    makefile
+        .split_inclusive(|byte| *byte == b'\n')
+        .filter_map(copy)
+        .flatten()
+        .collect()
+}
+
+fn scan_rules(
+    tree: &Tree,
+    target: &Target,
+    makefile: &[u8],
+    binary: &Path,
+    has_two_passes: bool,
+) -> Result<Vec<u8>> {
     let phony = makefile
         .split(|byte| *byte == b'\n')
         .filter_map(|line| line.strip_prefix(b".PHONY : "));
@@ -119,7 +155,14 @@ fn scan_rules(tree: &Tree, target: &Target, makefile: &[u8], binary: &Path) -> R
     let folder = tree.relative(&target.folder).as_os_str().as_encoded_bytes();
     let mut rules = [
         b"define fortmod_commands\n".into(),
-        line("folder", &[&literal(folder), &literal(prefix)]),
+        line(
+            "folder",
+            &[
+                &literal(folder),
+                &literal(prefix),
+                if has_two_passes { b"2" } else { b"1" },
+            ],
+        ),
     ]
     .concat();
     for name in SHARED_VARIABLES {

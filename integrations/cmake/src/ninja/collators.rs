@@ -2,7 +2,7 @@
 //! of those. Here it is shown every target whose collator runs before it. Only the manifest knows,
 //! after all generator expressions, which those are.
 
-use super::modules_first::TARGET_ENDING;
+use super::modules_first::{TARGET_ENDING, names_folder};
 use crate::tree::{NINJA_INFO, target_name, unreadable};
 use fortmod_ninja::reader::{EdgeId, Manifest};
 use fortmod_scanner::{Result, files, paths};
@@ -86,10 +86,12 @@ impl Collators {
         else {
             return false;
         };
+        // A target also waits for the pass of one that has the same sources.
+        let is_pass = |folder: &Path| target_name(folder).ends_with(TARGET_ENDING);
         of_target.contains(pass)
             && of_target
                 .iter()
-                .all(|other| other == pass || of_pass.contains(other))
+                .all(|other| is_pass(other) || of_pass.contains(other))
     }
 
     /// `passes` has the support folder of the first pass of each target that has one.
@@ -112,8 +114,10 @@ impl Collators {
             let with_passes = targets
                 .flat_map(|target| [Some(target), passes.get(target)])
                 .flatten();
+            let names = passes.get(support).map(|pass| names_folder(pass));
             let shown: Vec<_> = with_passes
                 .filter(|other| earlier.contains(*other))
+                .chain(&names)
                 .collect();
             set_linked_folders(support, &shown)?;
         }

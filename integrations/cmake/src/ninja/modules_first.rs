@@ -2,9 +2,10 @@
 
 use super::prepare::CompileEdge;
 use crate::{command::HookedCommand, settings::DirectorySettings};
-use fortmod_ninja::reader::Manifest;
-use fortmod_scanner::{Result, files, paths};
+use fortmod_ninja::reader::{Edge, Manifest};
+use fortmod_scanner::{Digest, Result, files, paths};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use std::{
     cell::LazyCell,
     collections::{BTreeMap, HashMap, HashSet},
@@ -13,6 +14,8 @@ use std::{
 
 /// Follows a target's name in that of the object library which is its first pass.
 pub const TARGET_ENDING: &str = "_fortmod_modules";
+/// Follows it in the name of the phony edge by which its scans wait for that pass.
+const GATE_ENDING: &str = "_fortmod_ready";
 /// Keeps a placeholder a valid Fortran source, for other tools that read it.
 const COMMENT: &[u8] = b"! ";
 
@@ -49,6 +52,7 @@ impl Placeholder {
         let is_intact = |word| !paths::text(word).contains(char::REPLACEMENT_CHARACTER);
         let more_inputs = scan.input_words[1..]
             .iter()
+            .filter(|word| !word.ends_with(GATE_ENDING))
             .map(|word| manifest.folder.join(word))
             .collect();
         command.words.iter().all(is_intact).then(|| Self {
@@ -88,12 +92,14 @@ pub fn assign(
         HashSet::<_>::from_iter(manifest.prerequisites(any_scan, &mut HashSet::new()))
     });
     let is_awaited = |path: &PathBuf| {
-        let producer = manifest.producer(path).filter(|edge| {
-            !manifest.edges[*edge].inputs.is_empty()
-                || !manifest.edges[*edge].order_only.is_empty()
-                || manifest.edges[*edge].rule != "phony"
-        });
+        // A phony edge with no inputs only says that a file may be missing.
+        let does_work =
+            |edge: &Edge| edge.rule != "phony" || edge.inputs.len() + edge.order_only.len() > 0;
+        let producer = manifest
+            .producer(path)
+            .filter(|edge| does_work(&manifest.edges[*edge]));
         manifest.edges[any_scan].inputs.contains(path)
+            || paths::text(path).ends_with(GATE_ENDING)
             || producer.is_none_or(|edge| awaited.contains(&edge))
     };
     let (mut assigned, mut unnamed) = (BTreeMap::new(), Vec::new());
@@ -140,4 +146,33 @@ fn placeholder_name(source: &Path) -> String {
         }
     })
     .collect()
+}
+
+/// The name by which an object's scan requires the object of its placeholder.
+pub fn logical_name(object: &Path) -> String {
+    format!("first-pass-{}", Digest::of_value(object))
+}
+
+/// A folder that a collator takes for a linked target's, and that provides those names.
+pub fn names_folder(pass: &Path) -> PathBuf {
+    pass.join("fortmod-names")
+}
+
+/// `pairs` has each object, as Ninja names it, with its placeholder's.
+pub fn write_names(pass: &Path, pairs: &[(&Path, &Path)], cmake_version: (u32, u32)) -> Result<()> {
+    let entry = |(object, placeholder): &(&Path, &Path)| {
+        let path = paths::text(placeholder);
+        let value = if cmake_version < (3, 27) {
+            json!(path)
+        } else {
+            json!({"bmi": path, "is-private": false})
+        };
+        (logical_name(object), value)
+    };
+    let list = json!({"modules": serde_json::Map::from_iter(pairs.iter().map(entry))});
+    files::write_if_changed(
+        &names_folder(pass).join("FortranModules.json"),
+        list.to_string().as_bytes(),
+    )
+    .map(drop)
 }

@@ -146,6 +146,37 @@ impl Configuration {
         passes
     }
 
+    /// Tells the collator of each target which placeholder's object comes before each of its own.
+    fn name_placeholders(
+        &self,
+        tree: &Tree,
+        passes: &HashMap<PathBuf, PathBuf>,
+        placeholders: &BTreeMap<PathBuf, Placeholder>,
+        cmake_version: (u32, u32),
+    ) -> Result<()> {
+        let edges = &self.manifest.edges;
+        for pass in passes.values() {
+            let mut pairs = Vec::new();
+            for compile in &self.compiles[pass] {
+                if let Some(placeholder) = compile
+                    .scan
+                    .and_then(|scan| placeholders.get(&edges[scan].inputs[0]))
+                {
+                    pairs.push((
+                        placeholder.command.object()?,
+                        &*edges[compile.edge].outputs[0],
+                    ));
+                }
+            }
+            let pairs: Vec<_> = pairs
+                .iter()
+                .map(|(object, own)| (tree.relative(object), tree.relative(own)))
+                .collect();
+            modules_first::write_names(pass, &pairs, cmake_version)?;
+        }
+        Ok(())
+    }
+
     /// Enters each object with a digest that changes only when Ninja will scan it again.
     fn list_objects(
         &self,
@@ -234,10 +265,12 @@ pub fn prepare(tree: &Tree, is_declared: bool) -> Result<Objects> {
         .collect();
     let (mut objects, mut compilers, mut placeholders) =
         (Objects::default(), Compilers::default(), BTreeMap::new());
+    let cmake_version = Cache::read(&tree.top)?.version();
     for own in Configuration::read_all(tree)? {
         let own = own?;
         let collators = Collators::of(&own.manifest, |support| configuration(support) == own.name);
         let passes = own.split_targets(&collators, &mut placeholders);
+        own.name_placeholders(tree, &passes, &placeholders, cmake_version)?;
         collators.show_earlier_targets(&passes)?;
         own.list_objects(&mut objects, &passes, &placeholders);
         for (support, compiles) in &own.compiles {
