@@ -1,19 +1,21 @@
 """Builds of tblite's program: by stock CMake + Ninja, by CMake with the hook, and by fortmod."""
 
+import heapq
 import os
 import re
 import shutil
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-FORTMOD = HERE.parents[1] / "target/release/fortmod"
+FORTMOD = Path(os.environ.get("FORTMOD", HERE.parents[1] / "target/release/fortmod"))
+CMAKE = os.environ.get("CMAKE", "cmake")
 Word = str | Path
 
 
@@ -50,6 +52,19 @@ class Result:
 
 
 @dataclass
+class Step:
+    """A node of Ninja's graph. One without an output is a file or a phony edge."""
+
+    output: str = ""
+    seconds: float = 0
+    before: list[str] = field(default_factory=list)
+
+    @property
+    def generates_code(self) -> bool:
+        return self.output.endswith(".o") and "_fortmod_modules.dir" not in self.output
+
+
+@dataclass
 class Build:
     name: str
     folder: Path
@@ -70,26 +85,82 @@ class Build:
         skipped = re.findall(r"\((?:pruned: |restored from the cache)", output)
         return Result(seconds, len(steps) - len(skipped))
 
-    def critical_path(self) -> float:
-        """The longest chain of steps in Ninja's graph, in seconds, by the times in its log."""
+    def steps(self) -> dict[str, Step]:
+        """Ninja's graph of the finished build, with the times in its log."""
         seconds = {}
         for line in (self.folder / ".ninja_log").read_text().splitlines()[1:]:
             start, end, _, output, _ = line.split("\t")
             seconds[output] = (int(end) - int(start)) / 1000
         graph = run(["ninja", "-C", self.folder, "-t", "graph"])
         files = dict(re.findall(r'^"(\w+)" \[label="(.*)"\]$', graph, re.MULTILINE))
-        before = defaultdict(list)
+        steps: dict[str, Step] = defaultdict(Step)
         for tail, head in re.findall(r'^"(\w+)" -> "(\w+)"', graph, re.MULTILINE):
-            before[head].append(tail)
-        ready: dict[str, float] = {}
-        for node in TopologicalSorter(before).static_order():
-            own = seconds.get(files.get(node, ""), 0)
-            ready[node] = own + max((ready[n] for n in before.get(node, [])), default=0)
-        return max(ready.values())
+            steps[head].before.append(tail)
+            # An edge with several inputs or outputs has a node of its own.
+            edge = steps[head if tail in files else tail]
+            steps.setdefault(tail, Step())
+            name = files.get(head, "")
+            if name in seconds and not edge.output.endswith(".o"):
+                edge.output, edge.seconds = name, seconds[name]
+        return dict(steps)
+
+    def critical_path(self) -> float:
+        """The longest chain of steps, in seconds."""
+        steps = self.steps()
+        return simulate(steps, jobs=len(steps))
+
+
+def simulate(
+    steps: Mapping[str, Step],
+    jobs: int,
+    overhead: float = 0,
+    local_cores: int | None = None,
+) -> float:
+    """The seconds that a build takes if its steps start in the order in which they get ready.
+
+    Each step that generates code takes `overhead` seconds more. With `local_cores`,
+    all other steps share that many cores, as they do under remote execution.
+    """
+    order = TopologicalSorter({name: step.before for name, step in steps.items()})
+    order.prepare()
+    waiting: dict[bool, deque[str]] = {True: deque(), False: deque()}
+    free = {False: jobs, True: local_cores or 0}
+    running: list[tuple[float, str, bool]] = []
+    now = 0.0
+    while order.is_active():
+        while ready := order.get_ready():
+            for name in ready:
+                step = steps[name]
+                if step.output:
+                    waiting[bool(local_cores) and not step.generates_code].append(name)
+                else:
+                    order.done(name)
+        for is_local, queue in waiting.items():
+            while queue and free[is_local]:
+                free[is_local] -= 1
+                step = steps[queue[0]]
+                end = now + step.seconds + overhead * step.generates_code
+                heapq.heappush(running, (end, queue.popleft(), is_local))
+        if running:
+            now, name, is_local = heapq.heappop(running)
+            free[is_local] += 1
+            order.done(name)
+    return now
+
+
+def hook() -> str:
+    """CMake's argument that turns fortmod on."""
+    folder = run([FORTMOD, "cmake-dir"]).strip()
+    return f"-DCMAKE_PROJECT_INCLUDE={folder}/FortmodAll.cmake"
 
 
 def with_cmake(
-    source: Path, compiler: Word, hooked: bool, optimised: bool = True
+    source: Path,
+    compiler: Word,
+    hooked: bool,
+    optimised: bool = True,
+    generator: str = "Ninja",
+    more: Sequence[str] = (),
 ) -> Build:
     folder = source.with_name("hooked" if hooked else "stock")
     settings = {
@@ -100,15 +171,14 @@ def with_cmake(
         "FETCHCONTENT_FULLY_DISCONNECTED": "ON",
         "FETCHCONTENT_SOURCE_DIR_MSTORE": source / "subprojects/mstore",
     }
-    if hooked:
-        files = run([FORTMOD, "cmake-dir"]).strip()
-        settings["CMAKE_PROJECT_INCLUDE"] = f"{files}/FortmodAll.cmake"
     definitions = [f"-D{name}={value}" for name, value in settings.items()]
+    definitions += [*more, hook()] if hooked else more
+    tool = "Ninja" if generator == "Ninja" else "Make"
     return Build(
-        "CMake + Ninja with the hook" if hooked else "stock CMake + Ninja",
+        f"CMake + {tool} with the hook" if hooked else f"stock CMake + {tool}",
         folder,
-        ["cmake", "-S", source, "-B", folder, "-G", "Ninja", *definitions],
-        ["ninja", "-C", folder, "tblite-exe"],
+        [CMAKE, "-S", source, "-B", folder, "-G", generator, *definitions],
+        [tool.lower(), "-C", folder, "tblite-exe"],
     )
 
 
