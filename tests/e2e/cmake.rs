@@ -1,14 +1,22 @@
 //! Real CMake, with each generator. Configuring is slow, so a test asks much of one build folder.
 
+mod clusters;
+mod commands;
+mod coverage;
+mod differential;
 mod install;
 mod lanes;
 mod layouts;
 mod meaning;
+mod modules_first;
+mod own_modules;
 mod rebuilds;
 mod refusals;
 mod sharing;
+mod standalone;
+mod upgrade;
 
-use crate::space::{Run, Space};
+use crate::space::{Run, Space, constant, printing};
 use std::collections::BTreeSet;
 
 const OLDEST: &str = "cmake";
@@ -21,6 +29,7 @@ const HOOK_ALL: &str = "-DCMAKE_PROJECT_INCLUDE=\"$(fortmod cmake-dir)/FortmodAl
 const FIND: &str = "-DFortmod_DIR=\"$(fortmod cmake-dir)\"";
 const GFORTRAN: &str = "-DCMAKE_Fortran_COMPILER=gfortran";
 const FLANG: &str = "-DCMAKE_Fortran_COMPILER=flang-22";
+const GFX90A_OPTIONS: &str = "add_compile_options(-fopenmp --offload-arch=gfx90a -nogpulib)";
 const HEADER: &str = "cmake_minimum_required(VERSION 3.25)\nproject(test Fortran)\n";
 
 /// One test for each (name: CMake, generator).
@@ -59,6 +68,25 @@ impl<'a> Build<'a> {
             .sh(&format!("{cmake} -B {folder} -G '{generator}' {arguments}"))
     }
 
+    /// Configures with the hook and gfortran, and builds.
+    #[track_caller]
+    fn start(space: &'a Space, cmake: &'static str, generator: &'static str, more: &str) -> Self {
+        let build = Self::new(space, cmake, generator);
+        build
+            .configure(&format!("{HOOK_ALL} {GFORTRAN} {more}"))
+            .ok();
+        build.build().ok();
+        build
+    }
+
+    /// Gives the constant of `small_project` a new value, which the program `p` then has to print.
+    #[track_caller]
+    fn follows_an_edit(&self, value: u32) {
+        self.space.write("k.f90", constant("k", "n", value));
+        self.build().ok();
+        assert_eq!(self.prints("p"), value.to_string());
+    }
+
     fn cmake(&self, action: &str, more: &str) -> Run {
         let config = if self.generator == MULTI {
             "--config Debug"
@@ -78,10 +106,9 @@ impl<'a> Build<'a> {
     #[track_caller]
     fn compiles(&self, sources: &[&str]) -> Run {
         let run = self.build().ok();
-        let objects = run
-            .output
-            .lines()
-            .filter(|line| line.contains("Building Fortran object"));
+        let objects = run.output.lines().filter(|line| {
+            line.contains("Building Fortran object") && !line.contains("_fortmod_modules")
+        });
         let found: BTreeSet<_> = objects
             .filter_map(|line| {
                 line.rsplit('/')
@@ -121,4 +148,21 @@ fn cpu_device(space: &Space) -> String {
     let flags = space.cpu_device_flags();
     let (compile, link) = flags.split_at(flags.find("-Xoffload-linker").unwrap());
     format!("{FLANG} -DCMAKE_Fortran_FLAGS='{compile}' -DCMAKE_EXE_LINKER_FLAGS='{link}'")
+}
+
+/// `k.f90` has the constant `n`, which is 1, and `main.f90` prints it.
+fn small_project(rules: &str) -> Space {
+    Space::with(&[
+        ("CMakeLists.txt", &format!("{HEADER}{rules}\n")),
+        ("k.f90", &constant("k", "n", 1)),
+        ("main.f90", &printing("k", "n")),
+    ])
+}
+
+const PROGRAM: &str = "add_executable(p main.f90 k.f90)";
+
+/// CMake wraps its messages.
+fn unwrapped(mut run: Run) -> Run {
+    run.output = Vec::from_iter(run.output.split_whitespace()).join(" ");
+    run
 }

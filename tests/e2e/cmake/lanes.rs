@@ -6,7 +6,7 @@ use crate::space::{Space, constant, set};
 const VARIANT: &str = "k.x86_64-pc-linux-gnu.mod";
 
 matrix!(each_target_gets_its_own_value:
-    oldest_ninja = OLDEST NINJA, oldest_make = OLDEST MAKE,
+    oldest_ninja = OLDEST NINJA, oldest_multi = OLDEST MULTI, oldest_make = OLDEST MAKE,
     newest_ninja = NEWEST NINJA, newest_multi = NEWEST MULTI, newest_make = NEWEST MAKE);
 
 fn each_target_gets_its_own_value(cmake: &'static str, generator: &'static str) {

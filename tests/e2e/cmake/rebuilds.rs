@@ -81,7 +81,7 @@ fn modules_that_move_or_go(cmake: &'static str, generator: &'static str) {
     build.does_nothing();
 }
 
-matrix!(an_unlinked_library_is_watched: ninja = OLDEST NINJA, make = NEWEST MAKE);
+matrix!(an_unlinked_library_is_watched: ninja = OLDEST NINJA, newest_ninja = NEWEST NINJA, make = NEWEST MAKE);
 
 fn an_unlinked_library_is_watched(cmake: &'static str, generator: &'static str) {
     let rules = "add_library(l k.f90)\nadd_executable(p main.f90)\nadd_dependencies(p l)";

@@ -1,7 +1,10 @@
 //! Configuring fails, with the reason, where a build would not be hooked.
 
-use super::{Build, FIND, GFORTRAN, HEADER, MAKE, NEWEST, NINJA, OLDEST, matrix};
-use crate::space::{Space, constant, printing};
+use super::{
+    Build, FIND, GFORTRAN, HEADER, MAKE, NEWEST, NINJA, OLDEST, PROGRAM, matrix, small_project,
+    unwrapped,
+};
+use crate::space::{Space, constant};
 
 matrix!(with_the_reason: ninja = OLDEST NINJA, make = NEWEST MAKE);
 
@@ -41,24 +44,14 @@ fn with_the_reason(cmake: &'static str, generator: &'static str) {
     ] {
         let text = format!("{HEADER}find_package(Fortmod REQUIRED)\n{rules}\n");
         space.write("CMakeLists.txt", text);
-        let mut run = build.configure(&format!("{FIND} {GFORTRAN}")).exits(1);
-        // CMake wraps its messages.
-        run.output = Vec::from_iter(run.output.split_whitespace()).join(" ");
-        run.says(reason);
+        unwrapped(build.configure(&format!("{FIND} {GFORTRAN}")).exits(1)).says(reason);
     }
 }
 
 #[test]
 fn an_installed_binary_brings_its_cmake_files() {
     for (cmake, generator) in [(NEWEST, NINJA), (OLDEST, MAKE)] {
-        let space = Space::with(&[
-            (
-                "CMakeLists.txt",
-                &format!("{HEADER}add_executable(p main.f90 k.f90)\n"),
-            ),
-            ("k.f90", &constant("k", "n", 1)),
-            ("main.f90", &printing("k", "n")),
-        ]);
+        let space = small_project(PROGRAM);
         space
             .sh("mkdir \"../it's \\$x\" && cp \"$(which fortmod)\" ../it*/")
             .ok();

@@ -11,6 +11,26 @@ target_link_libraries(one static)
 target_link_libraries(two shared)
 ";
 
+#[test]
+fn two_targets_with_the_same_sources_both_get_a_first_pass() {
+    let space = super::small_project(&RULES.replace("k.F90 user.f90", "k.f90"));
+    let build = Build::start(
+        &space,
+        super::NEWEST,
+        super::NINJA,
+        "-DFORTMOD_MODULES_FIRST=always",
+    );
+    space.edit("k.f90", "1", "2");
+    build
+        .cmake("build", "--target two")
+        .ok()
+        .says("shared_fortmod_modules")
+        .lacks("libstatic");
+    build.build().ok().says("static_fortmod_modules");
+    assert_eq!(build.prints("one") + &build.prints("two"), "22");
+    build.does_nothing();
+}
+
 matrix!(one_module_from_two_targets: oldest_ninja = OLDEST NINJA, newest_multi = NEWEST MULTI, make = NEWEST MAKE);
 
 fn one_module_from_two_targets(cmake: &'static str, generator: &'static str) {
