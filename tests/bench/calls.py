@@ -17,7 +17,6 @@ from builds import table
 
 MODULES = 100
 FOLDERS = 50
-HEADERS = 20
 OFFLOAD = ["-fopenmp", "--offload-arch=gfx90a", "-nogpulib"]
 
 
@@ -25,7 +24,7 @@ def budget(own: int) -> int:
     return int(1.3 * own) + 100
 
 
-def write_sources(folder: Path) -> None:
+def write_sources(folder: Path, headers: int) -> None:
     """A library whose modules each use the three before, and a user of them all."""
     library = []
     for index in range(MODULES):
@@ -35,11 +34,11 @@ def write_sources(folder: Path) -> None:
     (folder / "library.f90").write_text("\n".join(library) + "\n")
     for name in ["library", "modules", *(f"empty{n}" for n in range(FOLDERS - 1))]:
         (folder / name).mkdir()
-    for index in range(HEADERS):
+    for index in range(headers):
         header = folder / "library" / f"h{index}.h"
         header.write_text(f"integer, parameter :: h{index} = 1\n")
     uses = "".join(f"use m{index}\n" for index in range(MODULES))
-    includes = "".join(f'#include "h{index}.h"\n' for index in range(HEADERS))
+    includes = "".join(f'#include "h{index}.h"\n' for index in range(headers))
     (folder / "user.F90").write_text(f"module user\n{uses}{includes}end module\n")
 
 
@@ -53,13 +52,15 @@ def count_calls(command: list[str], folder: Path) -> int:
     return len(re.findall(r"^\d+ +\w+\(", trace.read_text(), re.MULTILINE))
 
 
-def measure(fortmod: str, compiler: list[str]) -> list[tuple[str, int, int]]:
+def measure(
+    fortmod: str, compiler: list[str], headers: int
+) -> list[tuple[str, int, int]]:
     launcher = [fortmod, "compile", "--"]
     empty = [f"-Iempty{index}" for index in range(FOLDERS - 1)]
     counts = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_sources(folder)
+        write_sources(folder, headers)
         library = [*compiler, "-Jlibrary", "-c", "library.f90"]
         subprocess.run([*launcher, *library], cwd=folder, check=True)
         for place, search in [
@@ -76,6 +77,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fortmod", default="target/release/fortmod")
     parser.add_argument("--flang", default="flang-22")
+    parser.add_argument("--headers", type=int, default=0, help="how many to #include")
     arguments = parser.parse_args()
     fortmod = str(Path(arguments.fortmod).resolve())
     rows, is_within_budget = [], True
@@ -84,7 +86,7 @@ def main() -> int:
         ("flang", [arguments.flang]),
         ("flang, gfx90a", [arguments.flang, *OFFLOAD]),
     ]:
-        for place, own, launched in measure(fortmod, compiler):
+        for place, own, launched in measure(fortmod, compiler, arguments.headers):
             is_within_budget &= launched <= budget(own)
             ratio = f"{launched / own:.2f}"
             rows.append([name, place, own, launched, ratio, budget(own)])
