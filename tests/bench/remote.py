@@ -225,9 +225,7 @@ def main() -> None:
         source = copy_tblite(real, scratch)
         stock = one_job_per_core(with_cmake(source, compiler, hooked=False))
         rows = warm_cache(stock, real, compiler, scratch)
-        own = one_job_per_core(
-            with_fortmod(source, compiler, "--modules-first", "always")
-        )
+        own = one_job_per_core(with_fortmod(source, compiler, "--modules-first=always"))
         own.build()
         overhead, row = execution(own, scratch)
         table(["for each file", "calls", "kB sent", "kB received"], [*rows, row])

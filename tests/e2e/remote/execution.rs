@@ -1,7 +1,10 @@
 //! Compiles on the server.
 
 use super::*;
-use crate::space::GFX90A_FLAGS;
+use crate::{
+    random_edits::{Setup, System},
+    space::GFX90A_FLAGS,
+};
 
 const WARNS: &str = "module w\nuse a\ncontains\nsubroutine s(x)\ninteger :: unused\ninteger, allocatable :: x(:)\nallocate(x(n))\nprint *, __FILE__, TEXT\nend\nend\n";
 
@@ -193,4 +196,24 @@ fn an_unedited_makefile_compiles_on_the_server() {
         .ok();
     assert_eq!(space.output("src/p"), "7");
     assert_eq!(count(&space, &server.cache, "executions"), FILES);
+}
+
+#[test]
+fn random_edits_give_the_bytes_of_a_clean_build() {
+    let server = Server::start();
+    let setup = Setup {
+        environment: &server.executor,
+        ..Setup::gfortran(System::OwnNinja)
+    };
+    assert!(setup.agrees(8).compiled_remotely > 0);
+    assert_eq!(count(&Space::new(), &server.cache, "errors"), 0);
+}
+
+#[test]
+fn flang_without_offload_gives_the_local_bytes_too() {
+    let (server, space) = (Server::start(), with_module("project"));
+    space.sh("flang-22 -fsyntax-only -Jmod a.f90").ok();
+    let command = "cd out && fortmod compile -- flang-22 -g -O2 -DTEXT=1 -I../mod -c ../src/w.F90";
+    compare_with_local(&space, &server, command).lacks(WARNING);
+    assert_eq!(count(&space, &server.cache, "executions"), 1);
 }
