@@ -1,9 +1,10 @@
 //! Runs an action on the server and waits for its result.
 
 use crate::{
-    blobs::{Blobs, Storage},
+    blobs::Blobs,
     connection::{Answer, Connection, reported},
     failure::{Failure, Result, Scope},
+    storage::Storage,
 };
 use bazel_remote_apis::{
     build::bazel::remote::execution::v2::{

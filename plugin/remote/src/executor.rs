@@ -1,12 +1,12 @@
 //! Remote execution of one compile.
 
 use crate::{
-    blobs::{Storage, Wanted},
     execution::execute,
     failure::{Failure, Result, Scope},
     report::{Report, moved_paths},
     session::Session,
     slots,
+    storage::{Storage, Wanted},
     tools::Tools,
     worker::{self, MIRROR, Package},
 };

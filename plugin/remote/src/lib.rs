@@ -20,6 +20,7 @@ mod session;
 mod settings;
 mod slots;
 mod state;
+mod storage;
 mod store;
 mod surroundings;
 mod tools;

@@ -3,13 +3,13 @@
 
 use crate::{
     Address, Counts,
-    blobs::Storage,
     capabilities::Capabilities,
     connection::Connection,
     failure::{Failure, Result, Scope},
     outage::{self, Advice, Subject},
     settings::Settings,
     state::State,
+    storage::Storage,
 };
 use fortmod_scanner::{Diagnostic, Digest};
 use std::{

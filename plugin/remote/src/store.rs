@@ -1,9 +1,10 @@
 //! Compile results in the server's action cache.
 
 use crate::{
-    blobs::{Blobs, Storage, Wanted},
+    blobs::Blobs,
     failure::{Failure, Result, Scope},
     session::Session,
+    storage::{Storage, Wanted},
 };
 use bazel_remote_apis::build::bazel::remote::execution::v2::{
     self as api, Action, ActionResult, Command, Directory, GetActionResultRequest, OutputFile,
