@@ -6,7 +6,6 @@ installs for the remote tests on PATH.
 """
 
 import argparse
-import heapq
 import os
 import re
 import shutil
@@ -15,14 +14,21 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from graphlib import TopologicalSorter
+from dataclasses import replace
 from pathlib import Path
 
-from builds import FORTMOD, Build, copy_tblite, run, table, with_cmake, with_fortmod
+from builds import (
+    FORTMOD,
+    Build,
+    copy_tblite,
+    run,
+    simulate,
+    table,
+    with_cmake,
+    with_fortmod,
+)
 
 MOUNTS = ["/usr:/usr", "/usr/lib:/lib", "/usr/lib64:/lib64", "/etc:/etc"]
 WORKERS = [8, 32, 128, 256]
@@ -142,61 +148,12 @@ def execution(build: Build, scratch: Path) -> tuple[float, list[object]]:
     return overhead, traffic("remote execution, stored", remote)
 
 
-@dataclass
-class Graph:
-    """A finished build's steps and files, with the times in Ninja's log."""
-
-    before: dict[str, list[str]]
-    seconds: dict[str, float]
-    generates_code: set[str]
-
-    @classmethod
-    def of(cls, build: Build) -> "Graph":
-        text = run(["ninja", "-C", build.folder, "-t", "graph"])
-        found = re.findall(r'^"(\w+)" \[label="(.*)"\]$', text, re.MULTILINE)
-        nodes = {path: node for node, path in found}
-        files = set(nodes.values())
-        graph = cls(defaultdict(list), {}, set())
-        for tail, head in re.findall(r'^"(\w+)" -> "(\w+)"', text, re.MULTILINE):
-            graph.before[head].append(tail)
-        for line in (build.folder / ".ninja_log").read_text().splitlines()[1:]:
-            start, end, _, output, _ = line.split("\t")
-            if node := nodes.get(output):
-                # A step with several inputs or outputs has a node of its own.
-                step = next((n for n in graph.before[node] if n not in files), node)
-                graph.seconds[step] = (int(end) - int(start)) / 1000
-                if output.endswith(".o"):
-                    graph.generates_code.add(step)
-        return graph
-
-    def simulate(self, cores: int, workers: int = 0, overhead: float = 0) -> float:
-        """The build's time if each step starts once it is ready and its machine has room."""
-        pools = {False: [0.0] * cores, True: [0.0] * workers}
-        order = TopologicalSorter(self.before)
-        order.prepare()
-        now = 0.0
-        running: list[tuple[float, str]] = []
-        while order.is_active():
-            for step in order.get_ready():
-                end = now
-                if step in self.seconds:
-                    is_remote = workers > 0 and step in self.generates_code
-                    pool = pools[is_remote]
-                    end = max(now, pool[0]) + self.seconds[step] + overhead * is_remote
-                    heapq.heapreplace(pool, end)
-                heapq.heappush(running, (end, step))
-            now, step = heapq.heappop(running)
-            order.done(step)
-        return now
-
-
-def simulation(stock: Graph, own: Graph, overhead: float) -> None:
+def simulation(stock: Build, own: Build, overhead: float) -> None:
+    stock_steps, own_steps = stock.steps(), own.steps()
     rows = []
     for workers in WORKERS:
-        peer, remote = (
-            stock.simulate(workers),
-            own.simulate(LOCAL_CORES, workers, overhead),
-        )
+        peer = simulate(stock_steps, workers)
+        remote = simulate(own_steps, workers, overhead, LOCAL_CORES)
         rows.append([workers, f"{peer:.1f}", f"{remote:.1f}", f"{peer / remote:.1f}"])
     heading = [
         "simulated: workers",
@@ -229,7 +186,7 @@ def main() -> None:
         own.build()
         overhead, row = execution(own, scratch)
         table(["for each file", "calls", "kB sent", "kB received"], [*rows, row])
-        simulation(Graph.of(stock), Graph.of(own), overhead)
+        simulation(stock, own, overhead)
 
 
 if __name__ == "__main__":
