@@ -61,26 +61,6 @@ pub fn run(arguments: &Arguments) -> Status {
     Err(fortmod_watch::run(build, after_build, arguments.poll, show))
 }
 
-/// The first of the options that describe a build of fortmod's own.
-fn project_option(project: &ProjectArguments) -> Option<&'static str> {
-    let compiler = &project.compiler;
-    let given = [
-        ("--build-folder", project.folders.build.is_some()),
-        ("--compiler", compiler.compiler.is_some()),
-        ("--device-flags", !compiler.device_flags.is_empty()),
-        ("--target-flags", !compiler.target_flags.is_empty()),
-        ("--layout", compiler.layout.is_some()),
-        ("--family", compiler.family.is_some()),
-        ("--profile", project.profile.is_some()),
-        ("--exclude", !project.exclude.is_empty()),
-        ("--program", !project.programs.is_empty()),
-    ];
-    given
-        .into_iter()
-        .find(|(_, is_given)| *is_given)
-        .map(|(option, _)| option)
-}
-
 fn named_folder(project: &ProjectArguments) -> &Path {
     project.folders.project.as_deref().unwrap_or(".".as_ref())
 }
@@ -96,7 +76,8 @@ fn has_only_a_makefile(project: &ProjectArguments) -> bool {
     let folder = named_folder(project);
     default_makefile(folder).is_some()
         && project.flags.is_empty()
-        && project_option(project).is_none()
+        && project.folders.build.is_none()
+        && project.own_build_option().is_none()
         && folder
             .canonicalize()
             .is_ok_and(|folder| config::file_above(&folder).is_none())
@@ -105,8 +86,12 @@ fn has_only_a_makefile(project: &ProjectArguments) -> bool {
 
 fn make_build(arguments: &build::Arguments) -> fortmod_scanner::Result<MakeBuild> {
     let project = &arguments.project;
-    if let Some(option) = project_option(project).or(arguments.config.as_ref().map(|_| "--config"))
-    {
+    let for_cmake = arguments.config.as_ref().map(|_| "--config").or(project
+        .folders
+        .build
+        .as_ref()
+        .map(|_| "-B"));
+    if let Some(option) = project.own_build_option().or(for_cmake) {
         return Err(
             Diagnostic::unable(format!("{option} would have no effect on a Makefile"))
                 .help("set one of its variables after `--`, as in `-- FC=flang`"),

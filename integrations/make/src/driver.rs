@@ -8,7 +8,7 @@ use crate::{
     history::{History, modified},
     plan::{self, Plan, sources::Reader},
     rules,
-    session::{Compiled, Fact, Outcome, Session},
+    session::{Compiled, Fact, Session},
     survey::{
         Memory, Survey,
         dry_run::{CALLERS, DryRun, Make},
@@ -158,42 +158,40 @@ impl Driver<'_> {
         }
         let mut attempt = self.prepare(remembered, &BTreeSet::new())?;
         (self.services.show)(&[&attempt.sources.warnings[..], &attempt.plan.warnings].concat());
-        let (mut postponed, mut tried) = (BTreeSet::<(PathBuf, String)>::new(), HashSet::new());
+        // Each new start needs a reason that no earlier one had, so there is an end to them.
+        let (mut postponed, mut tried, mut retried) = (
+            BTreeSet::<(PathBuf, String)>::new(),
+            HashSet::new(),
+            HashSet::new(),
+        );
         loop {
             tried.extend(attempt.orderings());
             for (target, file) in &postponed {
                 attempt.plan.facts.insert(Fact::WasPostponed(target, file));
             }
-            let (status, journal) = self.build(&attempt)?;
-            if status.signal().is_some() || !attempt.is_surprised_by(&journal) {
+            let (status, journal, overtaken) = self.build(&attempt)?;
+            if status.signal().is_some()
+                || (overtaken.is_empty() && !attempt.is_surprised_by(&journal))
+            {
                 return Ok(status);
             }
+            let known_reasons = postponed.len() + retried.len();
             let mut missing = BTreeSet::new();
-            let count = postponed.len();
             for compiled in &journal {
-                if let Outcome::Postponed(files) = &compiled.outcome {
-                    postponed.extend(
-                        files
-                            .iter()
-                            .map(|file| (compiled.target.clone(), file.clone())),
-                    );
-                    let is_missing = |file: &&String| {
-                        compiled
-                            .sources
-                            .iter()
-                            .all(|usage| usage.find(file).is_none())
-                    };
-                    missing.extend(
-                        files
-                            .iter()
-                            .filter(is_missing)
-                            .filter(|file| !journal.iter().any(|other| other.wrote(file)))
-                            .cloned(),
-                    );
+                for file in compiled.awaited_files() {
+                    postponed.insert((compiled.target.clone(), file.clone()));
+                    let is_found = compiled
+                        .sources
+                        .iter()
+                        .any(|usage| usage.find(file).is_some());
+                    if !is_found && !journal.iter().any(|other| other.wrote(file)) {
+                        missing.insert(file.clone());
+                    }
                 }
             }
             attempt = self.prepare(None, &missing)?;
-            if postponed.len() == count && !attempt.has_news(&tried) {
+            retried.extend(overtaken.into_iter().chain(attempt.supplied(&journal)));
+            if postponed.len() + retried.len() == known_reasons && !attempt.has_news(&tried) {
                 return Ok(status);
             }
             let note = "the compiles showed an order of modules that could not be known before, so Make starts again";
@@ -309,20 +307,26 @@ impl Driver<'_> {
         })
     }
 
-    fn build(&self, attempt: &Attempt) -> Result<(ExitStatus, Vec<Compiled>)> {
+    /// Returns Make's status, the compiles, and the objects that it has left stale.
+    fn build(&self, attempt: &Attempt) -> Result<(ExitStatus, Vec<Compiled>, Vec<PathBuf>)> {
         let Attempt { survey, plan, .. } = attempt;
         let makefile = rules::write(&self.session, survey, plan, &self.fixed_variables(attempt)?)?;
         self.session.publish(&plan.facts)?;
         let started = modified(&makefile);
         let status = self.start(&self.arguments.options_to_append(&makefile))?;
-        let journal: Vec<Compiled> = self.session.take_journal()?;
+        let mut journal = self.session.take_journal()?;
+        attempt.credit_objects(&mut journal);
         if !journal.is_empty() {
             History::add(&self.session.state, &survey.folder, &journal)?;
         }
         if self.mode == Mode::Build {
             (self.services.show)(&attempt.shortcomings(&journal, started, status));
         }
-        Ok((status, journal))
+        let overtaken = match status.success() && self.mode == Mode::Build {
+            true => attempt.overtaken(&self.session.state.root, started),
+            false => Vec::new(),
+        };
+        Ok((status, journal, overtaken))
     }
 
     fn start(&self, options: &[OsString]) -> Result<ExitStatus> {

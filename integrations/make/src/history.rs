@@ -162,6 +162,13 @@ impl Entry {
         self.sources.push(usage.clone());
     }
 
+    /// Whether it compiled `source`, and `file` was not among what it read.
+    pub fn did_without(&self, source: &Path, file: &Path) -> bool {
+        self.sources.iter().any(|usage| usage.source == source)
+            && !self.files.iter().any(|own| own == file)
+            && file.exists()
+    }
+
     /// The includes and module files that have gone since, but for modules that a recipe has moved.
     pub fn lost_files(&self, state: &State) -> impl Iterator<Item = &PathBuf> {
         let was_moved = |path: &Path| {

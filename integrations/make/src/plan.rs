@@ -15,6 +15,7 @@ use crate::{
 };
 use fortmod_scanner::{Diagnostic, Result};
 use order::{Edge, Order, Reason};
+use rebuilds::Rebuilds;
 use sources::{Certainty, Source, Sources};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
@@ -137,6 +138,18 @@ impl Plan {
         planner.add_missing_includes(sources);
         planner.add_unknown_sources(sources);
         planner.add_contested_modules(&needs);
+        let mut rebuilds = Rebuilds {
+            survey,
+            sources,
+            history,
+            forced: BTreeSet::new(),
+        };
+        rebuilds.add_missing_files(state, missing);
+        rebuilds.add_changed_files(&needs);
+        for (user, writer) in rebuilds.add_withdrawn_modules(&needs) {
+            planner.wait(user, writer);
+        }
+        rebuilds.add_contested_modules(&planner.writers);
 
         let mut plan = Self::default();
         let mut order = Order::new(survey);
@@ -158,25 +171,40 @@ impl Plan {
             });
             plan.added.entry(edge.user).or_default().gates.insert(index);
         }
-        for id in rebuilds::forced(survey, sources, &needs, history, state, missing) {
+        for id in rebuilds.forced {
             plan.added.entry(id).or_default().is_forced = true;
         }
         plan.added
             .retain(|id, _| order::can_be_named(&survey.targets[*id].name));
+        plan.facts = plan.facts_for_steps(survey, sources);
+        Ok(plan)
+    }
+
+    fn facts_for_steps(&self, survey: &Survey, sources: &Sources) -> Facts {
+        let mut facts = Facts::default();
         for source in &sources.all {
             let target = &survey.targets[source.target].name;
             source
                 .usage
                 .writes
                 .iter()
-                .for_each(|file| plan.facts.insert(Fact::IsWritten(file)));
+                .for_each(|file| facts.insert(Fact::IsWritten(file)));
             source
                 .usage
                 .reads
                 .keys()
-                .for_each(|file| plan.facts.insert(Fact::IsOrdered(target, file)));
+                .for_each(|file| facts.insert(Fact::IsOrdered(target, file)));
         }
-        Ok(plan)
+        for id in &sources.unknown {
+            let awaited = self.gates_of(*id).filter_map(|gate| gate.after);
+            for file in awaited
+                .flat_map(|writer| sources.of(writer))
+                .flat_map(|source| &source.usage.writes)
+            {
+                facts.insert(Fact::IsOrdered(&survey.targets[*id].name, file));
+            }
+        }
+        facts
     }
 
     pub fn gates_of(&self, id: TargetId) -> impl Iterator<Item = &Gate> {
@@ -210,7 +238,10 @@ impl Planner<'_> {
         let watched = match writer {
             _ if !is_module => file.clone(),
             // Its contents go back and forth between the sources that write it.
-            Some(writer) if self.writers.rivals(writer, file).next().is_some() => {
+            Some(writer)
+                if self.writers.rivals(writer, file).next().is_some()
+                    && !self.survey.targets[writer.target].is_phony =>
+            {
                 self.survey.path(writer.target)
             }
             _ => {
@@ -222,12 +253,13 @@ impl Planner<'_> {
                 stamp
             }
         };
+        let rebuilds = !is_module || user.certainty != Certainty::Doubted;
         let is_sure =
             |source: &Source| source.certainty == Certainty::Scanned && !source.is_in_sub_make;
         self.edges.push(Edge {
             user: user.target,
             after,
-            file: (!is_module || user.certainty != Certainty::Doubted).then_some(watched),
+            file: (rebuilds && !self.survey.targets[user.target].is_by_product).then_some(watched),
             reason: match is_sure(user) && writer.is_none_or(is_sure) {
                 true => Reason::Reads(file.clone()),
                 false => Reason::MayRead,

@@ -51,7 +51,7 @@ define .fortmod.newline
 
 
 endef
-override export {TARGET} = $@$(if $%,($%))
+override export {TARGET} = $(value @)$(if $(value %),($%))
 override export {COMPILERS} := $(foreach .fortmod.name,$(filter FC F77 F90 F95 F90C FORTRAN,$(.VARIABLES)),$(firstword $($(.fortmod.name))))
 .fortmod.flags := $(.SHELLFLAGS)
 .fortmod.script = $(if $(filter %csh,$(SHELL)),-f {for_csh} $(SHELL),$(if $(filter-out %fish,$(filter %sh,$(SHELL))),{for_sh} $(SHELL)))
@@ -99,7 +99,7 @@ pub fn write(
             hidden.extend(
                 [
                     &target[..],
-                    b": .EXTRA_PREREQS := $(.EXTRA_PREREQS) ",
+                    b": .EXTRA_PREREQS := $(if $(value .EXTRA_PREREQS),$(.EXTRA_PREREQS)) ",
                     &links,
                     b"\n",
                 ]
@@ -119,6 +119,12 @@ pub fn write(
         b"endif\n",
     ]);
 
+    for (id, _) in survey.recipes().filter(|(_, recipe)| recipe.has_huge_line) {
+        add(&[
+            &name(id),
+            b": override private .SHELLFLAGS = $(.fortmod.flags)\n",
+        ]);
+    }
     add(&[assignments]);
     add(&[b".DEFAULT_GOAL := $(.fortmod.goal)\n"]);
     session.write("rules.mk", text)

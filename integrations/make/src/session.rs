@@ -39,6 +39,8 @@ pub struct Compiled {
 pub enum Outcome {
     Succeeded,
     Failed,
+    /// It failed, and one of its modules or includes was missing when it started.
+    LackedInput,
     /// It did not run, because these module files were still to be made.
     Postponed(Vec<String>),
 }
@@ -159,6 +161,13 @@ pub fn current_target() -> PathBuf {
 }
 
 impl Compiled {
+    pub fn awaited_files(&self) -> &[String] {
+        match &self.outcome {
+            Outcome::Postponed(files) => files,
+            _ => &[],
+        }
+    }
+
     pub fn wrote(&self, file: &str) -> bool {
         self.outcome == Outcome::Succeeded
             && self

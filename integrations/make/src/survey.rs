@@ -4,6 +4,7 @@
 mod database;
 pub(crate) mod dry_run;
 pub(crate) mod inheritance;
+mod listing;
 mod memory;
 mod recipes;
 
@@ -54,6 +55,10 @@ pub struct Target {
     /// Only the default goal leads to it, so it is built only if a needed target uses its modules.
     #[serde(skip_serializing_if = "is_false")]
     pub is_spare: bool,
+    /// A module file with the same recipe as an object. Its date stays when its module does, so as a
+    /// target it may never be up to date.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_by_product: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recipe: Option<Recipe>,
 }
@@ -71,6 +76,9 @@ pub struct Recipe {
     pub sub_makes: Vec<Survey>,
     #[serde(skip_serializing_if = "is_false")]
     pub moves_modules: bool,
+    /// One of its lines is too long to be passed as a single argument.
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_huge_line: bool,
     /// It runs something besides compilers and messages, which may write a source.
     #[serde(skip_serializing_if = "is_false")]
     pub has_other_commands: bool,
@@ -82,7 +90,7 @@ pub struct Recipe {
     pub values: Vec<(String, Vec<u8>)>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CompilerCommand {
     /// From the survey's folder.
     #[serde(with = "paths::stored")]
@@ -91,7 +99,7 @@ pub struct CompilerCommand {
 }
 
 /// A word that is stored as a string, or as bytes where it is not UTF-8.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Text(#[serde(with = "paths::stored")] PathBuf);
 
 impl From<OsString> for Text {

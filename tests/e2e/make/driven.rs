@@ -159,6 +159,7 @@ fn other_shells_and_special_targets_work() {
         ".ONESHELL:",
         ".POSIX:",
         "export",
+        "MAKEFLAGS += --warn-undefined-variables -rR",
         ".SECONDARY:\n.SECONDEXPANSION:\n.DELETE_ON_ERROR:",
     ] {
         let space = chain(&format!(
@@ -200,6 +201,9 @@ fn programs_that_write_the_same_module_file_each_get_their_own() {
     builds(&space, "-j8", &["k1.f90", "k2.f90", "p1.f90", "p2.f90"]);
     builds(&space, "-j8", &[]);
     assert_eq!(space.output("./p1; ./p2"), "1\n2");
+    space.edit("p1.f90", ", n", ", n + 10");
+    run(&space, "-j8").ok();
+    assert_eq!(space.output("./p1; ./p2"), "11\n2");
 }
 
 #[test]
@@ -231,4 +235,49 @@ fn it_works_without_a_home_and_leaves_no_scratch_files_after_a_signal() {
         .ok();
     space.sh(&format!("{bare} fortmod make wait & until [[ -e started ]]; do sleep 0.05; done; kill $!; wait $!")).exits(143);
     assert_eq!(space.output("ls -A ../tmp"), "");
+}
+
+#[test]
+fn a_module_that_leaves_its_source_and_an_old_include_that_shadows_another() {
+    let space = chain(&format!(
+        "{PROGRAM}%.o: %.f90\n\t$(FC) -Ifirst -Isecond -c $<\n"
+    ));
+    space.edit(
+        "c.f90",
+        "integer, parameter :: one = 1",
+        "include 'one.inc'",
+    );
+    space.write("first/later", "integer, parameter :: one = 5\n");
+    space.write("second/one.inc", "integer, parameter :: one = 1\n");
+    builds(&space, "-j8", &["a.f90", "b.f90", "c.f90"]);
+    space.sh("mv first/later first/one.inc").ok();
+    builds(&space, "-j8", &["a.f90", "b.f90", "c.f90"]);
+    assert_eq!(space.output("./prog"), "7");
+    space.edit("c.f90", "module c", "module renamed");
+    run(&space, "-j8").exits(2).says("c.mod");
+}
+
+#[test]
+fn rules_that_name_the_module_file_beside_the_object() {
+    for rule in [
+        "%.o %.mod: %.f90",
+        "a.o b.o c.o: %.o: %.f90\n\t$(FC) -c $<\n%.mod: %.f90",
+    ] {
+        let space = chain(&format!("{PROGRAM}a.o: b.mod\n{rule}\n\t$(FC) -c $<\n"));
+        run(&space, "-j8").ok().lacks("warning");
+        builds(&space, "-j8", &[]);
+        space.edit("c.f90", "= 1", "= 5");
+        builds(&space, "-j8", &["a.f90", "b.f90", "c.f90"]);
+        assert_eq!(space.output("./prog"), "7");
+        builds(&space, "-j8", &[]);
+    }
+}
+
+#[test]
+fn a_line_that_is_too_long_for_a_shell_still_runs() {
+    let space = Space::with(&[("Makefile", "all:\n\t@env true $(shell seq 100000 130000)\n")]);
+    for version in MAKES {
+        use_make(&space, version);
+        builds(&space, "", &[]);
+    }
 }

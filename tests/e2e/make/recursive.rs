@@ -159,3 +159,36 @@ fn the_wrapper_keeps_its_words_and_needs_a_compiler() {
         .exits(2)
         .says("no compiler is named");
 }
+
+#[test]
+fn a_sub_make_that_the_dry_run_cannot_follow_leaves_nothing_stale() {
+    let space = tree(&format!(
+        "{LINK}mid lib: libraries ;\nlibraries:\n\t+./go.sh\n.PHONY: libraries\n"
+    ));
+    space.script("go.sh", "make -C lib && make -C mid");
+    run(&space, "-j8").ok();
+    assert_eq!(space.output("./prog"), "3");
+    space.edit("lib/c.f90", "= 1", "= 5");
+    run(&space, "-j8").ok();
+    assert_eq!(space.output("./prog"), "7");
+}
+
+#[test]
+fn cmakes_makefiles_and_those_with_the_launcher_are_unharmed() {
+    let space = chain("");
+    space.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.25)\nproject(p Fortran)\nadd_executable(prog a.f90 b.f90 c.f90)\n");
+    space.sh("cmake -B build").ok();
+    assert_eq!(
+        compiled(&run(&space, "-C build -j8").ok().lacks("warning")).len(),
+        3
+    );
+    assert_eq!(space.output("build/prog"), "3");
+
+    let space = Space::from("examples/make");
+    assert_eq!(
+        compiled(&run(&space, "-j8").ok().lacks("warning")),
+        ["src/k.F90", "src/p.f90"]
+    );
+    builds(&space, "-j8", &[]);
+    assert_eq!(space.output("make -s run"), "host 8 device 64");
+}

@@ -2,13 +2,13 @@
 
 use super::templates::{self, Origin};
 use crate::{
-    history::{History, modified},
+    history::{Entry, History, modified},
     module_use::ModuleUse,
     state::State,
     survey::{CompilerCommand, Survey, TargetId},
 };
 use fortmod_probe::{
-    Invocation,
+    Compiler, Invocation,
     call::{Call, CallReader, ReadOptions},
 };
 use fortmod_project::project::scans::scan_all;
@@ -72,6 +72,11 @@ struct Place {
 }
 
 impl Sources {
+    pub fn of(&self, target: TargetId) -> &[Source] {
+        let start = self.all.partition_point(|source| source.target < target);
+        &self.all[start..self.all.partition_point(|source| source.target <= target)]
+    }
+
     pub fn temporary_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.temporaries.keys()
     }
@@ -289,7 +294,7 @@ impl<'a> Reader<'a> {
             .iter()
             .flat_map(|recipe| &recipe.preprocessor_flags);
         let mut guess = || {
-            let compiler = fortmod_probe::Compiler::default_for(&[], &survey.folder).ok()?;
+            let compiler = Compiler::default_for(&[], &survey.folder).ok()?;
             let invocation = Invocation::new(
                 &compiler,
                 &Vec::from_iter(flags.clone()),
@@ -307,12 +312,7 @@ impl<'a> Reader<'a> {
         Vec::from_iter(guess())
     }
 
-    fn add_guesses(
-        &mut self,
-        place: Place,
-        guesses: Vec<ModuleUse>,
-        last: Option<&crate::history::Entry>,
-    ) {
+    fn add_guesses(&mut self, place: Place, guesses: Vec<ModuleUse>, last: Option<&Entry>) {
         let says_something = guesses.iter().any(ModuleUse::has_modules);
         let is_edited =
             |usage: &ModuleUse| modified(&usage.source) > last.and_then(|last| last.modified);

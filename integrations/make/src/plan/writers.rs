@@ -18,7 +18,10 @@ pub struct Writers<'a> {
 impl<'a> Writers<'a> {
     pub fn new(survey: &Survey, sources: &'a [Source]) -> Self {
         let mut by_file = HashMap::<_, Vec<_>>::new();
-        for source in sources {
+        for source in sources
+            .iter()
+            .filter(|source| !survey.targets[source.target].is_by_product)
+        {
             for file in &source.usage.writes {
                 by_file.entry(file.as_str()).or_default().push(source);
             }

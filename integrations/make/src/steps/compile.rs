@@ -36,6 +36,9 @@ pub fn around(call: &Call, options: &Options, compile: impl FnOnce() -> Result<u
         entry.outcome = Outcome::Postponed(unready);
         return session.note(&entry).and(Err(error));
     }
+    if entry.sources.iter().any(ModuleUse::lacks_input) {
+        entry.outcome = Outcome::LackedInput;
+    }
     let status = compile();
     if status == Ok(0) {
         entry

@@ -6,6 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 pub struct Rule<'a> {
     pub prerequisites: Vec<&'a [u8]>,
     pub order_only: Vec<&'a [u8]>,
+    /// The other targets of its pattern rule.
+    pub also_makes: Vec<&'a [u8]>,
     pub is_phony: bool,
     pub is_double_colon: bool,
 }
@@ -30,6 +32,7 @@ impl<'a> Database<'a> {
             rest[..end.unwrap_or(rest.len())].windows(2)
         };
         let mut database = Self::default();
+        let mut last = &b""[..];
         let patterns = section("# Pattern-specific Variable Values", "# Directories");
         for pair in patterns.chain(section("# Files", "# files hash-table stats")) {
             let (line, next) = (pair[0], pair[1]);
@@ -37,7 +40,14 @@ impl<'a> Database<'a> {
                 database.target_variables.extend(variable_name(next));
             } else if next.starts_with(b"#  ") && !line.starts_with(b"#") {
                 // Only a rule is followed by the indented notes on a file.
-                database.add_rule(line);
+                last = database.add_rule(line);
+            } else if let Some(names) = line.strip_prefix(b"#  Also makes: ") {
+                database
+                    .rules
+                    .entry(last)
+                    .or_default()
+                    .also_makes
+                    .extend(names.split(|byte| *byte == b' '));
             }
         }
         for name in database
@@ -51,10 +61,11 @@ impl<'a> Database<'a> {
         database
     }
 
-    fn add_rule(&mut self, line: &'a [u8]) {
+    /// Returns the target's name.
+    fn add_rule(&mut self, line: &'a [u8]) -> &'a [u8] {
         let ends_name = |at: &usize| matches!(line[*at..], [b':'] | [b':', b' ' | b':', ..]);
         let Some(colon) = (0..line.len()).find(ends_name) else {
-            return;
+            return line;
         };
         let rule = self.rules.entry(&line[..colon]).or_default();
         rule.is_double_colon = line[colon..].starts_with(b"::");
@@ -65,6 +76,7 @@ impl<'a> Database<'a> {
         rule.prerequisites
             .extend(names.by_ref().take_while(|name| *name != b"|"));
         rule.order_only.extend(names);
+        &line[..colon]
     }
 }
 

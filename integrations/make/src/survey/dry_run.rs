@@ -3,7 +3,7 @@
 //! Even under `-n`, Make runs the lines that start another Make, and the recipes of included
 //! makefiles. Here these go to `steps::recursion`, which runs nothing that could change a file.
 
-use super::{Recipe, Survey, Target, database::Database, recipes};
+use super::{Survey, listing};
 use crate::{
     arguments::{Arguments, split_makeflags},
     rules,
@@ -127,7 +127,7 @@ impl DryRun<'_> {
             }
             session.take_journal::<SubMake>()?;
         }
-        read_listing(&files::read(&listing)?, &mut survey);
+        listing::read(&files::read(&listing)?, &mut survey);
         let ids: HashMap<_, _> = survey
             .targets
             .iter()
@@ -183,7 +183,7 @@ impl DryRun<'_> {
 
     /// Make expands .SHELLFLAGS just before it prints each line of a recipe.
     fn makefile(self, session: &Session) -> Result<Vec<u8>> {
-        let before_each_line = format!("$(info {MARK}S$*)$(info {MARK}T$({TARGET}))");
+        let before_each_line = format!("$(info {MARK}S$(value *))$(info {MARK}T$({TARGET}))");
         let preamble = rules::preamble(session, "dry-run.mk", "dry-line", &before_each_line)?;
         let lists = format!("$(info {MARK}M$(MAKEFILE_LIST))\n$(info {MARK}C$({COMPILERS}))\n");
         Ok([preamble.as_bytes(), lists.as_bytes(), self.questions].concat())
@@ -197,82 +197,4 @@ fn files_without_rule(stderr: &[u8]) -> impl Iterator<Item = OsString> {
         let length = memchr::memmem::find(&line[start..], after)?;
         Some(OsStr::from_bytes(&line[start..start + length]).into())
     })
-}
-
-fn path(name: &[u8]) -> PathBuf {
-    OsStr::from_bytes(name).into()
-}
-
-fn read_listing(listing: &[u8], survey: &mut Survey) {
-    let lines = Vec::from_iter(listing.split(|byte| *byte == b'\n'));
-    let is_banner = |line: &&[u8]| line.starts_with(b"# GNU Make ");
-    let (printed, database) =
-        lines.split_at(lines.iter().position(is_banner).unwrap_or(lines.len()));
-    let mut database = Database::parse(database);
-    let has_one_shell = database.rules.contains_key(&b".ONESHELL"[..]);
-    let mut reader = recipes::Reader::new(&survey.folder);
-    let (mut names, mut ids, mut values) = (Vec::new(), HashMap::new(), Vec::new());
-    let mut stem = &b""[..];
-    for block in printed.chunk_by(|_, next| next.first() != Some(&(MARK as u8))) {
-        match block[0].strip_prefix(&[MARK as u8]).unwrap_or_default() {
-            [b'M', list @ ..] => {
-                let list = list
-                    .split(|byte| *byte == b' ')
-                    .filter(|name| !name.is_empty());
-                survey.makefiles = list
-                    .map(|name| paths::absolute(&survey.folder, path(name)))
-                    .collect();
-            }
-            [b'C', list @ ..] => reader.compilers = OsStr::from_bytes(list).into(),
-            [b'S', text @ ..] => stem = text,
-            [b'V', assignment @ ..] => {
-                let mut parts = assignment.splitn(2, |byte| *byte == b'=');
-                let name = String::from_utf8_lossy(parts.next().unwrap_or_default());
-                values.push((name.into_owned(), parts.next().unwrap_or_default().to_vec()));
-            }
-            [b'T', name @ ..] if !name.is_empty() => {
-                let id = *ids.entry(name).or_insert_with(|| {
-                    names.push(name);
-                    survey.targets.push(Target {
-                        name: path(name),
-                        ..Target::default()
-                    });
-                    names.len() - 1
-                });
-                // What follows the command is a message, of Make's or of the Makefile's.
-                let last = block[1..]
-                    .iter()
-                    .position(|line| !has_one_shell && !line.ends_with(b"\\"));
-                let command = block[1..last.map_or(block.len(), |at| at + 2)].join(&b'\n');
-                let Target { name, recipe, .. } = &mut survey.targets[id];
-                let recipe: &mut Recipe = recipe.get_or_insert_default();
-                recipe.values.append(&mut values);
-                recipe.stem = String::from_utf8_lossy(stem).into();
-                reader.add_line(&command, name, recipe);
-            }
-            _ => {}
-        }
-    }
-    // `names` grows as prerequisites are met, until all that the recipes lead to is there.
-    let mut next = 0;
-    while let Some(name) = names.get(next) {
-        let rule = database.rules.remove(name).unwrap_or_default();
-        let mut id_of = |name| {
-            *ids.entry(name).or_insert_with(|| {
-                names.push(name);
-                survey.targets.push(Target {
-                    name: path(name),
-                    ..Target::default()
-                });
-                names.len() - 1
-            })
-        };
-        let lists = [rule.prerequisites, rule.order_only]
-            .map(|list| list.into_iter().map(&mut id_of).collect());
-        let target = &mut survey.targets[next];
-        [target.prerequisites, target.order_only] = lists;
-        (target.is_phony, target.is_double_colon) = (rule.is_phony, rule.is_double_colon);
-        next += 1;
-    }
-    survey.target_variables = database.target_variables.into_iter().collect();
 }

@@ -15,6 +15,9 @@ use std::{
     process::Command,
 };
 
+/// Linux allows 128 KiB. Make starts a simple command without a shell, so its line may be longer.
+const LONGEST_ARGUMENT: usize = 100_000;
+
 pub struct Reader {
     folder: PathBuf,
     /// The programs in FC and similar variables.
@@ -33,6 +36,7 @@ impl Reader {
     }
 
     pub fn add_line(&mut self, text: &[u8], target: &Path, recipe: &mut Recipe) {
+        recipe.has_huge_line |= text.len() > LONGEST_ARGUMENT;
         let mut assignments = Vec::new();
         for command in shell::parse(text).commands {
             if command.words.is_empty() {
