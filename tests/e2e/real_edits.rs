@@ -72,9 +72,11 @@ fn survives_edits(compiler: &str, quick_sources: &str, quick_edits: u64) {
         "{compiler} {flags}: {edits} edits, {rejected} rejected, {pruned} pruned, {restored} restored"
     );
     assert!(pruned > 0);
-    build("clean", "--modules-first=never").ok();
+    // Objects may hold the build folder's name.
+    space.sh("mv ../build ../edited").ok();
+    build("build", "--modules-first=never").ok();
     space
-        .sh("diff -r ../build/mod ../clean/mod && diff -r -x '*.fortmod' ../build/obj ../clean/obj")
+        .sh("diff -r ../build/mod ../edited/mod && diff -r -x '*.fortmod' ../build/obj ../edited/obj")
         .ok();
 }
 
