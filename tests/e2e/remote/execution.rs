@@ -45,7 +45,7 @@ const ABSOLUTE: &str = "fortmod compile -- gfortran -g -Wall -DTEXT=1 -I\"$PWD/m
 
 #[test]
 fn gfortran_gives_the_local_bytes_and_messages_however_paths_are_spelt() {
-    let (server, space) = (Server::start(), with_module("it's a b=$c"));
+    let (server, space) = (Server::start(), with_module("it's a,b=$c"));
     space.sh("ln -s \"$PWD\" ../link").ok();
     let commands = [
         RELATIVE,

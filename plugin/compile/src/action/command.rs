@@ -251,13 +251,13 @@ const PREFIX_MAPS: &[&str] = &[
 
 /// Temporary files get new names in every run. A comma ends one, as in `--image=file=A,arch=B`.
 fn without_temporary_names(word: &OsStr, temporary: &Path) -> OsString {
-    let parts = word.as_bytes().split(|byte| *byte == b',').map(|part| {
-        match memmem::find(part, temporary.as_os_str().as_bytes()) {
-            Some(start) => [&part[..start], b"TEMPORARY"].concat(),
-            None => part.into(),
-        }
-    });
-    OsString::from_vec(parts.collect::<Vec<_>>().join(&b','))
+    let (mut kept, mut rest) = (Vec::new(), word.as_bytes());
+    while let Some(start) = memmem::find(rest, temporary.as_os_str().as_bytes()) {
+        kept.extend([&rest[..start], b"TEMPORARY"].concat());
+        let name = &rest[start + temporary.as_os_str().len()..];
+        rest = &name[memchr::memchr(b',', name).unwrap_or(name.len())..];
+    }
+    OsString::from_vec([&kept, rest].concat())
 }
 
 /// For options that fortmod has never heard of: a slash, or an ending such as `.yaml`.
