@@ -1,3 +1,5 @@
+# cmake-lint: disable=W0106
+
 # fortmod_install_modules([TARGET] targets... [DESTINATION folder] [COMPONENT name])
 #
 # Installs every variant of the targets' modules, and adds the folder to their installed interface.

@@ -197,6 +197,10 @@ function(_fortmod_prepare_by_compiling targets)
   string(REPLACE "$" "$$" fortmod "${fortmod}")
   set_target_properties(fortmod_prepare PROPERTIES LINK_LIBRARIES "" EXPORT_COMPILE_COMMANDS FALSE
     RULE_LAUNCH_COMPILE "'${fortmod}' cmake prepare --undeclared &&")
+  _fortmod_obstacle(obstacle "${CMAKE_BINARY_DIR}")
+  if(NOT obstacle)
+    _fortmod_hook(fortmod_prepare "")
+  endif()
   # From 3.27 on a collator waits only for linked targets. This link brings no object.
   if(CMAKE_GENERATOR MATCHES "Ninja" AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.27)
     add_library(fortmod_prepare_link INTERFACE)
