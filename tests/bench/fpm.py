@@ -18,7 +18,7 @@ EDITS = {
     "nothing to do": None,
     "body edit": (
         r"(?m)^(?=end subroutine new_basis)",
-        "if (mol%nat < 0) print *, {}\n",
+        "if (mol%nat < 0) self%nao = {}\n",
     ),
     "interface edit": (
         r"(?m)^(?=contains)",
