@@ -85,7 +85,7 @@ pub fn parse(text: &[u8]) -> Line {
     // One for the line, and one for each open subshell.
     let mut folders = vec![Some(PathBuf::new())];
     let mut expecting = Expecting::Command;
-    while let Some(token) = tokens.next() {
+    for token in tokens.by_ref() {
         match (token, expecting) {
             (Token::Word(word), Expecting::CaseSubject) if word.value == "in" => {
                 expecting = Expecting::CasePattern;
