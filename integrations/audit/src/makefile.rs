@@ -32,10 +32,11 @@ impl Rules for &Survey {
 impl Audit {
     pub(crate) fn judge_makefile(&mut self, top: &Survey, reader: &mut Reader) -> Result<()> {
         if let Some(failure) = &top.failure {
-            return Err(
-                Diagnostic::unable(format!("Make's dry run fails: {failure}"))
-                    .help("give the variables and goals that the Makefile needs after `--`"),
-            );
+            return Err(Diagnostic::unable(format!(
+                "{} holds no build.ninja, and Make's dry run there fails: {failure}",
+                top.folder.display()
+            ))
+            .help("give the variables and goals that the Makefile needs after `--`"));
         }
         let everything = reader.read(top, None)?;
         if everything.all.is_empty()
