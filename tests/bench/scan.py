@@ -30,9 +30,8 @@ class Tree:
     flags: Sequence[str] = ()
 
     def sources(self) -> list[str]:
-        found = (
-            p for p in self.folder.rglob("*") if p.suffix.lower() in (".f", ".f90")
-        )
+        files = (path for path in self.folder.rglob("*") if path.is_file())
+        found = (path for path in files if path.suffix.lower() in (".f", ".f90"))
         return sorted(str(path.relative_to(self.folder)) for path in found)
 
 
@@ -73,7 +72,10 @@ class Bench:
         for tree in trees:
             files = tree.sources()
             size = sum((tree.folder / name).stat().st_size for name in files) / 1e6
-            peers = [["makedepf90", *tree.flags, *files], ["cat", *files]]
+            peers = [
+                ["makedepf90", *(f for f in tree.flags if f != "-cpp"), *files],
+                ["cat", *files],
+            ]
             (own, cpu), (peer, _), (cat, _) = self.time(
                 tree, [self.scan(tree, "gfortran"), *peers]
             )
@@ -196,6 +198,14 @@ def main() -> None:
         "--fortmod", type=Path, default=REPOSITORY / "target/release/fortmod"
     )
     parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument(
+        "--also",
+        action="append",
+        default=[],
+        metavar="'FOLDER FLAGS'",
+        help="more sources to compare with the peers",
+    )
+    parser.add_argument("--only-peers", action="store_true")
     arguments = parser.parse_args()
     for tool in (
         "hyperfine",
@@ -222,7 +232,12 @@ def main() -> None:
     print(f"{os.cpu_count()} cores, {arguments.runs} runs each.\n")
     with tempfile.TemporaryDirectory() as scratch:
         trees = [netlib, tblite, preprocessed_tree(Path(scratch, "macros"))]
-        bench.compare_with_peers(trees)
+        more = [shlex.split(words) for words in arguments.also]
+        bench.compare_with_peers(
+            trees + [Tree(Path(w[0]).name, Path(w[0]), w[1:]) for w in more]
+        )
+        if arguments.only_peers:
+            return
         print()
         bench.compare_targets(trees)
         print()
