@@ -10,6 +10,7 @@ mod inputs;
 mod ledger;
 mod manifest;
 mod modules_first;
+mod premises;
 pub mod reader;
 mod refresh;
 mod regeneration;
@@ -33,7 +34,7 @@ use fortmod_scanner::{
     files::{self, Stamp},
 };
 use ledger::Ledger;
-use refresh::Premises;
+use premises::Premises;
 use std::{num::NonZeroUsize, path::PathBuf, process::Command, time::SystemTime};
 use survey::Survey;
 use watched::Watched;
@@ -92,7 +93,7 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
     ledger::refuse_foreign_manifest(settings)?;
     settings.save()?;
     let _turn = state::take_turn(settings);
-    files::remove(&refresh::path(settings))?;
+    files::remove(&premises::path(settings))?;
     // Version 0.1 kept its scans there, at ten times the size.
     files::remove(&settings.state_file("scans.json"))?;
     let (start_time, started) = state::start(settings)?;
@@ -136,7 +137,7 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
         watched: triggers,
         has_news: manifest_changed || has_new_warnings,
         settings: settings.clone(),
-        premises_stamp: Stamp::of(&refresh::path(settings)),
+        premises_stamp: Stamp::of(&premises::path(settings)),
     })
 }
 
@@ -164,7 +165,7 @@ impl Generated {
     /// Does what `generate` would do, if this manifest still holds. Returns whether it does.
     pub fn refresh(&self) -> Result<bool> {
         Ok(
-            Stamp::of(&refresh::path(&self.settings)) == self.premises_stamp
+            Stamp::of(&premises::path(&self.settings)) == self.premises_stamp
                 && refresh::holds(&self.settings)?,
         )
     }

@@ -10,7 +10,7 @@ const START_COST: f64 = 2_000.0;
 /// About a second. A smaller gain is within the error of the estimate.
 const SMALLEST_GAIN: f64 = 50_000.0;
 
-/// An earlier automatic choice stays, because a change of mind would rebuild everything.
+/// An earlier automatic choice stays, because changing it would rebuild everything.
 pub fn choose(project: &Project, earlier: Option<bool>) -> bool {
     let can_split = project.family.conventions().syntax_only_flag.is_some();
     can_split

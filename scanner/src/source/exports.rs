@@ -62,21 +62,22 @@ enum Scope {
     /// With its generic name, which may be empty.
     Interface(Vec<u8>),
     Procedure {
-        /// The module's name that owns the procedure, or nothing if it is not seen from outside.
+        /// The name at module level through which users reach it. Empty if they cannot.
         owner: Vec<u8>,
         /// The dummy arguments and the result.
         visible: Vec<u8>,
     },
 }
 
-/// Takes the statements of one module.
+/// Takes the statements of one module, and notes the facts in them.
 #[derive(Default)]
 pub(super) struct Recorder {
     words: Vec<u8>,
     subject: Vec<u8>,
     scopes: Vec<Scope>,
     open_type: Option<Vec<u8>>,
-    /// Any other type is imported, and has a dispatch table that carries all that it could.
+    /// The types defined here. An imported one needs no following: if it refers to a separate
+    /// procedure, so does its dispatch table, which every `use` of its module loads.
     own_types: FxHashSet<Vec<u8>>,
     has_private_names: bool,
 }

@@ -25,6 +25,7 @@ pub struct Cards {
     ends: Vec<(usize, usize)>,
 }
 
+/// A line of code, split into its fields as a punched card was.
 pub struct Card<'a> {
     pub is_continuation: bool,
     /// From column 7 on, not yet cut off at the margin.

@@ -103,7 +103,7 @@ impl<'s> Macros<'s> {
         self.initial.is_none() && self.own.is_empty() && self.shared.is_none()
     }
 
-    /// Equal for two scans of one target only if their macros are.
+    /// A key for the header cache: if it is equal for two scans of one target, so are their macros.
     pub fn identity(&self) -> Option<(usize, Vec<u8>)> {
         let shared = self
             .shared
@@ -121,6 +121,7 @@ impl<'s> Macros<'s> {
         }
     }
 
+    /// The current definitions, for other scans to `adopt`.
     pub fn freeze(&self) -> Arc<Layer> {
         let mut definitions = self
             .shared

@@ -204,7 +204,7 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
-    /// Takes a first line whose byte order mark brings the margin closer.
+    /// Takes a first line of which gfortran reads less, as it counts the byte order mark as columns.
     fn marked_line(&mut self, mark_length: usize, lines: &mut Lines) -> Result<()> {
         let margin = match self.kind.form {
             Form::Fixed => self.options.language.fixed_length,

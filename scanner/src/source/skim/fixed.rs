@@ -12,7 +12,7 @@ use crate::{
 };
 use memchr::memchr2;
 
-/// A stretch of one file with no `;` and nothing for a preprocessor to do. Its ends are counted
+/// A range of one file with no `;` and nothing for a preprocessor to do. Its ends are counted
 /// back from the end of the file.
 pub(super) struct Quiet {
     from: usize,
