@@ -22,6 +22,7 @@ from pathlib import Path
 
 from builds import (
     CMAKE,
+    FORTMOD,
     HERE,
     Build,
     Step,
@@ -160,8 +161,8 @@ def tax(source: Path, tape: Path | None) -> None:
                 compilers = sum(map(recorded_seconds, paths))
             label = generator + ", modules first" * (passes == "always")
             label += ", cold cache" * has_cache
-            share = f"{100 * used['fortmod'] / compilers:.1f}%"
-            rows.append([label, f"{used['fortmod']:.2f}", f"{compilers:.0f}", share])
+            share = f"{100 * used[FORTMOD.name] / compilers:.1f}%"
+            rows.append([label, f"{used[FORTMOD.name]:.2f}", f"{compilers:.0f}", share])
     title = "CPU time, replayed" if tape else "CPU time"
     table([title, "fortmod, s", "compilers, s", "share"], rows)
 
