@@ -164,7 +164,10 @@ impl Action {
 
 #[cfg(test)]
 mod tests {
-    use super::{Dependence::*, *};
+    use super::{
+        Dependence::{MappedPaths, Paths, Place, SourcePath},
+        *,
+    };
 
     pub fn action(flags: &str) -> Action {
         let digest = |text: &str| Digest::of(text.as_bytes());
@@ -185,7 +188,7 @@ mod tests {
                 intrinsic: false,
                 digest: digest("module"),
             }],
-            place: Place {
+            place: super::Place {
                 working_folder: "/work/build".into(),
                 shell_folder: None,
                 module_files: vec!["/work/build/m.mod".into()],

@@ -174,10 +174,12 @@ impl IncludeCache {
         drop(known);
         let mut bytes = Vec::new();
         let may_exist = self.listings.may_hold(folder, name);
-        let found = match may_exist
-            .then(|| read(&candidate, &mut bytes))
-            .unwrap_or(Err(ErrorKind::NotFound.into()))
-        {
+        let opened = if may_exist {
+            read(&candidate, &mut bytes)
+        } else {
+            Err(ErrorKind::NotFound.into())
+        };
+        let found = match opened {
             Ok(_) => {
                 let path = paths::absolute(Path::new("/"), &candidate);
                 Some(Arc::new(Included {

@@ -96,10 +96,12 @@ fn without_unused_values(lines: &[&str]) -> String {
             && names(line, '%')
                 .next()
                 .is_some_and(|name| mentions[name] == 1);
-        match is_unused {
-            true => names(line, '%')
-                .for_each(|name| drop(mentions.entry(name).and_modify(|count| *count -= 1))),
-            false => kept.push(*line),
+        if is_unused {
+            for name in names(line, '%') {
+                mentions.entry(name).and_modify(|count| *count -= 1);
+            }
+        } else {
+            kept.push(*line);
         }
     }
     let (mut numbers, mut text) = (HashMap::new(), String::new());
