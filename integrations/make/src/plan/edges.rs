@@ -1,0 +1,221 @@
+//! Turns what sources need into edges between Make's targets.
+
+use super::{
+    Need,
+    order::{Edge, Reason},
+    sources::{Certainty, Source, Sources},
+    writers::Writers,
+};
+use crate::{
+    stamps,
+    state::State,
+    survey::{Survey, TargetId},
+};
+use fortmod_scanner::Result;
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+pub struct Planner<'a> {
+    survey: &'a Survey,
+    state: &'a State,
+    pub writers: Writers<'a>,
+    /// The targets that have a recipe, by their absolute paths.
+    made: HashMap<PathBuf, TargetId>,
+    /// The stamps that have been brought up to date.
+    refreshed: HashSet<PathBuf>,
+    pub edges: Vec<Edge>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(
+        survey: &'a Survey,
+        sources: &'a Sources,
+        needs: &[Need],
+        state: &'a State,
+    ) -> Result<Self> {
+        let mut planner = Self {
+            survey,
+            state,
+            writers: Writers::new(survey, &sources.all),
+            made: survey
+                .recipes()
+                .map(|(id, _)| (survey.path(id), id))
+                .collect(),
+            refreshed: HashSet::new(),
+            edges: Vec::new(),
+        };
+        needs.iter().try_for_each(|need| planner.add_need(need))?;
+        planner.add_missing_includes(sources);
+        planner.add_unknown_sources(sources);
+        planner.add_contested_modules(needs);
+        Ok(planner)
+    }
+
+    pub fn wait(&mut self, user: TargetId, after: TargetId) {
+        self.edges.push(Edge {
+            user,
+            after: Some(after),
+            file: None,
+            reason: Reason::Precaution,
+        });
+    }
+
+    fn add_need(&mut self, need: &Need) -> Result<()> {
+        let Need { user, file, writer } = need;
+        let after = writer
+            .map(|writer| writer.target)
+            .or(self.made.get(file).copied());
+        let only_orders = user.is_in_sub_make || self.survey.targets[user.target].is_phony;
+        if after == Some(user.target) || (after.is_none() && only_orders) {
+            return Ok(());
+        }
+        let is_module = !user.usage.includes.contains(file);
+        let watched = match writer {
+            _ if !is_module => file.clone(),
+            // Its contents go back and forth between the sources that write it.
+            Some(writer)
+                if self.writers.rivals(writer, file).next().is_some()
+                    && !self.survey.targets[writer.target].is_phony =>
+            {
+                self.survey.path(writer.target)
+            }
+            _ => {
+                let usage = &writer.unwrap_or(user).usage;
+                let stamp = stamps::path(self.state, usage, file);
+                if self.refreshed.insert(stamp.clone()) {
+                    stamps::refresh(self.state, usage, file)?;
+                }
+                stamp
+            }
+        };
+        let rebuilds = !is_module || user.certainty != Certainty::Doubted;
+        let is_sure =
+            |source: &Source| source.certainty == Certainty::Scanned && !source.is_in_sub_make;
+        self.edges.push(Edge {
+            user: user.target,
+            after,
+            file: (rebuilds && !self.survey.targets[user.target].is_by_product).then_some(watched),
+            reason: match is_sure(user) && writer.is_none_or(is_sure) {
+                true => Reason::Reads(file.clone()),
+                false => Reason::MayRead,
+            },
+        });
+        if let Some(writer) =
+            writer.filter(|writer| !user.usage.search_path.contains(&writer.usage.module_folder))
+        {
+            self.wait_for_movers(user, writer, file);
+        }
+        Ok(())
+    }
+
+    /// The module reaches its user only when some recipe has copied it.
+    fn wait_for_movers(&mut self, user: &Source, writer: &Source, module: &Path) {
+        let name = module.file_name().unwrap_or_default();
+        let copies = user
+            .usage
+            .search_path
+            .iter()
+            .filter_map(|folder| self.made.get(&folder.join(name)));
+        let mut movers = Vec::from_iter(copies.copied());
+        if movers.is_empty() && !self.writers.movers.contains(&writer.target) {
+            let mut later = self.writers.movers.range(writer.target..).copied();
+            movers.extend(later.next());
+            movers.extend(later.take_while(|mover| *mover < user.target));
+        }
+        movers
+            .into_iter()
+            .for_each(|mover| self.wait(user.target, mover));
+    }
+
+    /// An include that is not there yet may be a target.
+    fn add_missing_includes(&mut self, sources: &Sources) {
+        for user in &sources.all {
+            for name in &user.usage.missing_includes {
+                let name = Path::new(name).file_name();
+                let makers = Vec::from_iter(
+                    self.made
+                        .iter()
+                        .filter(|(path, _)| path.file_name() == name),
+                );
+                self.edges.extend(makers.into_iter().map(|(path, id)| Edge {
+                    user: user.target,
+                    after: Some(*id),
+                    file: Some(path.clone()),
+                    reason: Reason::MayRead,
+                }));
+            }
+        }
+    }
+
+    /// A source that is still to be generated may provide any module that is missing, and one of
+    /// which nothing is known may use any module.
+    fn add_unknown_sources(&mut self, sources: &Sources) {
+        let is_unwritten = |user: &Source| {
+            let mut reads = user.usage.reads.iter();
+            reads.any(|(file, read)| {
+                !read.is_intrinsic
+                    && self.writers.for_user(user, file).is_none()
+                    && user.usage.find(file).is_none()
+            })
+        };
+        let doubtful = sources
+            .all
+            .iter()
+            .filter(|source| source.certainty != Certainty::Scanned);
+        let doubtful = BTreeSet::from_iter(
+            doubtful
+                .map(|source| source.target)
+                .chain(sources.unknown.iter().copied()),
+        );
+        if doubtful.is_empty() {
+            return;
+        }
+        let needed = |id: &&TargetId| !self.survey.targets[**id].is_spare;
+        let users = BTreeSet::from_iter(
+            sources
+                .all
+                .iter()
+                .filter(|user| is_unwritten(user))
+                .map(|user| user.target),
+        );
+        let providers = sources
+            .all
+            .iter()
+            .filter(|source| !source.usage.writes.is_empty());
+        let providers = BTreeSet::from_iter(providers.map(|source| source.target));
+        for (waiting, awaited, reason) in [
+            (&users, &doubtful, Reason::MayRead),
+            (&sources.unknown, &providers, Reason::Precaution),
+        ] {
+            let awaited = Vec::from_iter(awaited.iter().filter(needed));
+
+            for user in waiting {
+                self.edges.extend(awaited.iter().map(|after| Edge {
+                    user: *user,
+                    after: Some(**after),
+                    file: None,
+                    reason: reason.clone(),
+                }));
+            }
+        }
+    }
+
+    /// Where two sources write one module file, the second waits until the first has been used.
+    fn add_contested_modules(&mut self, needs: &[Need]) {
+        for need in needs {
+            let Some(writer) = need.writer else { continue };
+            let rivals = self.writers.rivals(writer, &need.file);
+            for rival in Vec::from_iter(
+                rivals
+                    .map(|rival| rival.target)
+                    .filter(|rival| *rival > writer.target),
+            ) {
+                if !self.survey.targets[rival].is_spare {
+                    self.wait(rival, need.user.target);
+                }
+            }
+        }
+    }
+}
