@@ -3,6 +3,7 @@
 import heapq
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -34,6 +35,12 @@ def run(command: Sequence[Word], variables: Mapping[str, str] = {}) -> str:
     return done.stdout
 
 
+def cpu_seconds() -> float:
+    """Of all the child processes that have ended."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def copy_tblite(real: Path, scratch: Path) -> Path:
     original = real / "tblite-0.8.0/subprojects/tblite"
     if not original.is_dir():
@@ -49,6 +56,7 @@ def copy_tblite(real: Path, scratch: Path) -> Path:
 class Result:
     seconds: float
     code_generations: int
+    cpu_seconds: float
 
 
 @dataclass
@@ -78,12 +86,12 @@ class Build:
             run(self.configure)
 
     def build(self, **variables: str) -> Result:
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), cpu_seconds()
         output = run(self.command, {"FORTMOD_EXPLAIN": "1", **variables})
         seconds = time.perf_counter() - start
         steps = re.findall(r"\] (?:Building Fortran object|Fortran )", output)
         skipped = re.findall(r"\((?:pruned: |restored from the cache)", output)
-        return Result(seconds, len(steps) - len(skipped))
+        return Result(seconds, len(steps) - len(skipped), cpu_seconds() - cpu_start)
 
     def steps(self) -> dict[str, Step]:
         """Ninja's graph of the finished build, with the times in its log."""

@@ -6,7 +6,6 @@ afresh, and ends with status 1 if a pruned object is unlike a clean one. The rep
 """
 
 import argparse
-import resource
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -14,11 +13,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from builds import FORTMOD, Build, Word, run, table
-
-
-def cpu_seconds() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
 
 
 @dataclass
@@ -29,9 +23,9 @@ class Contestant:
     seconds: float = 0
 
     def update(self) -> None:
-        start = cpu_seconds()
-        self.files += self.build.build(**self.variables).code_generations
-        self.seconds += cpu_seconds() - start
+        result = self.build.build(**self.variables)
+        self.files += result.code_generations
+        self.seconds += result.cpu_seconds
 
     def outputs(self) -> dict[Path, bytes]:
         folder = self.build.folder

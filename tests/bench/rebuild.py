@@ -97,13 +97,13 @@ def unused_constant(builds: Sequence[Build], source: Path) -> None:
     module.write_text(module.read_text().replace(END, UNUSED_CONSTANT + END))
     results = [build.build(FORTMOD_PRUNE="1") for build in builds]
     table(
-        ["one unused constant", "code generations", "s", "times as fast as stock"],
+        ["one unused constant", "code generations", "CPU, s", "times as fast as stock"],
         [
             [
                 build.name,
                 r.code_generations,
-                f"{r.seconds:.2f}",
-                f"{results[0].seconds / r.seconds:.1f}",
+                f"{r.cpu_seconds:.1f}",
+                f"{results[0].cpu_seconds / r.cpu_seconds:.1f}",
             ]
             for build, r in zip(builds, results)
         ],
@@ -131,9 +131,13 @@ def main() -> None:
             side_by_side([stock, hooked])
             return
         if arguments.only == "edit":
+            rows = []
             for build in (stock, own):
                 build.wipe()
-                build.build(FORTMOD_PRUNE="1")
+                rows.append(
+                    [build.name, f"{build.build(FORTMOD_PRUNE='1').cpu_seconds:.1f}"]
+                )
+            table(["clean build, with pruning on", "CPU, s"], rows)
             unused_constant([stock, own], source)
             return
         peer = clean_builds([stock, hooked, own], arguments.rounds)
