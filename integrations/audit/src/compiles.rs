@@ -110,7 +110,9 @@ impl Finder<'_> {
                 {
                     self.find_real_source(producer, &run, &mut compile)?;
                 }
-                compiles.push(compile);
+                if !launch::is_placeholder(&compile.source) {
+                    compiles.push(compile);
+                }
             }
         }
         Ok(compiles)

@@ -35,6 +35,13 @@ pub fn added_flag(object: &Path) -> Option<String> {
     ScanRecord::load(object)?.added_flag
 }
 
+/// Whether the source is one that the hook made for modules first, and none of the project's.
+pub fn is_placeholder(source: &Path) -> bool {
+    source
+        .ancestors()
+        .any(|folder| folder.ends_with("CMakeFiles/fortmod/modules"))
+}
+
 /// For the object of a placeholder: the compile command whose module files its edge writes.
 pub fn modules_pass(object: &Path) -> Option<Vec<OsString>> {
     let record =
