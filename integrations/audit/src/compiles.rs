@@ -58,7 +58,7 @@ impl Finder<'_> {
                         .at(edge.at.clone(), "")
                         .help("run `fortmod check` on the sources, with the flags that the step uses"),
                 ),
-                Ok(found) => compiles.extend(found),
+                Ok(found) => compiles.extend(found.into_iter().filter(|compile| !launch::is_placeholder(&compile.source))),
                 Err(error) if seems_to_compile && !unknown.contains(&error) => unknown.push(error),
                 Err(error) => tracing::debug!("no compile at {}: {}", edge.at, error.message),
             }
@@ -110,9 +110,7 @@ impl Finder<'_> {
                 {
                     self.find_real_source(producer, &run, &mut compile)?;
                 }
-                if !launch::is_placeholder(&compile.source) {
-                    compiles.push(compile);
-                }
+                compiles.push(compile);
             }
         }
         Ok(compiles)

@@ -17,6 +17,7 @@ use std::{
     collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 /// Returns the files that now belong to this compile.
@@ -40,13 +41,6 @@ pub fn modules(
 
 /// Comes after the modules: Make takes a new object as a sign that all is done.
 pub fn object(plan: &Plan, workspace: &Workspace) -> Result<()> {
-    // A module that is newer than its object sets off Make's built-in rule for Modula-2.
-    let written = workspace.object.as_ref().or(plan.object.as_ref());
-    if let Some(path) =
-        written.filter(|path| !plan.host().scan.provides.is_empty() && path.exists())
-    {
-        touch(path)?;
-    }
     let (Some(private), Some(object)) = (&workspace.object, &plan.object) else {
         return Ok(());
     };
@@ -147,6 +141,17 @@ fn verify(plan: &Plan, artifacts: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
     }
 }
 
+/// Gives a new object the present date, and returns that for its new modules. Make takes a newer
+/// `k.mod` for the Modula-2 source of `k.o`, and an older one for out of date.
+fn common_date(plan: &Plan, workspace: &Workspace) -> Option<SystemTime> {
+    let object = workspace
+        .object
+        .as_ref()
+        .or(plan.object.as_ref().filter(|_| !plan.can_move_object()))?;
+    (plan.request.phase == Phase::Whole).then(|| touch(object).ok())??;
+    object.metadata().ok()?.modified().ok()
+}
+
 fn replace(
     plan: &Plan,
     workspace: &Workspace,
@@ -156,6 +161,9 @@ fn replace(
     // A module may be moving between two sources that compile at once. Not every file system locks.
     let _lock =
         fs::File::open(&plan.module_folder).and_then(|folder| folder.lock().map(|()| folder));
+    let date = (!artifacts.is_empty())
+        .then(|| common_date(plan, workspace))
+        .flatten();
     let mut published = Vec::new();
     let mut moves = Vec::new();
     for (path, contents) in artifacts {
@@ -166,7 +174,7 @@ fn replace(
         {
             Some(unchanged) => published.push(unchanged.clone()),
             None => {
-                let (temporary, inode) = prepare(workspace, &path, &contents)?;
+                let (temporary, inode) = prepare(workspace, &path, &contents, date)?;
                 published.push(Published {
                     path: path.clone(),
                     digest,
@@ -188,7 +196,13 @@ fn replace(
     if plan.request.caller != crate::Caller::OwnRules {
         for host in with_changed_variants(plan, &previous, &published) {
             let incoming = moves.iter().find(|(_, path)| *path == host);
-            touch(incoming.map_or(&host, |(temporary, _)| temporary))?;
+            let path = incoming.map_or(&host, |(temporary, _)| temporary);
+            match date {
+                Some(date) => fs::File::open(path)
+                    .and_then(|file| file.set_modified(date))
+                    .map_err(Diagnostic::io("set the date of", path))?,
+                None => touch(path)?,
+            }
         }
     }
     moves
@@ -236,16 +250,24 @@ fn with_changed_variants(plan: &Plan, old: &[Published], new: &[Published]) -> V
 }
 
 /// Writes beside `path`. An equal file there passes its date on, so that its users stay built.
-fn prepare(workspace: &Workspace, path: &Path, contents: &[u8]) -> Result<(PathBuf, u64)> {
+fn prepare(
+    workspace: &Workspace,
+    path: &Path,
+    contents: &[u8],
+    date: Option<SystemTime>,
+) -> Result<(PathBuf, u64)> {
     let name = Digest::of_value(&(path, &workspace.folder));
     let temporary = path.with_file_name(format!(".fortmod-{name}"));
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         fs::write(&temporary, contents)?;
-        if fs::read(path).is_ok_and(|old| old == contents) {
-            fs::File::open(&temporary)?.set_modified(path.metadata()?.modified()?)?;
-        }
-        Ok(())
+        let date = match fs::read(path).is_ok_and(|old| old == contents) {
+            true => Some(path.metadata()?.modified()?),
+            false => date,
+        };
+        date.map_or(Ok(()), |date| {
+            fs::File::open(&temporary)?.set_modified(date)
+        })
     };
     write().map_err(Diagnostic::io("write", path))?;
     Ok((

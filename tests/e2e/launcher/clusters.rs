@@ -71,7 +71,9 @@ fn a_module_file_that_was_cut_short_is_made_again() {
             .ok();
         space.edit("main.f90", ", n", ", n + 1");
         assert_eq!(
-            space.output(&format!("{build} >&2 && $(find build -type f -name main)")),
+            space.output(&format!(
+                "{build} >&2 && $(find build -type f -executable -name main)"
+            )),
             "2"
         );
     }

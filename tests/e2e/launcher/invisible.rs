@@ -68,9 +68,9 @@ fn it_needs_no_home_and_no_temporary_folder() {
 }
 
 #[test]
-fn an_object_is_never_older_than_its_modules() {
+fn an_object_has_the_date_of_its_new_modules() {
     let space = Space::with(&[("a.f90", TWO_MODULES)]);
     space.script("slow", "gfortran \"$@\" && sleep 0.05");
-    space.fortmod("compile -- ./slow -c a.f90").ok();
-    assert!(space.modified("a.o") >= space.modified("high.mod"));
+    space.fortmod("compile -- ./slow -Jmod -c a.f90").ok();
+    assert_eq!(space.modified("a.o"), space.modified("mod/high.mod"));
 }

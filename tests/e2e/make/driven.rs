@@ -181,6 +181,8 @@ fn vpath_object_folders_and_archive_members_work() {
     );
     builds(&space, "-C build", &["../a.f90", "../b.f90", "../c.f90"]);
     assert_eq!(space.output("build/prog"), "3");
+    // An archive keeps its members' dates in whole seconds.
+    space.sh("sleep 1.1").ok();
     space.edit("c.f90", "= 1", "= 5");
     run(&space, "-C build").ok();
     assert_eq!(space.output("build/prog"), "7");
