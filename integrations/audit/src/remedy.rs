@@ -46,7 +46,7 @@ fn meson(folder: &Path) -> Option<String> {
     if Call::split(&compiler)?.fortmod_words().is_some() {
         return None;
     }
-    let launched = [&["fortmod", "compile", "--"], &compiler[..]].concat();
+    let launched = [&["fortmod", "--"], &compiler[..]].concat();
     let setup = [
         "meson",
         "setup",
