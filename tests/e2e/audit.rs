@@ -225,7 +225,8 @@ fn a_hooked_build_is_judged_by_its_real_sources() {
     unbuilt
         .says("and audit again")
         .says("This build goes through fortmod.");
-    space.ninja().ok();
+    // b comes to declare k.mod, which a has to take over below.
+    space.sh("ninja -C build b && ninja -C build").ok();
     space.edit("p.f90", "program p\n", "program p ! edited\n");
     space.ninja().ok();
     assert_eq!(audit(&space, 0), [""; 0]);

@@ -10,7 +10,7 @@ use fortmod_compile::Phase;
 use fortmod_scanner::{Digest, Result, files, paths};
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -63,9 +63,7 @@ pub fn prepare(tree: &Tree, binary: &Path, is_declared: bool) -> Result<()> {
 
 /// Removes what the hook has built, so that stock CMake starts from nothing of fortmod's.
 pub fn withdraw(tree: &Tree) -> Result<()> {
-    for object in Objects::load(tree)?.objects {
-        remove_outputs(tree, &object)?;
-    }
+    remove_outputs(tree, &Vec::from_iter(&Objects::load(tree)?.objects))?;
     ["objects", "targets"]
         .iter()
         .try_for_each(|name| files::remove(&tree.state(name)))
@@ -78,14 +76,22 @@ fn forget_what_changed(tree: &Tree, current: &Objects) -> Result<()> {
         .iter()
         .map(|object| (&object.path, object.command))
         .collect();
+    let mut gone = Vec::new();
     for object in &before.objects {
         match commands.get(&object.path) {
             Some(command) if *command == object.command => {}
             Some(_) => mark_outdated(object)?,
-            None => remove_outputs(tree, object)?,
+            None => gone.push(object),
         }
     }
-    Ok(())
+    let heirs = remove_outputs(tree, &gone)?;
+    // Only the first writer of a module file declares it, and a scan decides that.
+    let is_heir = |object: &&Object| heirs.contains(&object.path);
+    current
+        .objects
+        .iter()
+        .filter(is_heir)
+        .try_for_each(forget_scan)
 }
 
 /// Until it is scanned again, other scans must not go by what its old command wrote.
@@ -110,18 +116,32 @@ fn forget_scan(object: &Object) -> Result<()> {
     }
 }
 
-/// Removes an object, and those of its module files that no other one writes.
-fn remove_outputs(tree: &Tree, object: &Object) -> Result<()> {
+/// Removes objects, and those of their module files that no other one writes. Returns the objects
+/// that are now the first writers of the rest.
+fn remove_outputs(tree: &Tree, objects: &[&Object]) -> Result<HashSet<PathBuf>> {
+    let mut heirs = HashSet::new();
+    // A placeholder's modules are in a record of its real object, which has to last until then.
+    for object in objects {
+        heirs.extend(remove_modules(tree, object)?);
+    }
+    for object in objects {
+        remove_object(object)?;
+    }
+    Ok(heirs)
+}
+
+fn remove_modules(tree: &Tree, object: &Object) -> Result<Vec<PathBuf>> {
     let path = &object.path;
     let (Some(record), Ok(support)) = (ScanRecord::load(path), support_folder(path)) else {
-        return Ok(());
+        return Ok(Vec::new());
     };
     tracing::debug!("{} has left the build", path.display());
     let writers = ModuleWriters::new(tree, support);
-    let mut still_written = Vec::new();
+    let (mut still_written, mut heirs) = (Vec::new(), Vec::new());
     for name in &record.provides {
-        if writers.remove(&record.module_folder, name, path)? {
+        if let Some(first) = writers.remove(&record.module_folder, name, path)? {
             still_written.push(module_of(name.as_ref()));
+            heirs.extend((!record.stand_ins.contains(name)).then_some(first));
         }
         files::remove(&kept_file(path, name)?)?;
     }
@@ -131,6 +151,14 @@ fn remove_outputs(tree: &Tree, object: &Object) -> Result<()> {
         {
             files::remove(&file)?;
         }
+    }
+    Ok(heirs)
+}
+
+fn remove_object(object: &Object) -> Result<()> {
+    let path = &object.path;
+    if ScanRecord::load(path).is_none() {
+        return Ok(());
     }
     // Should the source come back, it has to be scanned and compiled.
     forget_scan(object)?;

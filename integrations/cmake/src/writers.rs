@@ -122,16 +122,16 @@ impl<'a> ModuleWriters<'a> {
         files::remove(&draft).map(|()| is_first)
     }
 
-    /// Returns whether the file has other writers.
-    pub fn remove(&self, folder: &Path, name: &str, object: &Path) -> Result<bool> {
+    /// Returns the first of the file's other writers.
+    pub fn remove(&self, folder: &Path, name: &str, object: &Path) -> Result<Option<PathBuf>> {
         let mut objects = self.of(folder, name);
         let count = objects.len();
         objects.retain(|other| other != object);
-        let any_left = !objects.is_empty();
+        let first = objects.first().cloned();
         if objects.len() < count {
             self.set(folder, name, objects)?;
         }
-        Ok(any_left)
+        Ok(first)
     }
 
     /// Enters `object` as a writer of what `scanned` provides, and of nothing else. Returns the

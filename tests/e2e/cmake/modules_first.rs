@@ -63,6 +63,19 @@ for _ in {{1..1200}}; do (($(ls \"$begun\" | wc -l) >= {count})) && exec \"$@\";
     assert_eq!(space.output("build/p"), "1");
 }
 
+matrix!(a_source_that_leaves_takes_its_module_along: ninja = OLDEST NINJA, make = OLDEST MAKE);
+
+fn a_source_that_leaves_takes_its_module_along(cmake: &'static str, generator: &'static str) {
+    let space = libraries();
+    space.write("extra.f90", constant("extra", "n", 1));
+    space.edit("CMakeLists.txt", "top.f90", "extra.f90 top.f90");
+    let build = Build::start(&space, cmake, generator, ALWAYS);
+    assert!(space.exists("build/extra.mod"));
+    space.edit("CMakeLists.txt", "extra.f90 ", "");
+    build.build().ok();
+    assert!(!space.exists("build/extra.mod") && space.exists("build/top.mod"));
+}
+
 matrix!(two_passes_give_what_one_gives: oldest = OLDEST NINJA, newest = NEWEST NINJA, multi = NEWEST MULTI, make = OLDEST MAKE);
 
 fn two_passes_give_what_one_gives(cmake: &'static str, generator: &'static str) {
