@@ -188,6 +188,9 @@ const OPERATORS: [&str; 26] = [
 
 /// A relational operator has two spellings.
 fn canonical(name: &str) -> &str {
+    if !name.ends_with(".)") {
+        return name;
+    }
     let (symbols, words) = OPERATORS[12..24].split_at(6);
     words
         .iter()

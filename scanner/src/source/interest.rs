@@ -1,7 +1,9 @@
 //! Tells from its first letters whether a statement can matter.
 
-use super::lines::ByteSet;
-use memchr::{memchr, memchr2_iter};
+use super::{
+    block::{WIDTH, position},
+    lines::ByteSet,
+};
 
 /// Which statements matter at one point of a source.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,7 +104,9 @@ impl Interest {
             .take_while(|&&byte| byte <= b' ' || byte.is_ascii_digit());
         !text.is_empty()
             && self
-                .judge(&text[label.count()..], || is_whole.then_some(text))
+                .judge(&text[label.count()..], || {
+                    !is_whole || may_call_function(text)
+                })
                 .is_none()
     }
 
@@ -110,15 +114,12 @@ impl Interest {
     /// `text` starts after the label, and may run on past the end of the line.
     #[inline]
     pub fn rules_out(self, text: &[u8]) -> Option<usize> {
-        self.judge(text, || {
-            let line = &text[..memchr(b'\n', text).unwrap_or(text.len())];
-            memchr(b'&', line).is_none().then_some(line)
-        })
+        self.judge(text, || may_call_function(text))
     }
 
-    /// `whole` gives all of the statement, if that is at hand.
+    /// `may_call` tells whether the statement, as a declaration, may call a function.
     #[inline]
-    fn judge<'a>(self, text: &[u8], whole: impl FnOnce() -> Option<&'a [u8]>) -> Option<usize> {
+    fn judge(self, text: &[u8], may_call: impl FnOnce() -> bool) -> Option<usize> {
         let mut letters = Letters { text, read: 0 };
         let first = letters.next()?;
         match self {
@@ -128,18 +129,13 @@ impl Interest {
                 return is_binding.then_some(letters.read);
             }
             Self::Structure => {}
-            _ if self.wants_declaration(first, letters, whole) => return None,
+            _ if self.wants_declaration(first, letters, may_call) => return None,
             _ => {}
         }
         letters.differ_from_structure(first).map(|()| letters.read)
     }
 
-    fn wants_declaration<'a>(
-        self,
-        first: u8,
-        rest: Letters,
-        whole: impl FnOnce() -> Option<&'a [u8]>,
-    ) -> bool {
+    fn wants_declaration(self, first: u8, rest: Letters, may_call: impl FnOnce() -> bool) -> bool {
         let (is_derived, is_intrinsic) = match first {
             b'p' => return rest.may_spell_any(&["rocedure", "ublic", "rivate"]),
             b't' => (rest.may_spell_any(&["ype"]), false),
@@ -156,18 +152,24 @@ impl Interest {
         match self {
             Self::ModuleNames => is_derived,
             Self::ArgumentsAndTypes if is_derived => true,
-            _ => (is_derived || is_intrinsic) && whole().is_none_or(has_nested_parentheses),
+            _ => (is_derived || is_intrinsic) && may_call(),
         }
     }
 }
 
-/// A function call in a declaration stands inside other parentheses.
-fn has_nested_parentheses(text: &[u8]) -> bool {
-    let mut is_open = false;
-    memchr2_iter(b'(', b')', text).any(|at| {
-        let opens = text[at] == b'(';
-        std::mem::replace(&mut is_open, opens) && opens
-    })
+/// Whether the first line of `text` is continued, or has parentheses inside others, as a function
+/// call in a declaration has.
+fn may_call_function(text: &[u8]) -> bool {
+    let mut is_open = 0;
+    let stop = position(text, |block| {
+        let opening = block.equal(b'(');
+        let others = !(opening | block.equal(b')'));
+        // Adding a bit after each `(` carries it on to the next parenthesis.
+        let (sum, overflows) = others.overflowing_add(opening << 1 | is_open);
+        is_open = u64::from(overflows) | opening >> (WIDTH - 1);
+        (sum & opening) | block.any_of(b"&\n")
+    });
+    text.get(stop).is_some_and(|&byte| byte != b'\n')
 }
 
 #[cfg(test)]
@@ -208,6 +210,12 @@ mod tests {
         assert!(Arguments.rules_out(b"real(8) x(n)\nreal y(f(n))").is_some());
         assert!(Arguments.rules_out(b"real y(f(n))").is_none());
         assert!(Arguments.rules_out(b"real y(&\n").is_none());
+        for gap in 0..3 * super::WIDTH {
+            for (inner, is_call) in [("(", true), (")(", false)] {
+                let text = format!("real{:gap$}({:gap$}{inner}n)", "", "");
+                assert_eq!(Arguments.rules_out(text.as_bytes()).is_none(), is_call);
+            }
+        }
         assert!(ModuleNames.rules_out(b"real y(f(n))").is_some());
     }
 }

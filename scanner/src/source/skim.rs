@@ -5,6 +5,7 @@
 
 mod fixed;
 mod free;
+mod sieve;
 
 use super::{lines::Lines, reader::Reader};
 use crate::{Result, toolchain::dialect::Form};

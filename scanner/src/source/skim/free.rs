@@ -3,7 +3,7 @@
 //! Every line is judged as if a statement began there, so continuations and character constants
 //! need no following. Only where a line may matter is the start of its statement looked for.
 
-use super::is_plain;
+use super::{is_plain, sieve::Sieve};
 use crate::source::{
     block::{Block, WIDTH},
     interest::Interest,
@@ -25,8 +25,13 @@ impl Reader<'_> {
         let first_bytes = interest
             .first_bytes()
             .union(self.macros.kinds().first_bytes);
+        let sieve = match interest {
+            Interest::Structure if !has_macros => &Sieve::STRUCTURE,
+            Interest::Structure if self.macros.kinds().all_start_with_capital => &Sieve::LOWER_CASE,
+            _ => &Sieve::COMMENTS,
+        };
         in_windows(text, |window, after| {
-            let length = lines_before(window, first_bytes, |start| {
+            let length = lines_before(window, sieve, first_bytes, |start| {
                 match interest.rules_out(start) {
                     Some(letters) => has_macros && self.macros.starts_within(start, letters),
                     None => true,
@@ -67,9 +72,12 @@ impl Reader<'_> {
 /// In a branch that is turned off, the length of the lines before the next directive or include.
 pub fn inactive_length(text: &[u8]) -> usize {
     in_windows(text, |window, _| {
-        let length = lines_before(window, const { ByteSet::of(b"#iI") }, |start| {
-            Interest::Structure.rules_out(start).is_none()
-        });
+        let length = lines_before(
+            window,
+            &Sieve::STRUCTURE,
+            const { ByteSet::of(b"#iI") },
+            |start| Interest::Structure.rules_out(start).is_none(),
+        );
         lines_before_c_syntax(&window[..length])
     })
 }
@@ -97,41 +105,50 @@ fn in_windows(text: &[u8], mut length: impl FnMut(&[u8], &[u8]) -> usize) -> usi
 #[inline]
 fn lines_before(
     text: &[u8],
+    sieve: &Sieve,
     first_bytes: ByteSet,
     mut may_matter: impl FnMut(&[u8]) -> bool,
 ) -> usize {
     const LEADING: ByteSet = ByteSet::of(b"0123456789& \t\x0c");
     let noticed = first_bytes.union(LEADING).union(ByteSet::of(b"!"));
-    let (mut offset, mut carry) = (0, 1);
-    while offset < text.len() {
-        let block = Block::load(&text[offset..]);
+    let mut stops = |mut start: &[u8]| loop {
+        match start {
+            [first, rest @ ..] if noticed.contains(*first) => match first {
+                b'!' => break !is_plain(rest),
+                b'\n' => break false,
+                b'0'..=b'9' | b'&' | ..=b' ' => start = rest,
+                _ => break may_matter(start),
+            },
+            _ => break false,
+        }
+    };
+    first_start(text, sieve, &mut stops).map_or(text.len(), |at| line_start(text, at))
+}
+
+/// The first place after a line's start or a `;`, and after blanks and `&`, where `stops` holds.
+/// Nearly every byte of a source passes through here, and inlining would leave it too few registers.
+#[inline(never)]
+fn first_start(text: &[u8], sieve: &Sieve, stops: &mut dyn FnMut(&[u8]) -> bool) -> Option<usize> {
+    let (mut rest, mut carry) = (text, 1);
+    while !rest.is_empty() {
+        let block = Block::load(rest);
         let (ends, blanks) = (block.any_of(b"\n;"), block.any_of(b" &"));
         // Adding a bit at the start of a run of blanks or `&` carries it to the first byte after the run.
         let (sum, overflows) = blanks.overflowing_add(ends << 1 | carry);
-        let mut firsts = sum & !blanks;
+        let mut firsts = sum & !(blanks | ends);
         carry = u64::from(overflows) | ends >> (WIDTH - 1);
         while firsts != 0 {
-            let at = offset + firsts.trailing_zeros() as usize;
+            let start = rest
+                .get(firsts.trailing_zeros() as usize..)
+                .unwrap_or_default();
             firsts &= firsts - 1;
-            let mut start = text.get(at..).unwrap_or_default();
-            let stops = loop {
-                match start {
-                    [first, rest @ ..] if noticed.contains(*first) => match first {
-                        b'!' => break !is_plain(rest),
-                        b'\n' => break false,
-                        b'0'..=b'9' | b'&' | ..=b' ' => start = rest,
-                        _ => break may_matter(start),
-                    },
-                    _ => break false,
-                }
-            };
-            if stops {
-                return line_start(text, at);
+            if !sieve.dismisses(start) && stops(start) {
+                return Some(text.len() - start.len());
             }
         }
-        offset += WIDTH;
+        rest = rest.get(WIDTH..).unwrap_or_default();
     }
-    text.len()
+    None
 }
 
 /// A C comment or a backslash may join lines.
@@ -205,12 +222,19 @@ mod tests {
             for lead in ["", "x = 1; ", "10 ", "& ", "\t"] {
                 let text = format!("a\n{:indent$}{lead}{:indent$}u\nb\n", "", "");
                 assert_eq!(
-                    lines_before(text.as_bytes(), ByteSet::of(b"u"), |_| true),
+                    lines_before(
+                        text.as_bytes(),
+                        &Sieve::STRUCTURE,
+                        ByteSet::of(b"u"),
+                        |_| true
+                    ),
                     2,
                     "{text:?}"
                 );
                 assert_eq!(
-                    lines_before(text.as_bytes(), ByteSet::of(b"="), |_| true),
+                    lines_before(text.as_bytes(), &Sieve::COMMENTS, ByteSet::of(b"="), |_| {
+                        true
+                    }),
                     text.len()
                 );
             }
