@@ -1,12 +1,12 @@
 //! Noticing that a file has changed, and replacing one in a single step.
 
-use crate::{Diagnostic, Result};
+use crate::{Diagnostic, Digest, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
     fs,
-    io::{self, Read},
-    os::unix::fs::MetadataExt,
-    path::Path,
+    io::{self, BufWriter, Read, Seek, Write},
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::{Path, PathBuf},
 };
 
 /// Differs whenever a file was written or replaced, also by one with an older date.
@@ -85,22 +85,58 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// A file that is written under a hidden name, and then put in its place in one step.
+pub struct Draft {
+    path: PathBuf,
+    file: DraftWriter,
+}
+
+type DraftWriter = BufWriter<tempfile::NamedTempFile>;
+
+impl Draft {
+    /// `folder` is on the file system of `path`.
+    pub fn new(path: &Path, folder: &Path) -> Result<Self> {
+        create_folder(folder)?;
+        let file = tempfile::Builder::new()
+            .prefix(".fortmod-")
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder);
+        Ok(Self {
+            path: path.into(),
+            file: BufWriter::with_capacity(1 << 16, file.map_err(Diagnostic::io("write", path))?),
+        })
+    }
+
+    pub fn beside(path: &Path) -> Result<Self> {
+        Self::new(path, path.parent().unwrap_or(Path::new(".")))
+    }
+
+    pub fn add(&mut self, write: impl FnOnce(&mut DraftWriter) -> io::Result<()>) -> Result<()> {
+        write(&mut self.file).map_err(Diagnostic::io("write", &self.path))
+    }
+
+    pub fn publish(self) -> Result<()> {
+        let publish = || Ok(self.file.into_inner()?.persist(&self.path).map(drop)?);
+        publish().map_err(Diagnostic::io("write", &self.path))
+    }
+
+    /// Leaves an equal file alone, with its date. Returns whether it wrote.
+    pub fn publish_if_changed(mut self) -> Result<bool> {
+        self.add(|file| file.flush())?;
+        let paths = [&self.path, self.file.get_ref().path()];
+        let [old_size, size] = paths.map(|path| Some(Stamp::of(path)?.size));
+        if old_size == size && Digest::of_file(paths[0]).ok() == Some(Digest::of_file(paths[1])?) {
+            return Ok(false);
+        }
+        self.publish().map(|()| true)
+    }
+}
+
 /// Readers see the old contents or the new, never a part.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
-    use std::{io::Write, os::unix::fs::PermissionsExt};
-    let folder = path.parent().unwrap_or(Path::new("."));
-    create_folder(folder)?;
-    let write = || {
-        let mut builder = tempfile::Builder::new();
-        builder
-            .prefix(".fortmod-")
-            .permissions(fs::Permissions::from_mode(0o666));
-        let mut file = builder.tempfile_in(folder)?;
-        file.write_all(contents)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(Diagnostic::io("write", path))
+    let mut draft = Draft::beside(path)?;
+    draft.add(|file| file.write_all(contents))?;
+    draft.publish()
 }
 
 /// Leaves an equal file alone, with its date. Returns whether it wrote.
@@ -120,11 +156,14 @@ struct Versioned<T> {
 
 /// Stores a structure as JSON, with the version of its format.
 pub fn save_state(path: &Path, version: u32, contents: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_vec(&Versioned { version, contents });
-    write_atomically(
-        path,
-        &json.map_err(|cause| Diagnostic::io("write", path)(cause.into()))?,
-    )
+    let mut draft = Draft::beside(path)?;
+    draft.add(|file| {
+        Ok(serde_json::to_writer(
+            file,
+            &Versioned { version, contents },
+        )?)
+    })?;
+    draft.publish()
 }
 
 /// None when the file is missing, damaged or of another version.
@@ -145,7 +184,6 @@ pub fn update_state<T: Default + Serialize + DeserializeOwned, R>(
     path: &Path,
     change: impl FnOnce(&mut T) -> R,
 ) -> Option<R> {
-    use std::io::{Read, Seek, Write};
     fs::create_dir_all(path.parent()?).ok()?;
     let mut file = fs::File::options()
         .read(true)

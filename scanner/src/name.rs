@@ -1,24 +1,26 @@
 //! Names of modules and submodules.
 
+use arcstr::ArcStr;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Deserializer, Serialize};
-use std::{cell::RefCell, fmt, sync::Arc};
+use std::{cell::RefCell, fmt};
 
-/// A module `m` or a submodule `ancestor:name`, in lower case.
+/// A module `m` or a submodule `ancestor:name`, in lower case. It is one pointer wide, as a large
+/// project holds millions.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(transparent)]
-pub struct ModuleName(Arc<str>);
+pub struct ModuleName(ArcStr);
 
 impl ModuleName {
     pub fn new(name: &str) -> Self {
         // A large project names each module dozens of times, and keeps it once for each thread.
-        thread_local!(static KNOWN: RefCell<FxHashSet<Arc<str>>> = RefCell::default());
+        thread_local!(static KNOWN: RefCell<FxHashSet<ArcStr>> = RefCell::default());
         if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
             return Self::new(&name.to_ascii_lowercase());
         }
         Self(KNOWN.with_borrow_mut(|known| {
             known.get(name).cloned().unwrap_or_else(|| {
-                let name = Arc::<str>::from(name);
+                let name = ArcStr::from(name);
                 known.insert(name.clone());
                 name
             })

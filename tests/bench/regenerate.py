@@ -88,7 +88,7 @@ def main() -> None:
             write(folder, count)
             cold, peak = measure(fortmod, folder)
             source, cells = folder / "part0/m9.f90", ""
-            for line in ("! edited", "use iso_c_binding"):
+            for line in ("! edited", "use m5"):
                 source.write_text(source.read_text().replace("\n", f"\n{line}\n", 1))
                 seconds, memory = measure(fortmod, folder)
                 peak = max(peak, memory)

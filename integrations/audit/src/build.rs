@@ -184,7 +184,7 @@ impl<R: Rules> Build<R> {
             for edge in edges.iter().filter(|edge| edge.origin == Origin::Missing) {
                 let (required, target) =
                     (self.graph.required(id, edge), self.graph.target(id, edge));
-                if self.is_read_for(id, edge.target) && reported.insert(&required.name) {
+                if self.is_read_for(id, edge.target()) && reported.insert(&required.name) {
                     let message = format!(
                         "module `{}` is neither compiled into nor found on this source's search path, for {}",
                         required.name, target.name

@@ -142,7 +142,7 @@ fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<ModuleRead<'a>> {
     for (user, edges) in graph.edges.iter_enumerated() {
         for edge in edges
             .iter()
-            .filter(|edge| build.is_read_for(user, edge.target))
+            .filter(|edge| build.is_read_for(user, edge.target()))
         {
             let Origin::Project {
                 provider,

@@ -1,9 +1,10 @@
 //! compile_commands.json, for editors and other tools.
 
+use crate::state;
 use fortmod_project::{project::Project, steps::Steps};
-use fortmod_scanner::{Diagnostic, Result, files, paths::text};
+use fortmod_scanner::{Result, paths::text};
 use serde::Serialize;
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{collections::HashMap, io::Write, path::Path, sync::Arc};
 
 #[derive(Serialize)]
 struct Entry<'a> {
@@ -14,18 +15,21 @@ struct Entry<'a> {
 }
 
 pub fn write(project: &Project, steps: &Steps) -> Result<()> {
-    let path = project.settings.compile_commands();
-    let mut json = b"[".to_vec();
+    let settings = &project.settings;
+    let mut draft = state::draft(settings, &settings.compile_commands())?;
+    draft.add(|out| out.write_all(b"["))?;
+    let mut separator = "\n";
     let mut add = |file: &Path, output: &Path, arguments: Vec<&String>| {
-        json.extend_from_slice(if json.len() == 1 { b"\n" } else { b",\n" });
         let entry = Entry {
             arguments,
-            directory: &project.settings.build,
+            directory: &settings.build,
             file,
             output,
         };
-        serde_json::to_writer(&mut json, &entry)
-            .map_err(|cause| Diagnostic::io("write", &path)(cause.into()))
+        draft.add(|out| {
+            out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
+            Ok(serde_json::to_writer(out, &entry)?)
+        })
     };
     let mut common_words = HashMap::new();
     for step in &steps.fortran {
@@ -43,6 +47,6 @@ pub fn write(project: &Project, steps: &Steps) -> Result<()> {
     for step in &steps.c {
         add(&step.source, &step.object, step.command.iter().collect())?;
     }
-    json.extend_from_slice(b"\n]\n");
-    files::write_if_changed(&path, &json).map(drop)
+    draft.add(|out| out.write_all(b"\n]\n"))?;
+    draft.publish_if_changed().map(drop)
 }

@@ -7,9 +7,15 @@ use fortmod_project::{
     settings::Settings,
     steps::{FortranStep, Steps},
 };
-use fortmod_scanner::{Diagnostic, Digest, Result, files, paths, source::Footprint};
+use fortmod_scanner::{
+    Diagnostic, Digest, Result,
+    files::{self, Draft},
+    modules::graph::Unit,
+    paths,
+    source::Footprint,
+};
 use rayon::prelude::*;
-use std::{ffi::OsString, fs::File, os::unix::fs::FileExt, path::Path};
+use std::{ffi::OsString, fs::File, io::Write, os::unix::fs::FileExt, path::PathBuf};
 
 /// It starts with the offset of each shard and of the end, so that a compile reads only a small
 /// part. A shard has a line of JSON for each object.
@@ -21,51 +27,79 @@ fn shard(object: &str) -> usize {
     usize::from_str_radix(&format!("{:.2}", Digest::of(object.as_bytes())), 16).unwrap_or(0)
 }
 
+fn line(settings: &Settings, object: &str, unit: &Unit) -> String {
+    let mut footprint = Footprint::of(unit.scans.iter().map(|scan| &**scan));
+    // Relative names stay right in a copy of the checkout.
+    let shorten = |path: PathBuf| match path.to_str() {
+        Some(_) => settings.name_of(&path).into(),
+        None => path,
+    };
+    footprint.includes = footprint.includes.into_iter().map(shorten).collect();
+    serde_json::to_string(&(object, footprint)).unwrap_or_default()
+}
+
+/// How an object's line starts.
+fn lead(object: &str) -> String {
+    format!("[{},", serde_json::Value::from(object))
+}
+
 pub fn save(project: &Project, steps: &Steps) -> Result<()> {
     let settings = &project.settings;
     let line = |step: &FortranStep| {
-        let mut footprint = Footprint::of(
-            project.graph.units[step.unit]
-                .scans
-                .iter()
-                .map(|scan| &**scan),
-        );
-        // Relative names stay right in a copy of the checkout.
-        let is_text = |path: &Path| path.to_str().is_some();
-        footprint.includes = (footprint.includes.into_iter())
-            .map(|path| {
-                if is_text(&path) {
-                    settings.name_of(&path).into()
-                } else {
-                    path
-                }
-            })
-            .collect();
         let object = settings.name_of(&step.object);
-        (
-            shard(&object),
-            serde_json::to_string(&(object, footprint))
-                .unwrap_or_default()
-                .into_boxed_str(),
-        )
+        let line = line(settings, &object, &project.graph.units[step.unit]);
+        (shard(&object), line.into_boxed_str())
     };
     let mut lines: Vec<_> = steps.fortran.raw.par_iter().map(line).collect();
     lines.sort_by_key(|(shard, _)| *shard);
-    let mut bytes = vec![0; (SHARDS + 1) * OFFSET_SIZE];
-    let mut lines = lines.into_iter().peekable();
-    for index in 0..=SHARDS {
-        let offset = (bytes.len() as u64).to_le_bytes();
-        bytes[index * OFFSET_SIZE..][..OFFSET_SIZE].copy_from_slice(&offset);
-        while let Some((_, line)) = lines.next_if(|(shard, _)| *shard == index) {
-            bytes.extend_from_slice(line.as_bytes());
-            bytes.push(b'\n');
+    let mut offsets = [((SHARDS + 1) * OFFSET_SIZE) as u64; SHARDS + 1];
+    for shard in lines.chunk_by(|a, b| a.0 == b.0) {
+        let size: usize = shard.iter().map(|(_, line)| line.len() + 1).sum();
+        (offsets[shard[0].0 + 1..].iter_mut()).for_each(|offset| *offset += size as u64);
+    }
+    let mut draft = Draft::beside(&path(settings))?;
+    draft.add(|out| {
+        out.write_all(offsets.map(u64::to_le_bytes).as_flattened())?;
+        (lines.iter()).try_for_each(|(_, line)| writeln!(out, "{line}"))
+    })?;
+    draft.publish_if_changed().map(drop)
+}
+
+pub fn path(settings: &Settings) -> PathBuf {
+    settings.state_file(FILE)
+}
+
+/// The file's contents, with new lines for these objects.
+pub fn amended(settings: &Settings, objects: &[(String, &Unit)]) -> Option<Vec<u8>> {
+    let mut bytes = std::fs::read(path(settings)).ok()?;
+    for (object, unit) in objects {
+        let (offsets, _) = bytes.get(..(SHARDS + 1) * OFFSET_SIZE)?.as_chunks();
+        let mut start = usize::try_from(u64::from_le_bytes(offsets[shard(object)])).ok()?;
+        let mut lines = bytes.get(start..)?.split(|&byte| byte == b'\n');
+        let old_length = loop {
+            match lines.next()? {
+                line if line.starts_with(lead(object).as_bytes()) => break line.len(),
+                line => start += line.len() + 1,
+            }
+        };
+        let new = line(settings, object, unit);
+        bytes.splice(start..start + old_length, new.bytes());
+        let growth = new.len() as i64 - old_length as i64;
+        for offset in &mut bytes
+            .as_chunks_mut()
+            .0
+            .get_mut(shard(object) + 1..=SHARDS)?[..]
+        {
+            *offset = u64::from_le_bytes(*offset)
+                .wrapping_add_signed(growth)
+                .to_le_bytes();
         }
     }
-    files::write_if_changed(&settings.state_file(FILE), &bytes).map(drop)
+    Some(bytes)
 }
 
 fn load(settings: &Settings, object: &str) -> Option<Footprint> {
-    let file = File::open(settings.state_file(FILE)).ok()?;
+    let file = File::open(path(settings)).ok()?;
     let mut offsets = [[0; OFFSET_SIZE]; 2];
     file.read_exact_at(
         offsets.as_flattened_mut(),
@@ -76,7 +110,7 @@ fn load(settings: &Settings, object: &str) -> Option<Footprint> {
     let length = end.min(file.metadata().ok()?.len()).checked_sub(start)?;
     let mut lines = vec![0; usize::try_from(length).ok()?];
     file.read_exact_at(&mut lines, start).ok()?;
-    let lead = format!("[{},", serde_json::to_string(object).ok()?);
+    let lead = lead(object);
     let line = lines
         .split(|&byte| byte == b'\n')
         .find(|line| line.starts_with(lead.as_bytes()))?;

@@ -23,6 +23,7 @@ use std::{
     collections::BTreeMap,
     io::Read,
     path::{Component, Path},
+    sync::Arc,
 };
 
 const VERSION: u32 = 2;
@@ -30,7 +31,8 @@ pub const FILE: &str = "outputs.json";
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
-    steps: Vec<Step>,
+    /// A new ledger shares with the old one the steps that have not changed.
+    steps: Vec<Arc<Step>>,
     /// Whether `--modules-first=auto` chose to split the compiles.
     pub automatic_choice: Option<bool>,
     /// A digest of the warnings that have been shown.
@@ -76,7 +78,7 @@ impl From<Version1> for Ledger {
                 .map_or(InputsDigest::None, InputsDigest::NamesAndStamps),
         };
         Self {
-            steps: old.outputs.into_iter().map(step).collect(),
+            steps: old.outputs.into_iter().map(step).map(Arc::new).collect(),
             automatic_choice: old.automatic_choice,
             warnings: None,
         }
@@ -142,55 +144,55 @@ impl Ledger {
     ) -> Result<()> {
         let settings = &project.settings;
         let edges: Vec<_> = edges.iter().filter(|edge| edge.rule != "phony").collect();
-        let mut new = Self {
-            steps: edges
-                .par_iter()
-                .map(|edge| Step::of(edge, settings, survey))
-                .collect(),
-            automatic_choice: (settings.modules_first == ModulesFirst::Auto)
-                .then_some(modules_first),
-            warnings: digest_of_warnings(project),
-        };
         // With our manifest but no ledger, the files are ours and only the list of them is lost.
         let is_lost = old.is_none() && settings.build.join(FILE_NAME).exists();
         let old = old.unwrap_or_default();
         if !is_lost {
             old.refuse_foreign_outputs(&edges, settings, steps)?;
         }
-        let before: FxHashMap<_, _> = old
-            .steps
-            .iter()
-            .map(|step| (&step.outputs[0], step.inputs))
-            .collect();
-        for (edge, step) in edges
-            .iter()
-            .zip(&new.steps)
-            .filter(|_| is_lost || !before.is_empty())
-        {
-            let before = before
-                .get(&step.outputs[0])
-                .copied()
-                .unwrap_or(InputsDigest::None);
-            if outdated::is_overlooked(edge, before, step.inputs, settings, survey) {
-                tracing::debug!(
-                    "{} is out of date, which Ninja would not see",
-                    step.outputs[0]
-                );
-                files::remove(&edge.outputs[0])?;
+        let before = old.steps.iter().map(|step| (&step.outputs[0], step));
+        let before: FxHashMap<_, _> = before.collect();
+        let renew = |edge: &&Edge| {
+            let step = Step::of(edge, settings, survey);
+            let known = before.get(&step.outputs[0]).copied();
+            if is_lost || !before.is_empty() {
+                let inputs = known.map_or(InputsDigest::None, |known| known.inputs);
+                remove_if_overlooked(edge, inputs, &step, settings, survey)?;
             }
-        }
-        new.steps
-            .extend(project.generations.iter().map(|generation| Step {
-                outputs: vec![settings.name_of(&generation.output)],
-                first_input: generation.inputs.first().map(|path| settings.name_of(path)),
-                inputs: InputsDigest::None,
-            }));
+            let same = known.filter(|known| ***known == step);
+            Ok(same.cloned().unwrap_or_else(|| step.into()))
+        };
+        let mut new = Self {
+            steps: edges.par_iter().map(renew).collect::<Result<_>>()?,
+            automatic_choice: (settings.modules_first == ModulesFirst::Auto)
+                .then_some(modules_first),
+            warnings: digest_of_warnings(project),
+        };
+        let generated = project.generations.iter().map(|generation| Step {
+            outputs: vec![settings.name_of(&generation.output)],
+            first_input: generation.inputs.first().map(|path| settings.name_of(path)),
+            inputs: InputsDigest::None,
+        });
+        new.steps.extend(generated.map(Arc::new));
         let kept = old.remove_stale(&new, project)?;
-        new.steps.extend(kept);
+        new.steps.extend(kept.into_iter().map(Arc::new));
         if new == old {
             return Ok(());
         }
         files::save_state(&settings.state_file(FILE), VERSION, &new)
+    }
+
+    /// As `update`, for a few edges that have other inputs now, and the same outputs.
+    pub fn amend(mut self, settings: &Settings, edges: &[Edge]) -> Result<()> {
+        let survey = Survey::default();
+        for edge in edges {
+            let new = Step::of(edge, settings, &survey);
+            if let Some(step) = (self.steps.iter_mut()).find(|old| old.outputs == new.outputs) {
+                remove_if_overlooked(edge, step.inputs, &new, settings, &survey)?;
+                *step = new.into();
+            }
+        }
+        files::save_state(&settings.state_file(FILE), VERSION, &self)
     }
 
     fn refuse_foreign_outputs(
@@ -211,7 +213,7 @@ impl Ledger {
             let writers = steps
                 .fortran
                 .iter()
-                .filter(|step| step.modules_written.contains(path));
+                .filter(|step| step.modules_written.iter().any(|own| own == path));
             let mut records = writers.flat_map(|step| {
                 [Phase::Whole, Phase::Modules].map(|phase| published_modules(&step.object, phase))
             });
@@ -298,6 +300,23 @@ impl Step {
             },
         }
     }
+}
+
+fn remove_if_overlooked(
+    edge: &Edge,
+    before: InputsDigest,
+    step: &Step,
+    settings: &Settings,
+    survey: &Survey,
+) -> Result<()> {
+    if !outdated::is_overlooked(edge, before, step.inputs, settings, survey) {
+        return Ok(());
+    }
+    tracing::debug!(
+        "{} is out of date, which Ninja would not see",
+        step.outputs[0]
+    );
+    files::remove(&edge.outputs[0])
 }
 
 /// Leaves out the lines, which move with every edit.

@@ -2,6 +2,7 @@
 
 #![doc(hidden)]
 
+mod amendment;
 mod clean;
 mod compile_commands;
 mod declared;
@@ -19,6 +20,7 @@ mod survey;
 mod syntax;
 pub mod testing;
 mod watched;
+mod wiring;
 
 pub use clean::clean;
 pub use declared::check_compile;
@@ -35,9 +37,11 @@ use fortmod_scanner::{
 };
 use ledger::Ledger;
 use premises::Premises;
-use std::{num::NonZeroUsize, path::PathBuf, process::Command, time::SystemTime};
+use refresh::MayAmend;
+use std::{num::NonZeroUsize, path::PathBuf, process::Command};
 use survey::Survey;
 use watched::Watched;
+use wiring::Wiring;
 
 pub struct Generated {
     pub project: Project,
@@ -73,9 +77,9 @@ fn load(settings: &Settings, tolerant: bool) -> std::result::Result<Project, Fau
     Project::load(settings, &Config::load(&settings.root)?, &services)
 }
 
-/// As `generate`, but does not load the project if no scan has changed. Returns the new warnings.
+/// As `generate`, but loads the project only if a short cut will not do. Returns the new warnings.
 pub fn update(settings: &Settings) -> std::result::Result<Vec<Diagnostic>, Faults> {
-    if refresh::holds(settings)? {
+    if refresh::holds(settings, MayAmend::Yes)? {
         return Ok(Vec::new());
     }
     let generated = generate(settings)?;
@@ -115,7 +119,7 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
     let survey = Survey::new(settings, &watched, &manifest.edges, started)?;
     let premises = Premises::of(settings, &project, &steps, &watched)?;
     let triggers = regeneration::triggers(&project, watched, &survey);
-    let text = regeneration::text(&project, &manifest, &triggers, &survey)?;
+    let draft = regeneration::draft(&project, &manifest, &triggers, &survey)?;
     Ledger::update(&project, &steps, old, &manifest.edges, &survey, split)?;
     drop(manifest);
     tracing::debug!("removed what is stale");
@@ -125,8 +129,9 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
     }
     compile_commands::write(&project, &steps)?;
     declared::save(&project, &steps)?;
+    Wiring::save(Wiring::of(&project, &steps, split), settings)?;
     survey.save(settings, started)?;
-    let manifest_changed = write_manifest(settings, &text, start_time)?;
+    let manifest_changed = manifest::publish(settings, draft, start_time)?;
     premises
         .map(|premises| premises.save(settings))
         .transpose()?;
@@ -139,18 +144,6 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
         settings: settings.clone(),
         premises_stamp: Stamp::of(&premises::path(settings)),
     })
-}
-
-/// Returns whether the file has changed.
-fn write_manifest(settings: &Settings, text: &str, start_time: SystemTime) -> Result<bool> {
-    let path = settings.build.join(manifest::FILE_NAME);
-    let has_changed = files::write_if_changed(&path, text.as_bytes())?;
-    if has_changed {
-        // A source that was saved during the scan must count as newer than the manifest.
-        let backdate = std::fs::File::open(&path).and_then(|file| file.set_modified(start_time));
-        backdate.map_err(Diagnostic::io("set the date of", &path))?;
-    }
-    Ok(has_changed)
 }
 
 impl Generated {
@@ -166,7 +159,7 @@ impl Generated {
     pub fn refresh(&self) -> Result<bool> {
         Ok(
             Stamp::of(&premises::path(&self.settings)) == self.premises_stamp
-                && refresh::holds(&self.settings)?,
+                && refresh::holds(&self.settings, MayAmend::No)?,
         )
     }
 }

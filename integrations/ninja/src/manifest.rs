@@ -1,13 +1,19 @@
 //! The text of build.ninja. It is static, so that Ninja's own tools see every module file.
 
-use crate::syntax::{Edge, HEADING, escape_path, escape_value};
+use crate::{
+    state,
+    syntax::{Edge, HEADING, Tools, escape_path, escape_value},
+};
 use fortmod_compile::Phase;
 use fortmod_project::{
     project::{Language, Project},
+    settings::Settings,
     steps::{CStep, FortranStep, LinkKind, LinkStep, Steps},
 };
 use fortmod_scanner::{
-    Digest, Result,
+    Diagnostic, Digest, Result,
+    files::Draft,
+    modules::graph::Unit,
     paths::{self, text},
     words::{shell_words, to_text},
 };
@@ -15,6 +21,7 @@ use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     sync::Arc,
+    time::SystemTime,
 };
 
 pub const FILE_NAME: &str = "build.ninja";
@@ -127,6 +134,22 @@ pub fn label(project_root: &Path, path: &Path) -> Result<(&'static str, String)>
     ))
 }
 
+pub fn draft(settings: &Settings) -> Result<Draft> {
+    state::draft(settings, &settings.build.join(FILE_NAME))
+}
+
+/// Returns whether the file has changed.
+pub fn publish(settings: &Settings, draft: Draft, start_time: SystemTime) -> Result<bool> {
+    let path = settings.build.join(FILE_NAME);
+    let has_changed = draft.publish_if_changed()?;
+    if has_changed {
+        // A source that was saved during the scan must count as newer than the manifest.
+        let backdate = std::fs::File::open(&path).and_then(|file| file.set_modified(start_time));
+        backdate.map_err(Diagnostic::io("set the date of", &path))?;
+    }
+    Ok(has_changed)
+}
+
 fn fortran_edges(
     project: &Project,
     step: &FortranStep,
@@ -136,31 +159,46 @@ fn fortran_edges(
     let unit = &project.graph.units[step.unit];
     let label = label(&project.settings.root, &unit.source)?;
     let arguments = format!("$flags{flag_set} {}", command(&step.files(project))?);
+    let (read, written) = (&step.modules_read, &step.modules_written);
+    let mut edges = compile_edges(unit, &step.object, read, written, modules_first);
+    for edge in &mut edges {
+        edge.variables = vec![("arguments", arguments.clone()), label.clone()];
+    }
+    Ok(edges)
+}
+
+/// The one or two edges of a Fortran source, without their variables.
+pub fn compile_edges(
+    unit: &Unit,
+    object: &Path,
+    modules_read: &Arc<[Arc<Path>]>,
+    modules_written: &[PathBuf],
+    modules_first: bool,
+) -> Vec<Edge> {
     let edge = |rule, outputs: Vec<PathBuf>, order_only| Edge {
         rule,
         outputs,
         inputs: vec![unit.source.clone()],
-        implicit: step.includes.iter().cloned().collect(),
-        modules: step.modules_read.clone(),
+        implicit: unit.includes().into_iter().collect(),
+        modules: modules_read.clone(),
         order_only,
-        tools: unit.context.toolchain.programs.clone(),
+        tools: Tools::Of(unit.context.toolchain.clone()),
         added_flags: Some(Digest::of(unit.context.toolchain.native.as_bytes())),
-        variables: vec![("arguments", arguments.clone()), label.clone()],
+        variables: Vec::new(),
     };
-    let object = vec![step.object.clone(), Phase::Whole.record_path(&step.object)];
-    let modules: Vec<_> = step.modules_written.iter().cloned().collect();
-    if !modules_first || modules.is_empty() {
-        return Ok(vec![edge(
+    let own = vec![object.into(), Phase::Whole.record_path(object)];
+    if !modules_first || modules_written.is_empty() {
+        return vec![edge(
             "fortran",
-            [object, modules].concat(),
+            [&own, modules_written].concat(),
             Vec::new(),
-        )]);
+        )];
     }
-    let record = vec![Phase::Modules.record_path(&step.object)];
-    Ok(vec![
-        edge("modules", [record.clone(), modules].concat(), Vec::new()),
-        edge("object", object, record),
-    ])
+    let record = vec![Phase::Modules.record_path(object)];
+    vec![
+        edge("modules", [&record, modules_written].concat(), Vec::new()),
+        edge("object", own, record),
+    ]
 }
 
 fn c_edge(project: &Project, step: &CStep) -> Result<Edge> {
@@ -173,7 +211,7 @@ fn c_edge(project: &Project, step: &CStep) -> Result<Edge> {
         },
         outputs: vec![step.object.clone()],
         inputs: vec![step.source.clone()],
-        tools: vec![step.command[0].clone().into()],
+        tools: Tools::One(step.command[0].clone().into()),
         variables: vec![
             ("arguments", command(&step.command)?),
             label(&project.settings.root, &step.source)?,

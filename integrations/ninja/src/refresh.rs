@@ -4,8 +4,9 @@
 //! It does not load the project.
 
 use crate::{
+    amendment::Amendment,
     inputs::{self, Input, Inputs},
-    premises::{self, Doubt, Premises},
+    premises::{self, Doubt, Premises, Rescans},
     state,
 };
 use fortmod_project::settings::Settings;
@@ -16,36 +17,61 @@ use fortmod_scanner::{
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-/// Whether the manifest still holds. If so, this has done all that generating it again would do.
-pub fn holds(settings: &Settings) -> Result<bool> {
+/// A caller that keeps the project in memory has to load it again when a `use` changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MayAmend {
+    No,
+    Yes,
+}
+
+/// Whether the manifest holds, perhaps after an amendment. If so, this has done all that generating
+/// it again would do.
+pub fn holds(settings: &Settings, may_amend: MayAmend) -> Result<bool> {
     let _turn = state::take_turn(settings);
-    let Some((premises, before)) =
-        state::load(&premises::path(settings)).zip(inputs::load(settings))
-    else {
+    let path = premises::path(settings);
+    let Some((mut premises, before)) = state::load(&path).zip(inputs::load(settings)) else {
         return Ok(false);
     };
-    match confirm(settings, &premises, &before, state::now(settings)?.1) {
-        Ok(after) => {
+    let (start_time, started) = state::now(settings)?;
+    let outcome = compare(settings, &premises, &before, started).and_then(|(after, rescans)| {
+        let amendment = match may_amend {
+            _ if rescans.changed.is_empty() => None,
+            MayAmend::No => return Err("a scan has changed".into()),
+            MayAmend::Yes => Some(Amendment::new(settings, &premises, &rescans, &after)?),
+        };
+        Ok((after, rescans, amendment))
+    });
+    match outcome {
+        Ok((after, _, None)) => {
             tracing::debug!("build.ninja still holds");
-            (after != before)
-                .then(|| inputs::save(settings, &after))
-                .transpose()
-                .map(|_| true)
+            if after != before {
+                inputs::save(settings, &after)?;
+            }
+        }
+        Ok((after, rescans, Some(amendment))) => {
+            // Without premises, the run after a kill generates everything.
+            files::remove(&path)?;
+            amendment.write(settings, start_time)?;
+            inputs::save(settings, &after)?;
+            premises.accept(&rescans);
+            premises.save(settings)?;
+            tracing::debug!("amended the edges of {} sources", rescans.changed.len());
         }
         Err(doubt) => {
             tracing::debug!("generating, as {doubt}");
-            Ok(false)
+            return Ok(false);
         }
     }
+    Ok(true)
 }
 
-/// Returns the inputs as they are now.
-fn confirm(
+/// Returns the inputs as they are now, and what has become of the scans.
+fn compare(
     settings: &Settings,
     premises: &Premises,
     before: &Inputs,
     started: i64,
-) -> std::result::Result<Inputs, Doubt> {
+) -> std::result::Result<(Inputs, Rescans), Doubt> {
     premises.check_build_folder(settings)?;
     let look = |(name, before): &(String, Input)| {
         (
@@ -79,7 +105,8 @@ fn confirm(
             changed.insert(name.as_str());
         }
     }
-    premises.check_scans(settings, changed).map(|()| after)
+    let rescans = premises.rescan(settings, changed)?;
+    Ok((after, rescans))
 }
 
 /// Makes the next build, also one by plain `ninja`, load the project again.

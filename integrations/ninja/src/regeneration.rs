@@ -1,15 +1,16 @@
 //! The edge by which Ninja has fortmod write build.ninja again.
 
 use crate::{
-    manifest::{FILE_NAME, Manifest},
+    manifest::{self, FILE_NAME, Manifest},
     survey::Survey,
     syntax::{Edge, write_placeholder},
     watched::{Watched, is_within},
 };
 use fortmod_project::project::Project;
-use fortmod_scanner::Result;
+use fortmod_scanner::{Result, files::Draft};
 use std::{
     collections::HashSet,
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -44,12 +45,12 @@ pub fn triggers(project: &Project, watched: Watched, survey: &Survey) -> Vec<Pat
 ///
 /// Ninja is not told of files that are dated in the future. While there are any it regenerates in
 /// every build, and the ledger removes the outputs whose inputs have changed.
-pub fn text(
+pub fn draft(
     project: &Project,
     manifest: &Manifest,
     triggers: &[PathBuf],
     survey: &Survey,
-) -> Result<String> {
+) -> Result<Draft> {
     let settings = &project.settings;
     let has_dates_ahead = survey.has_dates_ahead();
     let always = has_dates_ahead.then(|| settings.state_file(ALWAYS));
@@ -61,14 +62,18 @@ pub fn text(
         implicit: triggers.iter().chain(&always).cloned().collect(),
         ..Edge::default()
     };
+    let mut draft = manifest::draft(settings)?;
     let mut text = format!("{}\n", manifest.header);
     let is_written = |path: &Path| !(has_dates_ahead && survey.is_dated_ahead(path));
     for edge in manifest.edges.iter().chain([&regenerate]) {
         edge.write_with(settings, &is_written, &mut text)?;
+        draft.add(|file| file.write_all(text.as_bytes()))?;
+        text.clear();
     }
     // Without an edge of its own, a deleted input would stop Ninja before it could regenerate.
     for path in triggers.iter().chain(&always) {
         write_placeholder(settings, path, &mut text)?;
     }
-    Ok(text + "default all\n")
+    draft.add(|file| writeln!(file, "{text}default all"))?;
+    Ok(draft)
 }

@@ -15,6 +15,11 @@ pub fn save(path: &Path, contents: &impl Serialize) -> Result<()> {
     files::write_atomically(path, &bytes.map_err(Diagnostic::io("write", path))?)
 }
 
+/// It is kept in the state folder, as a new date of the build folder can make Ninja regenerate.
+pub fn draft(settings: &Settings, path: &Path) -> Result<files::Draft> {
+    files::Draft::new(path, &settings.build.join(STATE_FOLDER))
+}
+
 /// Waits until no other fortmod writes this folder's rules, where the file system can lock. Then
 /// removes the temporary files of one that was killed. The turn lasts as long as the result.
 pub fn take_turn(settings: &Settings) -> Option<fs::File> {

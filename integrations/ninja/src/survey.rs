@@ -15,6 +15,7 @@ use std::{
     path::Path,
 };
 
+#[derive(Default)]
 pub struct Survey {
     /// What is watched, and what the edges read but do not make.
     entries: FxHashMap<OsString, Entry>,

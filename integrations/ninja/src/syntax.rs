@@ -1,7 +1,7 @@
 //! Writes Ninja's syntax, so that paths and flags stay text.
 
 use fortmod_project::settings::Settings;
-use fortmod_scanner::{Diagnostic, Digest, Result};
+use fortmod_scanner::{Diagnostic, Digest, Result, Toolchain};
 use std::{
     borrow::Cow,
     path::{Path, PathBuf},
@@ -20,14 +20,22 @@ pub struct Edge {
     pub inputs: Vec<PathBuf>,
     pub implicit: Vec<PathBuf>,
     /// Implicit inputs too. Many edges read each module file, so they share its path.
-    pub modules: Vec<Arc<Path>>,
+    pub modules: Arc<[Arc<Path>]>,
     pub order_only: Vec<PathBuf>,
     /// Not written: files whose change makes the edge stale, such as the compiler.
-    pub tools: Vec<PathBuf>,
+    pub tools: Tools,
     /// Not written either: a digest of the flags that a wrapper and the driver add to the command.
     pub added_flags: Option<Digest>,
     /// The values are already escaped.
     pub variables: Vec<(&'static str, String)>,
+}
+
+#[derive(Default)]
+pub enum Tools {
+    #[default]
+    None,
+    One(PathBuf),
+    Of(Arc<Toolchain>),
 }
 
 pub fn escape_value(text: &str) -> Result<String> {
@@ -73,7 +81,12 @@ impl Edge {
     }
 
     pub fn all_inputs(&self) -> impl Iterator<Item = &Path> {
-        self.dated_inputs().chain(paths(&self.tools))
+        let tools = match &self.tools {
+            Tools::None => &[][..],
+            Tools::One(path) => std::slice::from_ref(path),
+            Tools::Of(toolchain) => &toolchain.programs,
+        };
+        self.dated_inputs().chain(paths(tools))
     }
 
     pub fn write(&self, settings: &Settings, text: &mut String) -> Result<()> {

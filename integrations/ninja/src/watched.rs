@@ -6,7 +6,11 @@ use fortmod_project::{
     settings::Settings,
     steps::Steps,
 };
-use fortmod_scanner::{Result, modules::graph::Origin, paths};
+use fortmod_scanner::{
+    Result,
+    modules::graph::{Graph, Origin},
+    paths,
+};
 use std::{
     collections::{BTreeSet, HashSet},
     ffi::OsStr,
@@ -32,7 +36,8 @@ impl Watched {
             .iter()
             .map(|unit| unit.source.as_os_str())
             .collect();
-        let mut others = module_inputs(project, steps)?;
+        let read = steps.fortran.iter().flat_map(|step| &*step.modules_read);
+        let mut others = module_inputs(graph, read, &settings.build)?;
         others.extend(
             project
                 .described_by
@@ -96,26 +101,26 @@ pub fn is_within(path: &Path, folder: &Path) -> bool {
 }
 
 /// The module files from outside the build, and the folders where a new one would take over.
-fn module_inputs(project: &Project, steps: &Steps) -> Result<BTreeSet<PathBuf>> {
-    let graph = &project.graph;
-    let (mut files, mut folders, mut searches) = (HashSet::new(), BTreeSet::new(), HashSet::new());
-    for ((unit, edges), step) in graph.units.iter().zip(&graph.edges).zip(&steps.fortran) {
-        let read = step
-            .modules_read
-            .iter()
-            .filter(|path| !is_within(path, &project.settings.build));
-        files.extend(read.map(|path| path.as_os_str()));
+pub fn module_inputs<'a>(
+    graph: &'a Graph,
+    modules_read: impl Iterator<Item = &'a Arc<Path>>,
+    build: &Path,
+) -> Result<BTreeSet<PathBuf>> {
+    let outside = modules_read.filter(|path| !is_within(path, build));
+    let mut files: HashSet<_> = outside.map(|path| path.as_os_str()).collect();
+    let (mut folders, mut searches) = (BTreeSet::new(), HashSet::new());
+    for ((id, unit), edges) in graph.units.iter_enumerated().zip(&graph.edges) {
         for edge in edges.iter().filter(|edge| edge.origin.provider().is_none()) {
             let found = match &edge.origin {
                 Origin::Outside(found) => Some(found.path.as_os_str()),
                 _ => None,
             };
             files.extend(found);
-            if searches.insert((unit.search_key(edge.target), found.is_some())) {
-                let searched = graph.outside_search_path(unit, edge.target)?.folders;
+            if searches.insert((unit.search_key(edge.target()), found.is_some())) {
+                let searched = graph.outside_search_path(unit, edge.target())?.folders;
                 let variants = searched
                     .iter()
-                    .map(|folder| folder.join(&graph.target(step.unit, edge).name));
+                    .map(|folder| folder.join(&graph.target(id, edge).name));
                 folders.extend(variants.filter(|_| found.is_some()));
                 folders.extend(searched);
             }

@@ -120,12 +120,9 @@ fn add_named_paths(
         build: settings.build.clone(),
         ..Finder::default()
     };
-    let mut find = |pattern: &String, wanted: &dyn Fn(&Path) -> bool| match finder.matching(
-        root,
-        pattern,
-        &Patterns::default(),
-        wanted,
-    ) {
+    let mut find = |pattern: &String, wanted: &(dyn Fn(&Path) -> bool + Sync)| match finder
+        .matching(root, pattern, &Patterns::default(), wanted)
+    {
         Ok(Some(found)) => inputs.files.extend(found),
         Ok(None) => drop(inputs.files.insert(paths::absolute(root, pattern))),
         Err(_) => {}

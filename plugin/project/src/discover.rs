@@ -1,13 +1,14 @@
 //! Finds files by folder or by glob, and notes the folders that it looked in.
 
-use crate::settings::STATE_FOLDER;
+mod walk;
+
 use fortmod_scanner::{Diagnostic, Location, Result, paths};
 use globset::{GlobBuilder, GlobMatcher};
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::BTreeSet,
     path::{Path, PathBuf},
 };
-use walkdir::WalkDir;
+use walk::{Found, Walk};
 
 /// Globs that pick files by their path from a root. One that matches a folder picks all that is in
 /// it, and one without a slash matches at any depth.
@@ -103,7 +104,7 @@ impl Finder {
         &mut self,
         folder: &Path,
         exclude: &Patterns,
-        wanted: &dyn Fn(&Path) -> bool,
+        wanted: &(dyn Fn(&Path) -> bool + Sync),
     ) -> Result<Vec<PathBuf>> {
         self.walk(folder, usize::MAX, exclude, wanted)
     }
@@ -113,7 +114,7 @@ impl Finder {
         &mut self,
         folder: &Path,
         exclude: &Patterns,
-        wanted: &dyn Fn(&Path) -> bool,
+        wanted: &(dyn Fn(&Path) -> bool + Sync),
     ) -> Result<Vec<PathBuf>> {
         self.walk(folder, 1, exclude, wanted)
     }
@@ -125,7 +126,7 @@ impl Finder {
         root: &Path,
         pattern: &str,
         exclude: &Patterns,
-        wanted: &dyn Fn(&Path) -> bool,
+        wanted: &(dyn Fn(&Path) -> bool + Sync),
     ) -> Result<Option<Vec<PathBuf>>> {
         let literal = paths::absolute(root, pattern);
         if literal.is_dir() {
@@ -164,115 +165,26 @@ impl Finder {
         base: &Path,
         depth: usize,
         exclude: &Patterns,
-        wanted: &dyn Fn(&Path) -> bool,
+        wanted: &(dyn Fn(&Path) -> bool + Sync),
     ) -> Result<Vec<PathBuf>> {
-        let mut found = Vec::new();
-        let mut linked_folders = HashSet::new();
-        let mut has_links = false;
-        let mut entries = WalkDir::new(base)
-            .follow_links(true)
-            .max_depth(depth)
-            .into_iter();
-        while let Some(entry) = entries.next() {
-            let entry = match entry {
-                Ok(entry) => entry,
-                Err(error) => {
-                    self.tolerate(&error, exclude, wanted)?;
-                    continue;
-                }
-            };
-            let path = entry.path();
-            let is_hidden =
-                entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-            has_links |= entry.path_is_symlink();
-            if !entry.file_type().is_dir() {
-                if !is_hidden && wanted(path) && !exclude.matches(path) {
-                    found.push(entry.into_path());
-                }
-            } else if entry.depth() > 0
-                && (is_hidden
-                    || self.is_made_by_a_tool(path)
-                    || exclude.matches(path)
-                    // Many links to one folder would otherwise multiply the work.
-                    || (entry.path_is_symlink() && !linked_folders.insert(path.canonicalize().ok())))
-            {
-                entries.skip_current_dir();
-            } else if entry.depth() < depth {
-                self.folders.insert(entry.into_path());
-            }
-        }
-        if has_links {
-            // A file that is reached twice counts once, under its real name if that was found.
-            let mut seen = HashSet::new();
-            found.sort_by_cached_key(|path| {
-                (
-                    path.canonicalize().ok().as_ref() != Some(path),
-                    path.clone(),
-                )
-            });
-            found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-        }
-        found.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        let walk = Walk {
+            build: &self.build,
+            exclude,
+            wanted,
+        };
+        let Found {
+            files: found,
+            folders,
+            warnings,
+        } = walk.from(base, depth)?;
+        self.folders.extend(folders);
+        self.warnings.extend(warnings);
         match found.iter().find(|path| path.to_str().is_none()) {
             None => Ok(found),
             Some(path) => Err(Diagnostic::fault("this file's path is not UTF-8")
                 .at(Location::new(path, 0), "")
                 .help("rename it, or exclude it")),
         }
-    }
-
-    /// Build folders hold preprocessed copies and compiler tests, and Python environments hold the
-    /// samples of installed packages. Neither are the user's sources.
-    fn is_made_by_a_tool(&self, folder: &Path) -> bool {
-        let names = [
-            "CMakeFiles",
-            "site-packages",
-            "dist-packages",
-            "node_modules",
-        ];
-        let marks = [
-            STATE_FOLDER,
-            "CMakeCache.txt",
-            "meson-private",
-            "pyvenv.cfg",
-            "conda-meta",
-        ];
-        let is_of_fpm =
-            || folder.join("cache.toml").exists() && folder.join("dependencies").is_dir();
-        folder == self.build
-            || names.iter().any(|name| folder.ends_with(name))
-            || marks.iter().any(|mark| folder.join(mark).exists())
-            || (folder.ends_with("build") && is_of_fpm())
-    }
-
-    fn tolerate(
-        &mut self,
-        error: &walkdir::Error,
-        exclude: &Patterns,
-        wanted: &dyn Fn(&Path) -> bool,
-    ) -> Result<()> {
-        let path = error.path().unwrap_or(Path::new("."));
-        let is_hidden = error.depth() > 0
-            && path
-                .file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        if error.loop_ancestor().is_some() || is_hidden || exclude.matches(path) {
-            return Ok(());
-        }
-        let cause = error
-            .io_error()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        if path.is_dir() || error.depth() == 0 {
-            let message = format!("cannot list the folder {}: {cause}", path.display());
-            return Err(Diagnostic::unable(message).help("make it readable, or exclude it"));
-        }
-        if path.is_symlink() && wanted(path) {
-            let warning =
-                Diagnostic::warning(format!("the link {} is left out: {cause}", path.display()));
-            self.warnings.push(warning.help("repair or remove it"));
-        }
-        Ok(())
     }
 }
 

@@ -267,7 +267,7 @@ fn outside_module(graph: &Graph, name: &ModuleName, findings: &mut Vec<Finding>)
         let path = match &edge.origin {
             Origin::Outside(found) => Some(found.path.clone()),
             Origin::Intrinsic => {
-                toolchain.targets[edge.target].intrinsic_file(&required.file(toolchain.naming()))
+                toolchain.targets[edge.target()].intrinsic_file(&required.file(toolchain.naming()))
             }
             _ => {
                 missing.get_or_insert((user, edge));

@@ -109,7 +109,7 @@ impl Report<'_> {
     pub fn requires(&self, id: UnitId, target: usize) -> Vec<&ModuleName> {
         let edges = self.graph.edges[id]
             .iter()
-            .filter(|edge| edge.target == target && edge.origin != Origin::Intrinsic);
+            .filter(|edge| edge.target() == target && edge.origin != Origin::Intrinsic);
         let mut names: Vec<_> = edges
             .map(|edge| &self.graph.required(id, edge).name)
             .collect();

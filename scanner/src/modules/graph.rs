@@ -12,7 +12,7 @@ use crate::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
-    collections::hash_map::Entry,
+    collections::{BTreeSet, hash_map::Entry},
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     sync::Arc,
@@ -76,6 +76,12 @@ impl Unit {
         targets.map(|(index, (facts, scan))| (index, &facts.target, &**scan))
     }
 
+    /// The other files that it includes, on any target.
+    pub fn includes(&self) -> BTreeSet<PathBuf> {
+        let all = self.scans.iter().flat_map(|scan| &scan.includes);
+        all.filter(|path| **path != self.source).cloned().collect()
+    }
+
     /// Equal for two units that look for modules outside the build in the same folders.
     pub fn search_key(&self, target: usize) -> SearchKey<'_> {
         let search = self.context.toolchain.family.conventions().module_search;
@@ -119,11 +125,17 @@ pub enum Origin {
 
 /// One requirement of a unit on one target.
 pub struct Edge {
-    /// Indexes the unit's targets.
-    pub target: usize,
+    target: u32,
     /// Indexes that target's `requires`.
-    pub requirement: usize,
+    requirement: u32,
     pub origin: Origin,
+}
+
+impl Edge {
+    /// Indexes the unit's targets.
+    pub fn target(&self) -> usize {
+        self.target as usize
+    }
 }
 
 pub struct Graph {
@@ -194,11 +206,11 @@ impl Graph {
     }
 
     pub fn required(&self, user: UnitId, edge: &Edge) -> &Required {
-        &self.units[user].scans[edge.target].requires[edge.requirement]
+        &self.units[user].scans[edge.target()].requires[edge.requirement as usize]
     }
 
     pub fn target(&self, user: UnitId, edge: &Edge) -> &Target {
-        &self.units[user].context.toolchain.targets[edge.target].target
+        &self.units[user].context.toolchain.targets[edge.target()].target
     }
 
     /// The units whose modules `user` names. One may come more than once.
@@ -274,8 +286,8 @@ impl Graph {
                     }
                 };
                 edges.push(Edge {
-                    target: index,
-                    requirement,
+                    target: index as u32,
+                    requirement: requirement as u32,
                     origin,
                 });
             }

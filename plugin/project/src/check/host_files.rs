@@ -18,7 +18,7 @@ use std::{
 pub fn findings(graph: &Graph) -> Result<Vec<Finding>> {
     let mut uses = BTreeMap::<&Path, Vec<(UnitId, &Edge)>>::new();
     for (user, edges) in graph.edges.iter_enumerated() {
-        for edge in edges.iter().filter(|edge| edge.target != 0) {
+        for edge in edges.iter().filter(|edge| edge.target() != 0) {
             if let Origin::Outside(found) = &edge.origin
                 && found.layout == Layout::Shared
             {

@@ -12,12 +12,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Returns whether it had to look at the calls in the sources.
+/// What the decision rests on, besides the includes.
+#[derive(Default)]
+pub struct Grounds {
+    pub depends_on_calls: bool,
+    pub depends_on_uses: bool,
+}
+
 pub fn leave_out(
     units: &mut Vec<Unit>,
     unreadable: &mut Vec<(PathBuf, Diagnostic)>,
     warnings: &mut Vec<Diagnostic>,
-) -> bool {
+) -> Grounds {
     let mut included = HashSet::new();
     let mut named_when_off = HashSet::<&OsStr>::new();
     for (unit, scan) in units
@@ -68,13 +74,18 @@ pub fn leave_out(
         is_left_out.push(scan.is_fragment || included.contains(path) || is_alternative());
     }
     if !is_left_out.contains(&true) {
-        return false;
+        return Grounds::default();
     }
-    let has_read_calls = take_back_called(units, &mut is_left_out);
+    let has_modules = |unit: &Unit| unit.scans.iter().any(|scan| !scan.provides.is_empty());
+    let mut pairs = units.iter().zip(&is_left_out);
+    let grounds = Grounds {
+        depends_on_uses: pairs.any(|(unit, is_left_out)| *is_left_out && has_modules(unit)),
+        depends_on_calls: take_back_called(units, &mut is_left_out),
+    };
     take_back_providers(units, &mut is_left_out);
     let mut is_left_out = is_left_out.into_iter();
     units.retain(|_| is_left_out.next() == Some(false));
-    has_read_calls
+    grounds
 }
 
 fn definitions(unit: &Unit) -> impl Iterator<Item = &str> {

@@ -150,6 +150,10 @@ impl Selection {
         }
     }
 
+    pub fn is_whole(&self) -> bool {
+        (self.products.iter().chain(&self.units)).all(|is_kept| *is_kept)
+    }
+
     /// Removes the rest. What it includes goes into `described_by`, as it may come to be needed.
     pub fn apply(
         self,
@@ -158,12 +162,7 @@ impl Selection {
         graph: Graph,
         described_by: &mut BTreeSet<PathBuf>,
     ) -> Result<Graph> {
-        if self
-            .products
-            .iter()
-            .chain(&self.units)
-            .all(|is_kept| *is_kept)
-        {
+        if self.is_whole() {
             return Ok(graph);
         }
         let mut new_ids = IndexVec::<ScopeId, _>::new();

@@ -20,8 +20,8 @@ pub struct FortranStep {
     /// Lacks only `-c SOURCE -o OBJECT`, so that sources with the same flags share it.
     pub common: Arc<Request>,
     pub includes: BTreeSet<PathBuf>,
-    pub modules_read: Vec<Arc<Path>>,
-    pub modules_written: BTreeSet<PathBuf>,
+    pub modules_read: Arc<[Arc<Path>]>,
+    pub modules_written: Vec<PathBuf>,
     /// See `Artifacts::declarations`.
     pub declarations: Option<Digest>,
 }
@@ -53,15 +53,11 @@ pub fn steps(project: &Project) -> Result<IndexVec<UnitId, FortranStep>> {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(Arc::new(common_request(project, unit, is_cuda)?)),
         };
-        let includes = unit.scans.iter().flat_map(|scan| &scan.includes);
         steps.push(FortranStep {
             unit: id,
             object: object_path(project, &project.products[unit.scope], &unit.source),
             common: Arc::clone(common),
-            includes: includes
-                .filter(|path| **path != unit.source)
-                .cloned()
-                .collect(),
+            includes: unit.includes(),
             modules_read: artifacts.inputs(id)?,
             modules_written: artifacts.outputs(id),
             declarations: artifacts.declarations(id),

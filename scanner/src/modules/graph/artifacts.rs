@@ -83,7 +83,7 @@ impl<'a> Artifacts<'a> {
             let mut visible = FxHashMap::default();
             for edge in graph.edges[id]
                 .iter()
-                .filter(|edge| edge.target == 0 && !provides.is_empty())
+                .filter(|edge| edge.target() == 0 && !provides.is_empty())
             {
                 let name = &graph.required(id, edge).name;
                 let triggers = match &edge.origin {
@@ -144,16 +144,18 @@ impl<'a> Artifacts<'a> {
         artifacts
     }
 
-    /// The absolute path of every module file that a unit writes, for all its targets.
-    pub fn outputs(&self, id: UnitId) -> BTreeSet<PathBuf> {
+    /// The absolute path of every module file that a unit writes, for all its targets. Sorted.
+    pub fn outputs(&self, id: UnitId) -> Vec<PathBuf> {
         let unit = &self.graph.units[id];
         let folder = &self.graph.scopes[unit.scope].module_folder;
         let written = (0..unit.scans.len()).flat_map(|target| self.written(id, target));
-        written.map(|artifact| folder.join(artifact.path)).collect()
+        Vec::from_iter(BTreeSet::from_iter(
+            written.map(|artifact| folder.join(artifact.path)),
+        ))
     }
 
     /// The absolute path of every module file whose change calls for a new compile of a unit.
-    pub fn inputs(&self, id: UnitId) -> Result<Vec<Arc<Path>>> {
+    pub fn inputs(&self, id: UnitId) -> Result<Arc<[Arc<Path>]>> {
         let (graph, unit) = (self.graph, &self.graph.units[id]);
         let toolchain = &unit.context.toolchain;
         let reads_needs = toolchain.family.conventions().module_format == ModuleFormat::Flang;
@@ -178,7 +180,7 @@ impl<'a> Artifacts<'a> {
                 inputs.push(self.shared_path(required, provider, own_variant, target));
                 let may_have_unchecked = reads_needs && (required.as_parent || !own_variant);
                 if may_have_unchecked
-                    && followed.insert((provider, edge.target, required.as_parent, own_variant))
+                    && followed.insert((provider, edge.target(), required.as_parent, own_variant))
                 {
                     pending.extend(self.unchecked_needs(provider, own_variant, required, target));
                 }
@@ -186,13 +188,13 @@ impl<'a> Artifacts<'a> {
         }
         inputs.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         inputs.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
-        Ok(inputs)
+        Ok(inputs.into())
     }
 
     fn outside_paths(&self, id: UnitId, edge: &Edge) -> Result<Vec<Arc<Path>>> {
         let (unit, required) = (&self.graph.units[id], self.graph.required(id, edge));
         let key = (
-            unit.search_key(edge.target),
+            unit.search_key(edge.target()),
             &required.name,
             required.as_parent,
             required.nature,
@@ -205,7 +207,7 @@ impl<'a> Artifacts<'a> {
             return Ok(paths.clone());
         }
         let toolchain = &unit.context.toolchain;
-        let facts = &toolchain.targets[edge.target];
+        let facts = &toolchain.targets[edge.target()];
         let paths = if edge.origin == Origin::Intrinsic {
             Vec::from_iter(
                 facts
@@ -213,7 +215,7 @@ impl<'a> Artifacts<'a> {
                     .map(Arc::from),
             )
         } else {
-            let search = self.graph.outside_search_path(unit, edge.target)?;
+            let search = self.graph.outside_search_path(unit, edge.target())?;
             let imports =
                 Imports::gather(toolchain, facts, &search, std::slice::from_ref(required))?;
             imports

@@ -117,7 +117,7 @@ impl Graph {
     }
 
     fn on_target(&self, user: UnitId, edge: &Edge) -> String {
-        match edge.target {
+        match edge.target() {
             0 => String::new(),
             _ => format!(" for {}", self.target(user, edge).name),
         }

@@ -3,31 +3,38 @@
 use super::ScanInputs;
 use fortmod_scanner::{
     Digest, Result,
-    files::{self, Stamp},
+    files::{self, Draft, Stamp},
     modules::graph::Unit,
     source::SourceScan,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use std::{borrow::Cow, path::Path, sync::Arc};
+use std::{io::Write, path::Path, sync::Arc};
 
-/// The file needs no version: the key takes in the program that wrote it.
-#[derive(Serialize, Deserialize)]
+/// The file is a row of these. It needs no version: the key takes in the program that wrote it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Entry<'a> {
     /// A digest of fortmod itself, the compiler, the flags and the source's path.
     key: Digest,
     /// A digest of the stamps of all inputs.
     stamps: Digest,
-    /// As `pack` gives them.
-    #[serde(borrow)]
-    scans: Cow<'a, [u8]>,
+    /// As `pack` gives them. Empty for new scans, until they are written.
+    scans: &'a [u8],
 }
+
+/// How many new scans are packed at a time, to keep only few in memory twice.
+const BATCH: usize = 1024;
 
 pub fn scan(units: &[Unit], path: &Path) -> Vec<Result<Vec<Arc<SourceScan>>>> {
     let bytes = std::fs::read(path).unwrap_or_default();
-    let old: Vec<Entry> = postcard::from_bytes(&bytes).unwrap_or_default();
-    let old: FxHashMap<_, _> = old.into_iter().map(|entry| (entry.key, entry)).collect();
+    let mut rest = &bytes[..];
+    let old = std::iter::from_fn(|| {
+        let entry: Entry;
+        (entry, rest) = postcard::take_from_bytes(rest).ok()?;
+        Some((entry.key, entry))
+    });
+    let old: FxHashMap<_, _> = old.collect();
     let started = files::now_beside(path).map_or(0, |(_, stamp)| stamp.changed);
     let program = std::env::current_exe()
         .ok()
@@ -59,17 +66,10 @@ pub fn scan(units: &[Unit], path: &Path) -> Vec<Result<Vec<Arc<SourceScan>>>> {
             (latest?.max(source.changed) < started).then(|| Digest::of_value(&(source, others)))
         };
         if let Some(entry) = old.get(&key)
-            && let Some(scans) = unpack(&entry.scans, unit)
+            && let Some(scans) = unpack(entry.scans, unit)
             && settled_stamps(&scans) == Some(entry.stamps)
         {
-            return (
-                Ok(scans),
-                Some(Entry {
-                    key,
-                    stamps: entry.stamps,
-                    scans: Cow::Borrowed(&entry.scans),
-                }),
-            );
+            return (Ok(scans), Some(*entry));
         }
         let scans = unit.context.scanner.scan(&unit.source);
         let whole = scans
@@ -80,26 +80,48 @@ pub fn scan(units: &[Unit], path: &Path) -> Vec<Result<Vec<Arc<SourceScan>>>> {
             Some(Entry {
                 key,
                 stamps: settled_stamps(scans)?,
-                scans: pack(scans, unit)?.into(),
+                scans: &[],
             })
         });
         (scans, entry)
     };
     let (results, new): (Vec<_>, Vec<_>) = units.par_iter().map(scan_one).unzip();
-    let new: Vec<_> = new.into_iter().flatten().collect();
-    let reused = new
-        .iter()
-        .filter(|entry| matches!(entry.scans, Cow::Borrowed(_)))
-        .count();
+    let kept = || new.iter().flatten();
+    let reused = kept().filter(|entry| !entry.scans.is_empty()).count();
     tracing::debug!(
         "scanned {} sources, and remembered {reused}",
         units.len() - reused
     );
-    if (reused, reused) != (new.len(), old.len()) {
+    if (reused, reused) != (kept().count(), old.len()) {
         // Without the file the next run only takes longer.
-        drop(postcard::to_stdvec(&new).map(|bytes| files::write_atomically(path, &bytes)));
+        drop(save(path, units, &results, &new));
     }
     results
+}
+
+fn save(
+    path: &Path,
+    units: &[Unit],
+    results: &[Result<Vec<Arc<SourceScan>>>],
+    entries: &[Option<Entry>],
+) -> Result<()> {
+    let encode = |index: usize| {
+        let packed;
+        let mut entry = entries[index]?;
+        if entry.scans.is_empty() {
+            packed = pack(results[index].as_ref().ok()?, &units[index])?;
+            entry.scans = &packed;
+        }
+        postcard::to_stdvec(&entry).ok()
+    };
+    let mut draft = Draft::beside(path)?;
+    for start in (0..units.len()).step_by(BATCH) {
+        let batch = (start..units.len().min(start + BATCH)).into_par_iter();
+        for bytes in batch.filter_map(encode).collect::<Vec<_>>() {
+            draft.add(|file| file.write_all(&bytes))?;
+        }
+    }
+    draft.publish()
 }
 
 /// One scan stands for all targets where they agree, and an empty path for the source's.

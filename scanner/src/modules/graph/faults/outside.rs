@@ -69,7 +69,7 @@ impl Graph {
         for (user, edges) in self.edges.iter_enumerated() {
             let toolchain = &self.units[user].context.toolchain;
             // A device's variants come from the compile that wrote the host's file.
-            for edge in edges.iter().filter(|edge| edge.target == 0) {
+            for edge in edges.iter().filter(|edge| edge.target() == 0) {
                 let required = self.required(user, edge);
                 if let Origin::Outside(found) = &edge.origin
                     && counts(user, &required.name)
