@@ -177,10 +177,10 @@ mod tests {
             launcher: Vec::new(),
             command: command::tests::read(flags).unwrap(),
             environment: Vec::new(),
-            source_word: "/work/src/a.f90".into(),
+            source_word: "/co/src/a.f90".into(),
             texts: vec![
-                TextInput("/work/src/a.f90".into(), digest("source")),
-                TextInput("/work/inc/i.inc".into(), digest("include")),
+                TextInput("/co/src/a.f90".into(), digest("source")),
+                TextInput("/co/inc/i.inc".into(), digest("include")),
             ],
             modules: vec![ModuleInput {
                 target: "host".into(),
@@ -189,9 +189,9 @@ mod tests {
                 digest: digest("module"),
             }],
             place: super::Place {
-                working_folder: "/work/build".into(),
+                working_folder: "/co/build".into(),
                 shell_folder: None,
-                module_files: vec!["/work/build/m.mod".into()],
+                module_files: vec!["/co/build/m.mod".into()],
                 inode: Some(1),
             },
         }
@@ -245,7 +245,7 @@ mod tests {
         );
         assert_eq!(altered(with_flags("-O2 -I other -o x.s")), from_source[1..]);
         assert_eq!(
-            altered(|a| a.place.working_folder = "/work/b".into()),
+            altered(|a| a.place.working_folder = "/co/b".into()),
             [Place]
         );
         assert_eq!(

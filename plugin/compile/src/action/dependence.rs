@@ -140,20 +140,17 @@ mod tests {
     #[test]
     fn a_result_depends_on_the_paths_that_it_holds_or_may_hide() {
         assert_eq!(of("", ""), Nothing);
-        assert_eq!(of("", "In file '/work/src/a.f90'"), SourcePath);
+        assert_eq!(of("", "In file '/co/src/a.f90'"), SourcePath);
         assert_eq!(of("", "In file 'inc/i.inc'"), Paths);
         assert_eq!(
-            of("-g -ffile-prefix-map=/work=.", "GNU Fortran ./src/a.f90"),
+            of("-g -ffile-prefix-map=/co=.", "GNU Fortran ./src/a.f90"),
             MappedPaths
         );
         assert_eq!(
-            of(
-                "-g -ffile-prefix-map=/work=.",
-                "GNU Fortran /work/src/a.f90"
-            ),
+            of("-g -ffile-prefix-map=/co=.", "GNU Fortran /co/src/a.f90"),
             Paths
         );
-        assert_eq!(of("-g", "GNU Fortran /work/build"), Place);
+        assert_eq!(of("-g", "GNU Fortran /co/build"), Place);
         assert_eq!(of("-g", "compressed"), Place);
         assert_eq!(of("-flto", ""), Place);
     }
