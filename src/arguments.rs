@@ -16,7 +16,10 @@ pub struct Fortmod {
     pub command: Command,
 }
 
+// `defer` builds only the chosen command's options, which saves time in every compile. It would
+// take the doc comment of an `Args` type for the command's summary, so those have plain comments.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     #[command(flatten)]
     Project(Box<project::Command>),
@@ -37,7 +40,7 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// The options that let a compile be skipped, restored or run elsewhere.
+// The options that let a compile be skipped, restored or run elsewhere.
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Shortcuts")]
 pub struct ShortcutOptions {
@@ -108,7 +111,7 @@ impl ShortcutOptions {
     }
 }
 
-/// The options that every command with a compiler takes.
+// The options that every command with a compiler takes.
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Compiler options")]
 pub struct CompilerOptions {
@@ -217,4 +220,23 @@ pub fn words() -> Vec<std::ffi::OsString> {
         words.insert(1, "compile".into());
     }
     words
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn each_command_keeps_its_own_summary_when_its_options_are_built() {
+        let summaries = |command: &clap::Command| {
+            let commands = command
+                .get_subcommands()
+                .filter(|each| each.get_name() != "help");
+            Vec::from_iter(commands.map(|each| each.get_about().cloned()))
+        };
+        let mut command = super::Fortmod::command();
+        let listed = summaries(&command);
+        command.build();
+        assert_eq!(summaries(&command), listed);
+    }
 }

@@ -24,6 +24,7 @@ pub struct FolderArguments {
 
 /// All but `compile` run at the top of the build tree. Build folders call them, so they stay.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Copy the CMake files into the build folder
     Package,

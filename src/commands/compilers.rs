@@ -4,6 +4,7 @@ use super::{Status, bundle, doctor};
 use clap::Subcommand;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open a module bundle
     #[command(subcommand)]

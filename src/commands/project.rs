@@ -4,6 +4,7 @@ use super::{Status, build, check, explain, init, install, project_arguments::Fol
 use clap::Subcommand;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show what each source provides, requires, includes and writes, on each target
     Scan(scan::Arguments),

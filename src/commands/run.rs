@@ -20,7 +20,7 @@ pub struct Arguments {
     build: build::Arguments,
 }
 
-/// How `run` and `test` start a program.
+// How `run` and `test` start a program.
 #[derive(Args, Default)]
 pub struct Start {
     /// Arguments for the program, split as by a shell

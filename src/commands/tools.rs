@@ -4,6 +4,7 @@ use super::{Status, audit, make, watch, wrapper};
 use clap::Subcommand;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run GNU Make on an unedited Makefile, with modules in the right order
     Make(make::Arguments),
