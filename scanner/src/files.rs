@@ -1,12 +1,16 @@
 //! Noticing that a file has changed, and replacing one in a single step.
 
-use crate::{Diagnostic, Digest, Result};
+mod draft;
+
+pub use draft::Draft;
+
+use crate::{Diagnostic, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
     fs,
-    io::{self, BufWriter, Read, Seek, Write},
-    os::unix::fs::{MetadataExt, PermissionsExt},
-    path::{Path, PathBuf},
+    io::{self, Read, Seek, Write},
+    os::unix::fs::MetadataExt,
+    path::Path,
 };
 
 /// Differs whenever a file was written or replaced, also by one with an older date.
@@ -82,53 +86,6 @@ pub fn remove(path: &Path) -> Result<()> {
             Err(Diagnostic::io("remove", path)(cause))
         }
         _ => Ok(()),
-    }
-}
-
-/// A file that is written under a hidden name, and then put in its place in one step.
-pub struct Draft {
-    path: PathBuf,
-    file: DraftWriter,
-}
-
-type DraftWriter = BufWriter<tempfile::NamedTempFile>;
-
-impl Draft {
-    /// `folder` is on the file system of `path`.
-    pub fn new(path: &Path, folder: &Path) -> Result<Self> {
-        create_folder(folder)?;
-        let file = tempfile::Builder::new()
-            .prefix(".fortmod-")
-            .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(folder);
-        Ok(Self {
-            path: path.into(),
-            file: BufWriter::with_capacity(1 << 16, file.map_err(Diagnostic::io("write", path))?),
-        })
-    }
-
-    pub fn beside(path: &Path) -> Result<Self> {
-        Self::new(path, path.parent().unwrap_or(Path::new(".")))
-    }
-
-    pub fn add(&mut self, write: impl FnOnce(&mut DraftWriter) -> io::Result<()>) -> Result<()> {
-        write(&mut self.file).map_err(Diagnostic::io("write", &self.path))
-    }
-
-    pub fn publish(self) -> Result<()> {
-        let publish = || Ok(self.file.into_inner()?.persist(&self.path).map(drop)?);
-        publish().map_err(Diagnostic::io("write", &self.path))
-    }
-
-    /// Leaves an equal file alone, with its date. Returns whether it wrote.
-    pub fn publish_if_changed(mut self) -> Result<bool> {
-        self.add(|file| file.flush())?;
-        let paths = [&self.path, self.file.get_ref().path()];
-        let [old_size, size] = paths.map(|path| Some(Stamp::of(path)?.size));
-        if old_size == size && Digest::of_file(paths[0]).ok() == Some(Digest::of_file(paths[1])?) {
-            return Ok(false);
-        }
-        self.publish().map(|()| true)
     }
 }
 

@@ -48,6 +48,31 @@ fn without_locks_and_with_kills(cmake: &'static str, generator: &'static str) {
     build.does_nothing();
 }
 
+matrix!(the_next_build_removes_what_a_kill_left: ninja = OLDEST NINJA, make = OLDEST MAKE);
+
+fn the_next_build_removes_what_a_kill_left(cmake: &'static str, generator: &'static str) {
+    let space = small_project(PROGRAM);
+    let build = Build::start(&space, cmake, generator, "");
+    let leftovers = || space.output("find build -name '.fortmod-*' -o -name '*.fortmod-work'");
+    let mut kills = 0;
+    for count in 1..6 {
+        space.write(
+            "k.f90",
+            constant("k", "n", count) + &constant(&format!("m{count}"), "k", 0),
+        );
+        space.sh(&format!(
+            "strace -f -qq -o /dev/null -e trace=/^rename -e inject=/^rename:signal=KILL:when={count} {cmake} --build build"
+        ));
+        kills += u32::from(!leftovers().is_empty());
+        build.build().ok();
+        assert_eq!(
+            (build.prints("p"), leftovers()),
+            (count.to_string(), "".into())
+        );
+    }
+    assert!(kills > 1);
+}
+
 matrix!(an_include_from_the_future_is_followed: ninja = OLDEST NINJA, make = NEWEST MAKE);
 
 fn an_include_from_the_future_is_followed(cmake: &'static str, generator: &'static str) {
