@@ -33,6 +33,8 @@ from builds import (
 MOUNTS = ["/usr:/usr", "/usr/lib:/lib", "/usr/lib64:/lib64", "/etc:/etc"]
 WORKERS = [8, 32, 128, 256]
 LOCAL_CORES = 8
+# Gives -O3, as the CMake builds have.
+RELEASE = "--profile=release"
 
 
 @contextmanager
@@ -90,7 +92,7 @@ def warm_cache(
     traffic_rows = []
     makers: list[Callable[[Path], Build]] = [
         lambda source: with_cmake(source, compiler, hooked=True),
-        lambda source: with_fortmod(source, compiler),
+        lambda source: with_fortmod(source, compiler, RELEASE),
     ]
     for index, make in enumerate(makers):
         with server(scratch / f"cache-{index}") as url:
@@ -182,7 +184,9 @@ def main() -> None:
         source = copy_tblite(real, scratch)
         stock = one_job_per_core(with_cmake(source, compiler, hooked=False))
         rows = warm_cache(stock, real, compiler, scratch)
-        own = one_job_per_core(with_fortmod(source, compiler, "--modules-first=always"))
+        own = one_job_per_core(
+            with_fortmod(source, compiler, RELEASE, "--modules-first=always")
+        )
         own.build()
         overhead, row = execution(own, scratch)
         table(["for each file", "calls", "kB sent", "kB received"], [*rows, row])
