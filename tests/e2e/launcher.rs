@@ -155,3 +155,15 @@ fn compiles_of_one_object_take_turns() {
         .ok();
     assert_eq!(space.output("echo k*"), "k.f90 k.mod k.o");
 }
+
+#[test]
+fn a_module_stays_when_its_folder_is_spelt_in_another_way() {
+    let space = Space::with(&[("k.f90", &constant("k", "n", 1))]);
+    space.sh("mkdir real && ln -s real link").ok();
+    // File systems tend to give a new file the inode that was last freed.
+    for folder in ["real", "link"].repeat(10) {
+        let compile = format!("fortmod compile -- gfortran -J{folder} -c k.f90");
+        space.sh(&format!("rm -f real/k.mod && {compile}")).ok();
+        assert!(space.exists("real/k.mod"), "{folder}");
+    }
+}

@@ -11,6 +11,7 @@ use fortmod_scanner::{
     Diagnostic, Digest, Layout, Location, Result,
     files::{self, Stamp},
     modules::bundle::Bundle,
+    paths,
 };
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use std::{
@@ -212,7 +213,10 @@ fn replace(
         .iter()
         .filter(|old| !published.iter().any(|new| new.path == old.path))
     {
-        if old.is_still_ours() {
+        // Under another spelling of its folder, a new file may have got the old one's inode.
+        let is_same =
+            |new: &Published| new.inode == old.inode && paths::same_file(&new.path, &old.path);
+        if old.is_still_ours() && !published.iter().any(is_same) {
             files::remove(&old.path)?;
             // The `subdir` layout's folder goes with its last file.
             let folder = old
