@@ -87,7 +87,7 @@ def main() -> None:
             folder, count = Path(scratch), int(size * arguments.scale)
             write(folder, count)
             cold, peak = measure(fortmod, folder)
-            source, cells = folder / "part0/m9.f90", ""
+            source, cells = folder / "part0/m99.f90", ""
             for line in ("! edited", "use m5"):
                 source.write_text(source.read_text().replace("\n", f"\n{line}\n", 1))
                 seconds, memory = measure(fortmod, folder)
