@@ -88,7 +88,7 @@ impl<'a> Task<'a> {
         let mut files = step.files(project);
         // Cargo shows the compiler's messages without the folder in which it ran.
         files[1] = paths::text(&unit.source);
-        let inputs = [&unit.source].into_iter().chain(&step.includes);
+        let inputs = [&unit.source].into_iter().chain(unit.includes());
         let modules = step.modules_read.iter().map(|path| path.to_path_buf());
         let outputs = [&step.object].into_iter().chain(&step.modules_written);
         Ok(Self {

@@ -15,7 +15,7 @@ use crate::{
 };
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{
-    Diagnostic, Faults, Result, files,
+    Diagnostic, Faults, Result,
     modules::graph::{Graph, ScopeId, Unit, UnitId, artifacts::Artifacts},
 };
 use rayon::prelude::*;
@@ -27,7 +27,7 @@ pub struct Amendment {
     wiring: Wiring,
     edges: Vec<Edge>,
     ledger: Ledger,
-    declared: Vec<u8>,
+    declared: declared::Lines,
     manifest: String,
 }
 
@@ -151,7 +151,7 @@ impl Amendment {
 
     pub fn write(self, settings: &Settings, start_time: SystemTime) -> Result<()> {
         self.ledger.amend(settings, &self.edges)?;
-        files::write_atomically(&declared::path(settings), &self.declared)?;
+        declared::write(settings, &self.declared)?;
         Wiring::save(Some(self.wiring), settings)?;
         let mut draft = manifest::draft(settings)?;
         draft.add(|file| file.write_all(self.manifest.as_bytes()))?;

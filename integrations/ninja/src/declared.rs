@@ -43,6 +43,13 @@ fn lead(object: &str) -> String {
     format!("[{},", serde_json::Value::from(object))
 }
 
+/// Each with its shard, in the order of the shards.
+pub type Lines = Vec<(usize, Box<str>)>;
+
+fn path(settings: &Settings) -> PathBuf {
+    settings.state_file(FILE)
+}
+
 pub fn save(project: &Project, steps: &Steps) -> Result<()> {
     let settings = &project.settings;
     let line = |step: &FortranStep| {
@@ -50,8 +57,12 @@ pub fn save(project: &Project, steps: &Steps) -> Result<()> {
         let line = line(settings, &object, &project.graph.units[step.unit]);
         (shard(&object), line.into_boxed_str())
     };
-    let mut lines: Vec<_> = steps.fortran.raw.par_iter().map(line).collect();
+    let mut lines: Lines = steps.fortran.raw.par_iter().map(line).collect();
     lines.sort_by_key(|(shard, _)| *shard);
+    write(settings, &lines)
+}
+
+pub fn write(settings: &Settings, lines: &Lines) -> Result<()> {
     let mut offsets = [((SHARDS + 1) * OFFSET_SIZE) as u64; SHARDS + 1];
     for shard in lines.chunk_by(|a, b| a.0 == b.0) {
         let size: usize = shard.iter().map(|(_, line)| line.len() + 1).sum();
@@ -65,56 +76,38 @@ pub fn save(project: &Project, steps: &Steps) -> Result<()> {
     draft.publish_if_changed().map(drop)
 }
 
-pub fn path(settings: &Settings) -> PathBuf {
-    settings.state_file(FILE)
-}
-
-/// The file's contents, with new lines for these objects.
-pub fn amended(settings: &Settings, objects: &[(String, &Unit)]) -> Option<Vec<u8>> {
-    let mut bytes = std::fs::read(path(settings)).ok()?;
-    for (object, unit) in objects {
-        let (offsets, _) = bytes.get(..(SHARDS + 1) * OFFSET_SIZE)?.as_chunks();
-        let mut start = usize::try_from(u64::from_le_bytes(offsets[shard(object)])).ok()?;
-        let mut lines = bytes.get(start..)?.split(|&byte| byte == b'\n');
-        let old_length = loop {
-            match lines.next()? {
-                line if line.starts_with(lead(object).as_bytes()) => break line.len(),
-                line => start += line.len() + 1,
-            }
-        };
-        let new = line(settings, object, unit);
-        bytes.splice(start..start + old_length, new.bytes());
-        let growth = new.len() as i64 - old_length as i64;
-        for offset in &mut bytes
-            .as_chunks_mut()
-            .0
-            .get_mut(shard(object) + 1..=SHARDS)?[..]
-        {
-            *offset = u64::from_le_bytes(*offset)
-                .wrapping_add_signed(growth)
-                .to_le_bytes();
-        }
-    }
-    Some(bytes)
-}
-
-fn load(settings: &Settings, object: &str) -> Option<Footprint> {
+/// The file's lines, with new ones for these objects.
+pub fn amended(settings: &Settings, objects: &[(String, &Unit)]) -> Option<Lines> {
     let file = File::open(path(settings)).ok()?;
+    let mut lines = Lines::new();
+    for shard in 0..SHARDS {
+        let text = read_shard(&file, shard)?;
+        lines.extend(text.lines().map(|line| (shard, line.into())));
+    }
+    for (object, unit) in objects {
+        let lead = lead(object);
+        let (_, old) = lines.iter_mut().find(|(_, line)| line.starts_with(&lead))?;
+        *old = line(settings, object, unit).into();
+    }
+    Some(lines)
+}
+
+fn read_shard(file: &File, shard: usize) -> Option<String> {
     let mut offsets = [[0; OFFSET_SIZE]; 2];
-    file.read_exact_at(
-        offsets.as_flattened_mut(),
-        (shard(object) * OFFSET_SIZE) as u64,
-    )
-    .ok()?;
+    file.read_exact_at(offsets.as_flattened_mut(), (shard * OFFSET_SIZE) as u64)
+        .ok()?;
     let [start, end] = offsets.map(u64::from_le_bytes);
     let length = end.min(file.metadata().ok()?.len()).checked_sub(start)?;
     let mut lines = vec![0; usize::try_from(length).ok()?];
     file.read_exact_at(&mut lines, start).ok()?;
+    String::from_utf8(lines).ok()
+}
+
+fn load(settings: &Settings, object: &str) -> Option<Footprint> {
+    let text = read_shard(&File::open(path(settings)).ok()?, shard(object))?;
     let lead = lead(object);
-    let line = lines
-        .split(|&byte| byte == b'\n')
-        .find(|line| line.starts_with(lead.as_bytes()))?;
-    let (_, mut footprint): (String, Footprint) = serde_json::from_slice(line).ok()?;
+    let line = text.lines().find(|line| line.starts_with(&lead))?;
+    let (_, mut footprint): (String, Footprint) = serde_json::from_str(line).ok()?;
     footprint.includes = (footprint.includes.iter())
         .map(|name| paths::absolute(&settings.build, name))
         .collect();

@@ -179,7 +179,7 @@ pub fn compile_edges(
         rule,
         outputs,
         inputs: vec![unit.source.clone()],
-        implicit: unit.includes().into_iter().collect(),
+        implicit: unit.includes().into_iter().cloned().collect(),
         modules: modules_read.clone(),
         order_only,
         tools: Tools::Of(unit.context.toolchain.clone()),

@@ -102,7 +102,7 @@ impl Premises {
                     toolchain: Digest::of_value(&unit.context.toolchain),
                 });
             }
-            let own = step.includes.iter().map(|path| {
+            let own = unit.includes().into_iter().map(|path| {
                 *include_numbers.entry(path.as_os_str()).or_insert_with(|| {
                     includes.push((
                         settings.name_of(path),

@@ -1,7 +1,7 @@
 //! A short cut for the commonest change: an edit that leaves a source's scan as it was.
 //!
 //! It looks at the stamp of every input, and scans only the sources that read a changed file.
-//! It does not load the project.
+//! It does not load the project. Where only uses have changed, it hands on to `amendment`.
 
 use crate::{
     amendment::Amendment,

@@ -27,8 +27,8 @@ pub fn take_turn(settings: &Settings) -> Option<fs::File> {
     let turn = fs::File::open(&folder).ok()?;
     drop(turn.lock());
     for (folder, prefixes) in [
-        (&settings.build, &[".fortmod-"][..]),
-        (&folder, &[".fortmod-", ".tmp"]),
+        (&settings.build, &[files::Draft::PREFIX][..]),
+        (&folder, &[files::Draft::PREFIX, ".tmp"]),
     ] {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let name = entry.file_name();

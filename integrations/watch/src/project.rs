@@ -10,7 +10,7 @@ use crate::{BuildOptions, Show};
 use fortmod_ninja::Generated;
 use fortmod_project::{
     config::{self, Config, Table},
-    discover::{Finder, Patterns, nearest_folder},
+    discover::{Finder, Patterns, Wanted, nearest_folder},
     project::{Project, Services, scans::ScanInputs},
     settings::Settings,
 };
@@ -120,9 +120,12 @@ fn add_named_paths(
         build: settings.build.clone(),
         ..Finder::default()
     };
-    let mut find = |pattern: &String, wanted: &(dyn Fn(&Path) -> bool + Sync)| match finder
-        .matching(root, pattern, &Patterns::default(), wanted)
-    {
+    let mut find = |pattern: &String, wanted: Wanted| match finder.matching(
+        root,
+        pattern,
+        &Patterns::default(),
+        wanted,
+    ) {
         Ok(Some(found)) => inputs.files.extend(found),
         Ok(None) => drop(inputs.files.insert(paths::absolute(root, pattern))),
         Err(_) => {}

@@ -171,7 +171,7 @@ impl Cache {
                 .and_then(|key| key.strip_suffix('.'))
                 .unwrap_or(&name);
             let is_entry = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
-            let is_abandoned = name.starts_with(".fortmod-")
+            let is_abandoned = name.starts_with(files::Draft::PREFIX)
                 && used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
             (is_entry || is_abandoned).then(|| Stored {
                 used,

@@ -10,6 +10,9 @@ use std::{
 };
 use walk::{Found, Walk};
 
+/// Picks files by their path. Several threads ask it at once.
+pub type Wanted<'a> = &'a (dyn Fn(&Path) -> bool + Sync);
+
 /// Globs that pick files by their path from a root. One that matches a folder picks all that is in
 /// it, and one without a slash matches at any depth.
 #[derive(Default)]
@@ -104,7 +107,7 @@ impl Finder {
         &mut self,
         folder: &Path,
         exclude: &Patterns,
-        wanted: &(dyn Fn(&Path) -> bool + Sync),
+        wanted: Wanted,
     ) -> Result<Vec<PathBuf>> {
         self.walk(folder, usize::MAX, exclude, wanted)
     }
@@ -114,7 +117,7 @@ impl Finder {
         &mut self,
         folder: &Path,
         exclude: &Patterns,
-        wanted: &(dyn Fn(&Path) -> bool + Sync),
+        wanted: Wanted,
     ) -> Result<Vec<PathBuf>> {
         self.walk(folder, 1, exclude, wanted)
     }
@@ -126,7 +129,7 @@ impl Finder {
         root: &Path,
         pattern: &str,
         exclude: &Patterns,
-        wanted: &(dyn Fn(&Path) -> bool + Sync),
+        wanted: Wanted,
     ) -> Result<Option<Vec<PathBuf>>> {
         let literal = paths::absolute(root, pattern);
         if literal.is_dir() {
@@ -165,7 +168,7 @@ impl Finder {
         base: &Path,
         depth: usize,
         exclude: &Patterns,
-        wanted: &(dyn Fn(&Path) -> bool + Sync),
+        wanted: Wanted,
     ) -> Result<Vec<PathBuf>> {
         let walk = Walk {
             build: &self.build,

@@ -12,8 +12,6 @@ use std::{
 };
 use tempfile::NamedTempFile;
 
-const PREFIX: &str = ".fortmod-";
-
 /// A file that is written under a hidden name, and then put in its place in one step.
 pub struct Draft {
     path: PathBuf,
@@ -23,10 +21,14 @@ pub struct Draft {
 type DraftWriter = BufWriter<NamedTempFile>;
 
 impl Draft {
+    /// The hidden name is this and six characters.
+    pub const PREFIX: &str = ".fortmod-";
+
     /// `folder` is on the file system of `path`.
     pub fn new(path: &Path, folder: &Path) -> Result<Self> {
         create_folder(folder)?;
-        let file = under_fixed_name(path, folder).map_or_else(|| create(folder, PREFIX, 6), Ok);
+        let file =
+            under_fixed_name(path, folder).map_or_else(|| create(folder, Self::PREFIX, 6), Ok);
         Ok(Self {
             path: path.into(),
             file: BufWriter::with_capacity(1 << 16, file.map_err(Diagnostic::io("write", path))?),
@@ -70,7 +72,8 @@ fn create(folder: &Path, name: &str, random_length: usize) -> io::Result<NamedTe
 /// holder of its lock moves or removes it. None while another writer has that name.
 fn under_fixed_name(path: &Path, folder: &Path) -> Option<NamedTempFile> {
     let name = format!(
-        "{PREFIX}{:06x}",
+        "{}{:06x}",
+        Draft::PREFIX,
         FxBuildHasher.hash_one(path.file_name()) >> 40
     );
     let file = create(folder, &name, 0).ok().or_else(|| {

@@ -77,9 +77,9 @@ impl Unit {
     }
 
     /// The other files that it includes, on any target.
-    pub fn includes(&self) -> BTreeSet<PathBuf> {
+    pub fn includes(&self) -> BTreeSet<&PathBuf> {
         let all = self.scans.iter().flat_map(|scan| &scan.includes);
-        all.filter(|path| **path != self.source).cloned().collect()
+        all.filter(|path| **path != self.source).collect()
     }
 
     /// Equal for two units that look for modules outside the build in the same folders.

@@ -1,7 +1,7 @@
 //! Walks a tree level by level, listing the folders of a level at once. On a cluster's file system
 //! each call is a round trip, so it asks nothing that a listing has already told.
 
-use super::Patterns;
+use super::{Patterns, Wanted};
 use crate::settings::STATE_FOLDER;
 use fortmod_scanner::{Diagnostic, Result};
 use rayon::prelude::*;
@@ -32,10 +32,9 @@ pub struct Walk<'a> {
     /// A build folder that may not be marked as one yet.
     pub build: &'a Path,
     pub exclude: &'a Patterns,
-    pub wanted: &'a (dyn Fn(&Path) -> bool + Sync),
+    pub wanted: Wanted<'a>,
 }
 
-#[derive(Default)]
 pub struct Found {
     /// Sorted.
     pub files: Vec<PathBuf>,

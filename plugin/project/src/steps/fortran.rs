@@ -9,7 +9,7 @@ use fortmod_scanner::{
     modules::graph::{ScopeId, Unit, UnitId, artifacts::Artifacts},
 };
 use std::{
-    collections::{BTreeSet, HashMap, hash_map::Entry},
+    collections::{HashMap, hash_map::Entry},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -19,7 +19,6 @@ pub struct FortranStep {
     pub object: PathBuf,
     /// Lacks only `-c SOURCE -o OBJECT`, so that sources with the same flags share it.
     pub common: Arc<Request>,
-    pub includes: BTreeSet<PathBuf>,
     pub modules_read: Arc<[Arc<Path>]>,
     pub modules_written: Vec<PathBuf>,
     /// See `Artifacts::declarations`.
@@ -57,7 +56,6 @@ pub fn steps(project: &Project) -> Result<IndexVec<UnitId, FortranStep>> {
             unit: id,
             object: object_path(project, &project.products[unit.scope], &unit.source),
             common: Arc::clone(common),
-            includes: unit.includes(),
             modules_read: artifacts.inputs(id)?,
             modules_written: artifacts.outputs(id),
             declarations: artifacts.declarations(id),
