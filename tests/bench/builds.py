@@ -68,8 +68,14 @@ class Step:
     before: list[str] = field(default_factory=list)
 
     @property
+    def is_placeholder(self) -> bool:
+        return "_fortmod_modules.dir" in self.output
+
+    @property
     def generates_code(self) -> bool:
-        return self.output.endswith(".o") and "_fortmod_modules.dir" not in self.output
+        if self.is_placeholder:
+            return self.output.endswith(".code.f90.o")
+        return self.output.endswith(".o")
 
 
 @dataclass

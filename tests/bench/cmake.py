@@ -108,13 +108,18 @@ def measured_steps(source: Path, tape: Path, hooked: bool) -> dict[str, Step]:
     build = on_tape(source, hooked, JOBS[0])
     seconds_at(build, 1, AWAKE="1", TAPE=str(tape))
     steps = build.steps()
-    for step in (step for step in steps.values() if step.output.endswith(".o")):
+    compiles = [step for step in steps.values() if step.output.endswith(".o")]
+    played = set()
+    # Where a placeholder generates the code, the object's own step does not.
+    for step in sorted(compiles, key=lambda step: not step.is_placeholder):
         stub = (build.folder / f"{step.output[:-2]}-pp.f90").read_text()
-        if not step.generates_code:
+        if step.is_placeholder:
             stub = Path(stub.split()[3]).read_text()
         if found := re.search(r'/tblite/([^" ]*\.[fF]90)[" ]', stub):
             name = "whole" if step.generates_code else "modules"
-            step.seconds += recorded_seconds(tape / found[1].replace("/", "_") / name)
+            kept = tape / found[1].replace("/", "_") / name
+            step.seconds += 0 if kept in played else recorded_seconds(kept)
+            played.add(kept)
     return steps
 
 

@@ -6,6 +6,7 @@ mod coverage;
 mod differential;
 mod install;
 mod lanes;
+mod layers;
 mod layouts;
 mod meaning;
 mod modules_first;
@@ -160,6 +161,10 @@ fn small_project(rules: &str) -> Space {
 }
 
 const PROGRAM: &str = "add_executable(p main.f90 k.f90)";
+
+fn number(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).map_or(default, |text| text.parse().unwrap())
+}
 
 /// CMake wraps its messages.
 fn unwrapped(mut run: Run) -> Run {

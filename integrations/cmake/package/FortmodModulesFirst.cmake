@@ -1,9 +1,7 @@
-# Modules first. Under Make the scan writes the rules for it, and is only told the targets.
-#
-# Under Ninja a target T gets an object library, T_fortmod_modules, with one
-# placeholder source for each of its own. `fortmod cmake prepare` writes T's real compile command
-# into each placeholder, and "compiling" one runs that command's front end, for its module files.
-# Where the generated graph would not be right, `prepare` leaves them idle, and T takes one pass.
+# Decides which targets put their modules first. Under Make the scan writes the rules for that, and is
+# only told the targets.
+
+include("${CMAKE_CURRENT_LIST_DIR}/FortmodPasses.cmake")
 
 # Sets `output` to a phrase for the user. Appends the placeholders to the list `files_name`.
 function(_fortmod_add_modules_passes output files_name targets all_are_hooked)
@@ -17,7 +15,6 @@ function(_fortmod_add_modules_passes output files_name targets all_are_hooked)
   set(cyclic "")
   if(CMAKE_GENERATOR MATCHES "Ninja")
     _fortmod_targets_with_cycles(cyclic "${targets}")
-    _fortmod_count_source_users("${targets}")
   endif()
   set(chosen "")
   set(reason "no target is optimised")
@@ -34,11 +31,16 @@ function(_fortmod_add_modules_passes output files_name targets all_are_hooked)
         set(reason "the targets share all their sources")
         continue()
       endif()
-      _fortmod_add_modules_pass(${target} "${configs}" ${files_name})
       _fortmod_wait_for_modules_pass(${target} "${own_sources}")
     endif()
+    set_property(TARGET ${target} PROPERTY FORTMOD_PASS_CONFIGURATIONS "${configs}")
     list(APPEND chosen ${target})
   endforeach()
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    foreach(target IN LISTS chosen)
+      _fortmod_add_modules_pass(${target} ${files_name})
+    endforeach()
+  endif()
   file(WRITE "${listing}" "${chosen}")
   list(LENGTH chosen count)
   list(LENGTH targets total)
@@ -129,78 +131,4 @@ function(_fortmod_configurations_that_pay output target)
     endif()
   endforeach()
   set(${output} "${optimised}" PARENT_SCOPE)
-endfunction()
-
-function(_fortmod_add_modules_pass target configs files_name)
-  set(pass ${target}_fortmod_modules)
-  set(folder "CMakeFiles/fortmod/modules/${target}")
-  get_property(paths TARGET ${target} PROPERTY FORTMOD_SOURCES)
-  set(names "")
-  foreach(path IN LISTS paths)
-    get_filename_component(name "${path}" NAME)
-    string(REGEX REPLACE "[^A-Za-z0-9_.]" "_" name "${name}")
-    string(MD5 digest "${path}")
-    string(SUBSTRING "${digest}" 0 6 digest)
-    list(APPEND names "${name}-${digest}.f90")
-  endforeach()
-
-  set(sources "")
-  foreach(config IN LISTS configs)
-    set(order "${CMAKE_BINARY_DIR}/cmake_object_order_depends_target_${target}")
-    if(config STREQUAL "-")
-      list(TRANSFORM names PREPEND "${folder}/" OUTPUT_VARIABLE placeholders)
-      list(TRANSFORM placeholders PREPEND "${CMAKE_BINARY_DIR}/" OUTPUT_VARIABLE paths)
-      list(APPEND sources ${paths})
-    else()
-      string(TOUPPER "_${config}" ending)
-      string(APPEND order "${ending}")
-      list(TRANSFORM names PREPEND "${folder}/${config}/" OUTPUT_VARIABLE placeholders)
-      list(TRANSFORM placeholders PREPEND "${CMAKE_BINARY_DIR}/" OUTPUT_VARIABLE paths)
-      list(TRANSFORM placeholders REPLACE "^.+$" "$<$<CONFIG:${config}>:\\0>" OUTPUT_VARIABLE conditional)
-      list(APPEND sources ${conditional})
-    endif()
-    # That phony edge of Ninja's stands for the generated files that the target's own scans wait for.
-    set_source_files_properties(${paths} PROPERTIES GENERATED TRUE OBJECT_DEPENDS "${order}")
-    list(APPEND ${files_name} ${placeholders})
-  endforeach()
-  set(idle "${CMAKE_BINARY_DIR}/CMakeFiles/fortmod/modules/idle.f90")
-  file(CONFIGURE OUTPUT "${idle}" CONTENT "")
-  _fortmod_portable_links(links ${target})
-  add_library(${pass} OBJECT EXCLUDE_FROM_ALL "${idle}" ${sources})
-  _fortmod_launcher(launcher "${CMAKE_BINARY_DIR}")
-  get_property(pool TARGET ${target} PROPERTY JOB_POOL_COMPILE)
-  set_target_properties(${pass} PROPERTIES LINK_LIBRARIES "${links}" INTERFACE_LINK_LIBRARIES ""
-    COMPILE_OPTIONS "" COMPILE_DEFINITIONS "" INCLUDE_DIRECTORIES "" Fortran_MODULE_DIRECTORY ""
-    Fortran_PREPROCESS ON Fortran_COMPILER_LAUNCHER "${launcher}" EXPORT_COMPILE_COMMANDS FALSE
-    AUTOMOC FALSE AUTORCC FALSE AUTOUIC FALSE)
-  if(pool)
-    set_property(TARGET ${pass} PROPERTY JOB_POOL_COMPILE "${pool}")
-  endif()
-  add_dependencies(${pass} fortmod_prepare)
-  if(CMAKE_VERSION VERSION_LESS 3.27)
-    _fortmod_collate_again("${CMAKE_BINARY_DIR}/CMakeFiles/${pass}.dir")
-  endif()
-  return(PROPAGATE ${files_name})
-endfunction()
-
-# The target's collator reads what that of its pass writes, so its scans wait for that file. Before
-# CMake 3.27 Ninja does not know the file, and they wait for the whole pass. A link or add_dependencies
-# would make the target's custom commands wait too, whose outputs the pass needs.
-function(_fortmod_wait_for_modules_pass target sources)
-  set(config "")
-  get_property(is_multi GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
-  if(is_multi)
-    set(config "/$<CONFIG>")
-  endif()
-  set(awaited "${CMAKE_BINARY_DIR}/CMakeFiles/${target}_fortmod_modules.dir${config}/FortranModules.json")
-  if(CMAKE_VERSION VERSION_LESS 3.27)
-    set(awaited "$<TARGET_OBJECTS:${target}_fortmod_modules>")
-  endif()
-  # An empty folder keeps its date, so that waiting for it renews no scan.
-  set(gate "${CMAKE_BINARY_DIR}/CMakeFiles/fortmod/gates/${target}${config}")
-  add_custom_command(OUTPUT "${gate}" DEPENDS "${awaited}" COMMAND "${CMAKE_COMMAND}" -E make_directory "${gate}"
-    VERBATIM COMMENT "Passing on the Fortran modules of ${target}")
-  add_custom_target(${target}_fortmod_ready DEPENDS "${gate}")
-  set_property(SOURCE ${sources} TARGET_DIRECTORY ${target}
-    APPEND PROPERTY OBJECT_DEPENDS "${CMAKE_BINARY_DIR}/${target}_fortmod_ready")
 endfunction()

@@ -1,5 +1,6 @@
 # Once the whole project is read: hooks each target, and says what is covered.
 
+include("${CMAKE_CURRENT_LIST_DIR}/FortmodCollators.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/FortmodLinks.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/FortmodModulesFirst.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/FortmodSources.cmake")
@@ -143,6 +144,9 @@ function(_fortmod_add_preparation passes_output listing hooked with_fortran left
   set(state "CMakeFiles/fortmod")
   set(byproducts "")
   string(COMPARE EQUAL "${left_out}" "" all_are_hooked)
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    _fortmod_count_source_users("${with_fortran}")
+  endif()
   _fortmod_add_modules_passes(${passes_output} byproducts "${with_fortran}" ${all_are_hooked})
   file(WRITE "${CMAKE_BINARY_DIR}/${state}/targets" "version 1\n${listing}")
   list(JOIN byproducts "\n" placeholders)
@@ -165,11 +169,16 @@ function(_fortmod_add_preparation passes_output listing hooked with_fortran left
   else()
     _fortmod_prepare_by_compiling("${with_fortran}")
   endif()
-  foreach(target IN LISTS hooked)
-    if(CMAKE_GENERATOR MATCHES "Ninja" AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.27 AND can_declare_outputs
-       AND target IN_LIST with_fortran)
+  if(NOT CMAKE_GENERATOR MATCHES "Ninja" OR NOT can_declare_outputs)
+    # The rest is about targets that are added for Ninja.
+  elseif(CMAKE_VERSION VERSION_GREATER_EQUAL 3.27)
+    foreach(target IN LISTS with_fortran)
       _fortmod_wait_for_dependencies(${target})
-    endif()
+    endforeach()
+  elseif(NOT CMAKE_CROSS_CONFIGS)
+    _fortmod_keep_collators_in_order("${with_fortran}")
+  endif()
+  foreach(target IN LISTS hooked)
     add_dependencies(${target} fortmod_prepare)
   endforeach()
   return(PROPAGATE ${passes_output})
@@ -218,14 +227,4 @@ function(_fortmod_all_targets output directory)
   endforeach()
   list(REMOVE_DUPLICATES targets)
   set(${output} "${targets}" PARENT_SCOPE)
-endfunction()
-
-# A new configuration can change which variants a library has. Before CMake 3.27 the collator runs
-# again for its users only if one of their scans is newer than its result.
-function(_fortmod_collate_again folder)
-  string(REGEX REPLACE "([][*?])" "[\\1]" folder "${folder}")
-  file(GLOB_RECURSE scans "${folder}/*.ddi")
-  if(scans)
-    file(TOUCH_NOCREATE ${scans})
-  endif()
 endfunction()

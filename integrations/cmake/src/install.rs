@@ -23,7 +23,7 @@ struct Module {
 fn modules_of(object: &Path) -> Option<BTreeMap<String, Module>> {
     let record = ScanRecord::load(object).filter(|_| object.exists())?;
     let mut modules = BTreeMap::new();
-    if matches!(record.pass, Pass::Modules { .. } | Pass::Idle) {
+    if !matches!(record.pass, Pass::Whole | Pass::Object) {
         return Some(modules);
     }
     for (file, digest) in record.published(object) {

@@ -67,7 +67,7 @@ pub fn run(mut command: HookedCommand, run_step: RunStep) -> Result<Outcome> {
         };
         stub = Some(command.folder.join(&word));
         match (&record.pass, &record.command) {
-            (Pass::Modules { .. }, Some(real)) => {
+            (Pass::Modules { .. } | Pass::Code { .. }, Some(real)) => {
                 command = real.clone();
                 settings = DirectorySettings::load(&command.settings)?;
             }
@@ -154,6 +154,9 @@ impl Launch<'_> {
     /// None where the edge has nothing to compile.
     fn phase(&self) -> Result<Option<Phase>> {
         let record = &self.record;
+        let object = record.linked_object(self.object);
+        // The first pass makes the object of a dated source, as a second compile would differ.
+        let is_made = record.pass.is_second() && (record.is_dated || record.has_early_code);
         Ok(match record.pass {
             Pass::Idle => None,
             Pass::Modules { .. } if record.provides.is_empty() => {
@@ -161,12 +164,10 @@ impl Launch<'_> {
                 self.remove_early_modules()?;
                 None
             }
-            Pass::Object if record.is_dated && self.object.exists() => {
-                // The first pass has made the object too, as a second compile would differ.
-                files::write_atomically(self.object, &files::read(self.object)?)?;
-                None
+            _ if is_made && fortmod_compile::touch(object).is_ok() => None,
+            _ if record.pass.is_second() && record.writing_phase() == Phase::Modules => {
+                Some(Phase::Object)
             }
-            Pass::Object if record.writing_phase() == Phase::Modules => Some(Phase::Object),
             _ => Some(record.writing_phase()),
         })
     }
@@ -312,13 +313,16 @@ impl Launch<'_> {
                 .iter()
                 .chain([own])
                 .try_for_each(|stub| ninja::forget_scan(stub)),
+            (Some(own), Pass::Code { stub, .. }) => {
+                ninja::forget_scan(stub).and(ninja::forget_scan(own))
+            }
             (Some(own), _) => ninja::forget_scan(own),
         }
     }
 
     fn finish(&self, own_modules: &OwnModules) -> Result<()> {
         let (record, object) = (&self.record, self.object);
-        if record.pass != Pass::Object && !record.provides.is_empty() {
+        if !record.pass.is_second() && !record.provides.is_empty() {
             let published = record.published(object);
             for file in published.keys() {
                 let name = paths::text(file.strip_prefix(&record.module_folder).unwrap_or(file));

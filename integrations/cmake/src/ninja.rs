@@ -18,7 +18,7 @@ use crate::{
     writers::ModuleWriters,
 };
 use fortmod_scanner::{Diagnostic, Digest, Result, files, paths};
-use modules_first::Placeholder;
+use modules_first::{Placeholder, logical_name};
 use serde_json::json;
 use std::{
     cell::LazyCell,
@@ -95,14 +95,16 @@ struct ScanEdge<'a> {
 
 impl ScanEdge<'_> {
     fn scan_source(&self, command: &HookedCommand, source: &Path) -> Result<()> {
-        let scanned = self.scanner.scan(command, source)?;
+        let mut scanned = self.scanner.scan(command, source)?;
         let setup_path = setup_path(self.tree, &target_name(self.object));
         let Some(setup) = files::load_state::<TargetSetup>(&setup_path, VERSION) else {
             // CMake cannot declare that file here, or version 0.1.0 has configured.
             let programs = scanned.context.toolchain.programs.clone();
             return self.declare(scanned, Pass::Whole, programs);
         };
-        let has_two_passes = setup.modules_first.contains(&configuration(self.support));
+        let configuration = configuration(self.support);
+        let has_two_passes = setup.modules_first.contains(&configuration);
+        scanned.record.has_early_code = setup.early_code.contains(&configuration);
         self.declare(
             scanned,
             if has_two_passes {
@@ -120,10 +122,13 @@ impl ScanEdge<'_> {
             source,
             stub,
             mut more_inputs,
+            generates_code,
         }) = Placeholder::load(path)
         else {
+            let is_asking = path.ends_with(modules_first::ASKING_SOURCE);
             let record = ScanRecord {
                 pass: Pass::Idle,
+                requires: BTreeSet::from_iter(is_asking.then(|| modules_first::ALL_CODE.into())),
                 ..ScanRecord::default()
             };
             record.save(self.object)?;
@@ -132,14 +137,14 @@ impl ScanEdge<'_> {
         };
         let (object, scanned) = (command.object()?, self.scanner.scan(&command, &source)?);
         more_inputs.extend([source, setup_path(self.tree, &target_name(&object))]);
-        self.declare(
-            scanned,
-            Pass::Modules {
+        let pass = match generates_code {
+            true => Pass::Code { object, stub },
+            false => Pass::Modules {
                 object,
                 stub: Some(stub),
             },
-            more_inputs,
-        )
+        };
+        self.declare(scanned, pass, more_inputs)
     }
 
     fn declare(
@@ -156,7 +161,7 @@ impl ScanEdge<'_> {
             .chain(more_inputs)
             .collect();
         let writers = ModuleWriters::new(self.tree, self.support);
-        if scanned.record.pass == Pass::Object {
+        if scanned.record.pass.is_second() {
             let before = ScanRecord::load(self.object).filter(|before| before.pass == Pass::Whole);
             for (folder, name) in before.iter().flat_map(|before| {
                 before
@@ -190,7 +195,9 @@ impl ScanEdge<'_> {
         let writers = ModuleWriters::new(self.tree, self.support);
         // The provider of a file in one of these may be yet to be scanned.
         let module_folders = LazyCell::new(|| {
-            let infos = visible_folders(self.support)
+            // A pass need not see the libraries of its target, only their passes.
+            let owner = support_folder(scanned.record.linked_object(self.object));
+            let infos = visible_folders(owner.unwrap_or(self.support))
                 .into_iter()
                 .filter_map(|folder| NinjaInfo::load(&folder));
             let folders = infos.map(|info| paths::real(&info.module_dir));
@@ -231,9 +238,9 @@ fn declared_files(object: &Path, record: &ScanRecord) -> Result<Vec<(String, Pat
             .iter()
             .map(|module| marks::file(support, module)),
     );
-    if record.pass == Pass::Object {
+    if record.pass.is_second() {
         // The collators of other targets watch this target's list, and not that of its first pass.
-        if !record.provides.is_empty() {
+        if record.pass == Pass::Object && !record.provides.is_empty() {
             let name = Digest::of_value(&(&record.provides, &record.module_folder)).to_string();
             files.push((name, paths::with_ending(object, ".done")));
         }
@@ -259,7 +266,7 @@ pub(crate) fn write_declared_files(
     let path = match record.pass {
         Pass::Whole => return Ok(()),
         Pass::Object => paths::with_ending(object, ".done"),
-        Pass::Modules { .. } | Pass::Idle => object.into(),
+        Pass::Modules { .. } | Pass::Code { .. } | Pass::Idle => object.into(),
     };
     std::fs::write(&path, b"\n").map_err(Diagnostic::io("write", &path))
 }
@@ -271,9 +278,11 @@ fn write_p1689(tree: &Tree, object: &Path, record: &ScanRecord) -> Result<()> {
         .map(|(name, path)| json!({"logical-name": name, "compiled-module-path": text(&path)}))
         .collect();
     let mut requires = Vec::new();
-    if record.pass == Pass::Object {
+    if record.pass.is_second() {
+        let linked = tree.relative(record.linked_object(object));
         // This comes first: at the placeholder's object Ninja learns which edges write the modules.
-        requires.push(modules_first::logical_name(tree.relative(object)));
+        requires.push(logical_name(linked, false));
+        requires.extend(record.has_early_code.then(|| logical_name(linked, true)));
         requires.extend(record.provides.iter().cloned());
     }
     requires.extend(record.requires.iter().cloned());

@@ -8,14 +8,16 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../package/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 11] = embedded![
+const FILES: [(&str, &str); 13] = embedded![
     "FortmodAll.cmake",
+    "FortmodCollators.cmake",
     "FortmodConfig.cmake",
     "FortmodConfigVersion.cmake",
     "FortmodEnable.cmake",
     "FortmodInstall.cmake",
     "FortmodLinks.cmake",
     "FortmodModulesFirst.cmake",
+    "FortmodPasses.cmake",
     "FortmodRules.cmake",
     "FortmodSources.cmake",
     "FortmodTargets.cmake",

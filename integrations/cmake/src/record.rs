@@ -46,6 +46,8 @@ pub struct ScanRecord {
     pub pass: Pass,
     /// Under Make, where one record serves both passes: whether there are two.
     pub has_first_pass: bool,
+    /// For `Pass::Object`: whether an edge with `Pass::Code` comes first.
+    pub has_early_code: bool,
     /// Whether the source names the time of its compile, so that no two compiles need agree.
     pub is_dated: bool,
     /// Set when CMake changes the command, until the next scan.
@@ -65,8 +67,21 @@ pub enum Pass {
     },
     /// The edge of such an object.
     Object,
+    /// A placeholder that generates the code of `object`, before Ninja comes to that one's edge.
+    Code {
+        object: PathBuf,
+        /// What the scan for `object` writes.
+        stub: PathBuf,
+    },
     /// A placeholder that stands for nothing.
     Idle,
+}
+
+impl Pass {
+    /// Whether another edge writes the module files.
+    pub fn is_second(&self) -> bool {
+        matches!(self, Self::Object | Self::Code { .. })
+    }
 }
 
 impl ScanRecord {
@@ -88,7 +103,7 @@ impl ScanRecord {
     /// The object that goes into a library or a program, for the edge that makes `own`.
     pub fn linked_object<'a>(&'a self, own: &'a Path) -> &'a Path {
         match &self.pass {
-            Pass::Modules { object, .. } => object,
+            Pass::Modules { object, .. } | Pass::Code { object, .. } => object,
             _ => own,
         }
     }

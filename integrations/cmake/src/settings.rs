@@ -48,6 +48,9 @@ pub struct TargetSetup {
     pub compiler: Option<Digest>,
     /// The configurations in which a pass of their own writes the modules.
     pub modules_first: Vec<String>,
+    /// Those in which that pass also generates the code.
+    #[serde(default)]
+    pub early_code: Vec<String>,
 }
 
 impl Tree {

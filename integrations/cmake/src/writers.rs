@@ -192,7 +192,7 @@ fn still_writes(
         return Ok(rival.parent().is_some_and(Path::is_dir));
     };
     let is_same_source = paths::same_file(&record.source, &scanned.record.source);
-    if record.is_outdated || matches!(record.pass, Pass::Object | Pass::Idle) {
+    if record.is_outdated || record.pass.is_second() || record.pass == Pass::Idle {
         return Ok(false);
     }
     let Some(command) = &record.command else {

@@ -68,7 +68,7 @@ pub fn kept_object(plan: &Plan) -> Result<()> {
 }
 
 /// Takes the time from the file system, as a write would.
-fn touch(path: &Path) -> Result<()> {
+pub fn touch(path: &Path) -> Result<()> {
     let now = Timespec {
         tv_sec: 0,
         tv_nsec: UTIME_NOW,

@@ -3,17 +3,13 @@
 
 mod project;
 
-use super::{Build, HOOK_ALL, MAKE, MULTI, NEWEST, NINJA, OLDEST};
+use super::{Build, HOOK_ALL, MAKE, MULTI, NEWEST, NINJA, OLDEST, number};
 use crate::space::Space;
 use project::Project;
 
 /// The names of the installed files and the members of archives; the bytes of modules and exports.
 const INSTALLED: &str = "find . -type f | sort && find . -name '*.a' | sort | xargs -r -n1 ar t && \
     find . -name '*.mod' -o -name '*.cmake' | sort | xargs -r sha256sum";
-
-fn number(variable: &str, default: u64) -> u64 {
-    std::env::var(variable).map_or(default, |text| text.parse().unwrap())
-}
 
 /// False if stock CMake cannot build the project.
 fn compare(cmake: &'static str, seed: u64) -> bool {

@@ -1,8 +1,8 @@
 //! A first pass writes the module files, so that no compile waits for another's code.
 
 use super::{
-    Build, FIND, GFORTRAN, HEADER, HOOK_ALL, MAKE, MULTI, NEWEST, NINJA, PROGRAM, cpu_device,
-    matrix, small_project,
+    Build, FIND, GFORTRAN, HEADER, HOOK_ALL, MAKE, MULTI, NEWEST, NINJA, OLDEST, PROGRAM,
+    cpu_device, matrix, small_project,
 };
 use crate::space::{Space, constant, printing, set};
 
@@ -35,32 +35,120 @@ target_include_directories(low PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_D
     ])
 }
 
-matrix!(a_chain_generates_its_code_at_once: newest = NEWEST NINJA, oldest = OLDEST NINJA, make = NEWEST MAKE);
+matrix!(a_chain_generates_its_code_at_once: newest = NEWEST NINJA, oldest = OLDEST NINJA, multi = OLDEST MULTI, make = NEWEST MAKE);
 
 fn a_chain_generates_its_code_at_once(cmake: &'static str, generator: &'static str) {
     let space = libraries();
     // CMake runs a custom command only after the libraries that its target links.
     space.edit("CMakeLists.txt", "(high made.f90", "(high plain.f90");
     space.write("plain.f90", space.read("made.in"));
-    // Elsewhere CMake makes a library wait for the whole of those that it links.
-    let count = if (cmake, generator) == (NEWEST, NINJA) {
-        5
-    } else {
-        2
-    };
+    // Make builds a library only after the whole of those that it links.
+    let count = if generator == MAKE { 2 } else { 5 };
     // Code generation goes on only when that of so many sources has begun.
     let meeting = format!("[[ $* == *-fsyntax-only* ]] && exec \"$@\"
 begun=$(dirname \"$0\")/begun; touch \"$begun/$$\"
 for _ in {{1..1200}}; do (($(ls \"$begun\" | wc -l) >= {count})) && exec \"$@\"; sleep 0.1; done; exit 1");
     space.script("meeting", &meeting);
     space.sh("mkdir begun").ok();
-    let settings = "-DCMAKE_BUILD_TYPE=Release -DCMAKE_Fortran_COMPILER_LAUNCHER=$PWD/meeting";
+    let settings = "-DCMAKE_Fortran_FLAGS=-O2 -DCMAKE_Fortran_COMPILER_LAUNCHER=$PWD/meeting";
     let configure = format!("{cmake} -B build -G '{generator}' {HOOK_ALL} {GFORTRAN} {settings}");
     let run = space.sh(&format!(
         "export CMAKE_BUILD_PARALLEL_LEVEL=16; {configure} && {cmake} --build build"
     ));
     run.ok().says("modules first is on (16 jobs)");
-    assert_eq!(space.output("build/p"), "1");
+    assert_eq!(Build::new(&space, cmake, generator).prints("p"), "1");
+}
+
+/// Before CMake 3.27 two edges could do it: the placeholder's and the object's own.
+#[test]
+fn code_is_generated_once() {
+    let space = libraries();
+    space.script("noting", "[[ $* == *-fsyntax-only* ]] || grep -o '[a-z]*.f90 ' <<<\"$*\" >>\"$(dirname \"$0\")/generated\"; exec \"$@\"");
+    let generated = || space.output("sort generated | xargs && rm generated");
+    let settings = format!("{ALWAYS} -DCMAKE_Fortran_COMPILER_LAUNCHER=$PWD/noting");
+    let build = Build::start(&space, OLDEST, NINJA, &settings);
+    assert_eq!(generated(), "k.f90 made.f90 main.f90 next.f90 top.f90");
+
+    space.edit(
+        "made.in",
+        "use next",
+        "use next, only: m => n\n integer, parameter :: n = m + 1",
+    );
+    space
+        .sh("ninja -C build high && ninja -C build")
+        .ok()
+        .says("top.f90-");
+    assert_eq!(generated(), "made.f90 main.f90 top.f90");
+    assert_eq!(build.prints("p"), "2");
+
+    space.remove("build/CMakeFiles/high.dir/top.f90.o");
+    build.build().ok();
+    assert_eq!(generated(), "top.f90");
+    build.does_nothing();
+}
+
+matrix!(a_pass_waits_for_the_commands_of_a_library: ninja = OLDEST NINJA, multi = OLDEST MULTI);
+
+/// Such a project builds only before CMake 3.27.
+fn a_pass_waits_for_the_commands_of_a_library(cmake: &'static str, generator: &'static str) {
+    let space = small_project(
+        "add_library(k k.f90)
+set_target_properties(k PROPERTIES Fortran_MODULE_DIRECTORY own)
+file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/public)
+add_custom_command(TARGET k POST_BUILD COMMAND sleep 1 COMMAND sh -c \"cp `find own -name k.mod` public\" VERBATIM)
+add_executable(p main.f90)
+target_include_directories(p PRIVATE ${CMAKE_BINARY_DIR}/public)
+target_link_libraries(p k)",
+    );
+    space.write(
+        "main.f90",
+        space.read("main.f90") + "module local\n use k\nend\n",
+    );
+    let build = Build::start(&space, cmake, generator, ALWAYS);
+    assert_eq!(build.prints("p"), "1");
+    build.does_nothing();
+    space.edit("k.f90", "module k", "module k ! again");
+    build.compiles(&["k.f90"]).lacks("main.f90");
+    build.follows_an_edit(2);
+}
+
+#[test]
+fn a_pass_follows_only_the_links_that_hold() {
+    let space = small_project(
+        "add_library(k k.f90)
+add_library(broken EXCLUDE_FROM_ALL broken.F90)
+add_executable(p main.f90)
+target_link_libraries(p \"$<$<BOOL:ON>:m;k;m>\" \"$<$<BOOL:OFF>:m;broken;m>\" $<$<NOT:1>:m;broken;m>)",
+    );
+    space.write("broken.F90", "#include \"missing.h\"\n#error\n");
+    let build = Build::new(&space, OLDEST, NINJA);
+    build
+        .configure(&format!("{HOOK_ALL} {GFORTRAN} {ALWAYS}"))
+        .ok();
+    build.build().ok().lacks("broken").lacks("takes one pass");
+    build.follows_an_edit(2);
+}
+
+#[test]
+fn a_pass_does_not_overtake_a_library_that_takes_one() {
+    let space = small_project(
+        "add_library(k other.f90 $<TARGET_PROPERTY:MORE>)
+set_property(TARGET k PROPERTY MORE k.f90)
+add_executable(p main.f90)
+target_link_libraries(p k)",
+    );
+    space.write("other.f90", constant("other", "i", 1));
+    let build = Build::new(&space, OLDEST, NINJA);
+    build
+        .configure(&format!("{HOOK_ALL} {GFORTRAN} {ALWAYS}"))
+        .ok();
+    build
+        .build()
+        .ok()
+        .says("target k takes one pass")
+        .says("target p takes one pass");
+    build.follows_an_edit(2);
+    build.does_nothing();
 }
 
 matrix!(a_source_that_leaves_takes_its_module_along: ninja = OLDEST NINJA, make = OLDEST MAKE);
@@ -76,7 +164,7 @@ fn a_source_that_leaves_takes_its_module_along(cmake: &'static str, generator: &
     assert!(!space.exists("build/extra.mod") && space.exists("build/top.mod"));
 }
 
-matrix!(two_passes_give_what_one_gives: oldest = OLDEST NINJA, newest = NEWEST NINJA, multi = NEWEST MULTI, make = OLDEST MAKE);
+matrix!(two_passes_give_what_one_gives: oldest = OLDEST NINJA, newest = NEWEST NINJA, multi = NEWEST MULTI, oldest_multi = OLDEST MULTI, make = OLDEST MAKE);
 
 fn two_passes_give_what_one_gives(cmake: &'static str, generator: &'static str) {
     let space = libraries();
@@ -215,7 +303,7 @@ fn auto_decides_by_jobs_and_optimisation() {
     multi
         .build()
         .ok()
-        .lacks("modules/p/")
+        .lacks("modules/p/Debug")
         .lacks("takes one pass");
     space
         .sh("ninja -C multi -f build-Release.ninja")

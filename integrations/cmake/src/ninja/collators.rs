@@ -17,6 +17,8 @@ use std::{
 /// The collators of one configuration, each known by its target's support folder.
 pub struct Collators {
     earlier: HashMap<PathBuf, BTreeSet<PathBuf>>,
+    /// The links before each that have a PRE_BUILD, PRE_LINK or POST_BUILD command.
+    earlier_commands: HashMap<PathBuf, BTreeSet<EdgeId>>,
 }
 
 impl Collators {
@@ -33,7 +35,11 @@ impl Collators {
                     .map(|support| (id, support)),
             );
         }
-        // The collators at or before each edge. Most edges have the same ones as one of their inputs.
+        let has_command = |id: EdgeId| {
+            let is_command = |name| !matches!(&*manifest.variable(id, name), "" | ":");
+            ["PRE_LINK", "POST_BUILD"].into_iter().any(is_command)
+        };
+        // The collators and such links at or before each edge. Most edges have those of one of their inputs.
         let mut reached: HashMap<EdgeId, Rc<BTreeSet<EdgeId>>> = HashMap::new();
         let mut seen = HashSet::new();
         for id in supports
@@ -52,46 +58,62 @@ impl Collators {
                     Rc::make_mut(&mut own).extend(other.iter());
                 }
             }
-            if supports.contains_key(&id) {
+            if supports.contains_key(&id) || has_command(id) {
                 Rc::make_mut(&mut own).insert(id);
             }
             reached.insert(id, own);
         }
-        let earlier = |(id, support): (&EdgeId, &&Path)| {
-            let others = reached[id]
-                .iter()
-                .filter(|other| *other != id)
-                .map(|other| supports[other]);
-            (
-                support.to_path_buf(),
-                others
-                    .filter(|other| is_in_configuration(other))
-                    .map(PathBuf::from)
-                    .collect(),
-            )
-        };
+        let (mut earlier, mut earlier_commands) = (HashMap::new(), HashMap::new());
+        for (id, &support) in supports
+            .iter()
+            .filter(|(_, support)| is_in_configuration(support))
+        {
+            let before = || reached[id].iter().filter(|other| *other != id);
+            let collators = before().filter_map(|other| supports.get(other));
+            let collators = collators.filter(|other| is_in_configuration(other));
+            earlier.insert(support.into(), collators.map(PathBuf::from).collect());
+            let commands = before().filter(|other| !supports.contains_key(other));
+            earlier_commands.insert(support.into(), commands.copied().collect());
+        }
         Self {
-            earlier: supports
-                .iter()
-                .filter(|(_, support)| is_in_configuration(support))
-                .map(earlier)
-                .collect(),
+            earlier,
+            earlier_commands,
         }
     }
 
-    /// Whether the collator of `pass` comes after all that the one of `support` waits for, and
-    /// before that one itself.
-    pub fn comes_just_before(&self, pass: &Path, support: &Path) -> bool {
+    /// The support folders, each after those that it waits for.
+    pub fn in_order(&self) -> Vec<&PathBuf> {
+        let mut supports = Vec::from_iter(self.earlier.keys());
+        supports.sort_by_cached_key(|support| (self.earlier[*support].len(), *support));
+        supports
+    }
+
+    /// Whether the collator of `pass` comes before that of `support`, and after all that that one
+    /// waits for. In place of a target with a pass among `passes`, that pass will do.
+    pub fn comes_just_before(
+        &self,
+        pass: &Path,
+        support: &Path,
+        passes: &HashMap<PathBuf, PathBuf>,
+    ) -> bool {
         let (Some(of_pass), Some(of_target)) = (self.earlier.get(pass), self.earlier.get(support))
         else {
             return false;
         };
+        let is_covered = |other: &PathBuf| {
+            of_pass.contains(other) || passes.get(other).is_some_and(|own| of_pass.contains(own))
+        };
         // A target also waits for the pass of one that has the same sources.
-        let is_pass = |folder: &Path| target_name(folder).ends_with(TARGET_ENDING);
         of_target.contains(pass)
             && of_target
                 .iter()
-                .all(|other| is_pass(other) || of_pass.contains(other))
+                .all(|other| is_covered(other) || is_pass(other))
+    }
+
+    /// Whether the target compiles after a command of a library's, such as one that copies module
+    /// files, and its pass does not.
+    pub fn overtakes_a_command(&self, pass: &Path, support: &Path) -> bool {
+        !self.earlier_commands[support].is_subset(&self.earlier_commands[pass])
     }
 
     /// `passes` has the support folder of the first pass of each target that has one.
@@ -105,8 +127,9 @@ impl Collators {
             // The last provider of a name wins. That is to stay a linked one, or the target's own.
             let owner = owners.get(support).copied().unwrap_or(support);
             let linked = linked_folders(&read_info(owner)?);
-            let is_pass = |folder: &PathBuf| target_name(folder).ends_with(TARGET_ENDING);
-            let unlinked = earlier.iter().filter(|other| !linked.contains(other));
+            let unlinked = self.earlier[owner]
+                .iter()
+                .filter(|other| !linked.contains(other));
             let targets = unlinked
                 .chain(&linked)
                 .filter(|other| !is_pass(other))
@@ -114,7 +137,7 @@ impl Collators {
             let with_passes = targets
                 .flat_map(|target| [Some(target), passes.get(target)])
                 .flatten();
-            let names = passes.get(support).map(|pass| names_folder(pass));
+            let names = passes.get(owner).map(|pass| names_folder(pass));
             let shown: Vec<_> = with_passes
                 .filter(|other| earlier.contains(*other))
                 .chain(&names)
@@ -123,6 +146,10 @@ impl Collators {
         }
         Ok(())
     }
+}
+
+fn is_pass(support: &Path) -> bool {
+    target_name(support).ends_with(TARGET_ENDING)
 }
 
 fn read_info(support: &Path) -> Result<Value> {

@@ -1,4 +1,4 @@
-//! Gives the placeholders of FortmodModulesFirst.cmake the commands that they stand for.
+//! Gives the placeholders of FortmodPasses.cmake the commands that they stand for.
 
 use super::prepare::CompileEdge;
 use crate::{command::HookedCommand, settings::DirectorySettings};
@@ -14,12 +14,20 @@ use std::{
 
 /// Follows a target's name in that of the object library which is its first pass.
 pub const TARGET_ENDING: &str = "_fortmod_modules";
-/// Follows it in the name of the phony edge by which its scans wait for that pass.
-const GATE_ENDING: &str = "_fortmod_ready";
+/// Follow it in the names of the phony edges by which its scans wait for gates.
+const GATE_ENDINGS: [&str; 3] = ["_fortmod_order", "_fortmod_ready", "_fortmod_generated"];
+/// Follows it in the name of the phony edge for all code that the pass generates.
+pub const CODE_ENDING: &str = "_fortmod_code";
+/// Takes the place of `f90` in the name of a source's second placeholder.
+const CODE_EXTENSION: &str = "code.f90";
+/// The idle source that requires `ALL_CODE`.
+pub const ASKING_SOURCE: &str = "asking.f90";
+/// With no provider for this name, the pass starts only when its target does.
+pub const ALL_CODE: &str = "code-pass";
 /// Keeps a placeholder a valid Fortran source, for other tools that read it.
 const COMMENT: &[u8] = b"! ";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Placeholder {
     /// With the real source and the real object.
     pub command: HookedCommand,
@@ -27,6 +35,8 @@ pub struct Placeholder {
     pub stub: PathBuf,
     /// What OBJECT_DEPENDS names.
     pub more_inputs: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub generates_code: bool,
 }
 
 impl Placeholder {
@@ -52,7 +62,7 @@ impl Placeholder {
         let is_intact = |word| !paths::text(word).contains(char::REPLACEMENT_CHARACTER);
         let more_inputs = scan.input_words[1..]
             .iter()
-            .filter(|word| !word.ends_with(GATE_ENDING))
+            .filter(|word| !is_gate(word))
             .map(|word| manifest.folder.join(word))
             .collect();
         command.words.iter().all(is_intact).then(|| Self {
@@ -60,11 +70,16 @@ impl Placeholder {
             command: command.clone(),
             source,
             more_inputs,
+            generates_code: false,
         })
     }
 }
 
-/// A placeholder for each of the target's compiles, by its path; or why there can be none.
+fn is_gate(name: &str) -> bool {
+    GATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// One or two placeholders for each of the target's compiles, by its path; or why there can be none.
 pub fn assign(
     manifest: &Manifest,
     compiles: &[CompileEdge],
@@ -74,10 +89,12 @@ pub fn assign(
         .iter()
         .filter_map(|placeholder| placeholder.scan);
     let mut free = HashMap::<_, Vec<_>>::new();
-    let mut any_scan = None;
+    let (mut any_scan, mut has_second) = (None, false);
     for scan in scans {
         let path = &manifest.edges[scan].inputs[0];
-        if let Some((name, _)) = path
+        if paths::text(path).ends_with(&format!(".{CODE_EXTENSION}")) {
+            has_second = true;
+        } else if let Some((name, _)) = path
             .file_name()
             .and_then(|name| name.to_str()?.rsplit_once('-'))
         {
@@ -99,7 +116,7 @@ pub fn assign(
             .producer(path)
             .filter(|edge| does_work(&manifest.edges[*edge]));
         manifest.edges[any_scan].inputs.contains(path)
-            || paths::text(path).ends_with(GATE_ENDING)
+            || is_gate(&paths::text(path))
             || producer.is_none_or(|edge| awaited.contains(&edge))
     };
     let (mut assigned, mut unnamed) = (BTreeMap::new(), Vec::new());
@@ -128,10 +145,19 @@ pub fn assign(
         return Err("a generator expression hides some of its sources");
     }
     assigned.extend(spare.into_iter().zip(unnamed));
+    if has_second {
+        for (path, first) in assigned.clone() {
+            let second = Placeholder {
+                generates_code: true,
+                ..first
+            };
+            assigned.insert(path.with_extension(CODE_EXTENSION), second);
+        }
+    }
     Ok(assigned)
 }
 
-/// As `_fortmod_add_modules_pass` begins it.
+/// As `_fortmod_placeholder_names` begins it.
 fn placeholder_name(source: &Path) -> String {
     let name = source
         .file_name()
@@ -149,8 +175,9 @@ fn placeholder_name(source: &Path) -> String {
 }
 
 /// The name by which an object's scan requires the object of its placeholder.
-pub fn logical_name(object: &Path) -> String {
-    format!("first-pass-{}", Digest::of_value(object))
+pub fn logical_name(object: &Path, generates_code: bool) -> String {
+    let pass = if generates_code { "code" } else { "first" };
+    format!("{pass}-pass-{}", Digest::of_value(object))
 }
 
 /// A folder that a collator takes for a linked target's, and that provides those names.
@@ -158,16 +185,20 @@ pub fn names_folder(pass: &Path) -> PathBuf {
     pass.join("fortmod-names")
 }
 
-/// `pairs` has each object, as Ninja names it, with its placeholder's.
-pub fn write_names(pass: &Path, pairs: &[(&Path, &Path)], cmake_version: (u32, u32)) -> Result<()> {
-    let entry = |(object, placeholder): &(&Path, &Path)| {
-        let path = paths::text(placeholder);
+/// `pairs` has each name with its file, as Ninja knows it.
+pub fn write_names(
+    pass: &Path,
+    pairs: &[(String, &Path)],
+    cmake_version: (u32, u32),
+) -> Result<()> {
+    let entry = |(name, file): &(String, &Path)| {
+        let path = paths::text(file);
         let value = if cmake_version < (3, 27) {
             json!(path)
         } else {
             json!({"bmi": path, "is-private": false})
         };
-        (logical_name(object), value)
+        (name.clone(), value)
     };
     let list = json!({"modules": serde_json::Map::from_iter(pairs.iter().map(entry))});
     files::write_if_changed(

@@ -2,7 +2,7 @@
 
 use super::{
     collators::Collators,
-    modules_first::{self, Placeholder, TARGET_ENDING},
+    modules_first::{self, ALL_CODE, CODE_ENDING, Placeholder, TARGET_ENDING, logical_name},
     setup_path,
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
 };
 use fortmod_ninja::reader::{EdgeId, Manifest};
 use fortmod_probe::{Compiler, Invocation};
-use fortmod_scanner::{Digest, Result, depfile, files, words};
+use fortmod_scanner::{Digest, Result, depfile, files, paths, words};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     ffi::OsString,
@@ -122,16 +122,19 @@ impl Configuration {
             .map(|support| (target_name(support), support))
             .collect();
         let mut passes = HashMap::new();
-        for (support, compiles) in &self.compiles {
+        for support in collators.in_order() {
             let name = target_name(support);
-            let Some(&pass) = by_name.get(&format!("{name}{TARGET_ENDING}")) else {
+            let (Some(compiles), Some(&pass)) = (
+                self.compiles.get(support),
+                by_name.get(&format!("{name}{TARGET_ENDING}")),
+            ) else {
                 continue;
             };
             // Under Ninja Multi-Config a pass has only an idle source where it does not pay.
             if !self.name.is_empty() && self.compiles[pass].len() == 1 {
                 continue;
             }
-            let assigned = match collators.comes_just_before(pass, support) {
+            let assigned = match collators.comes_just_before(pass, support, &passes) {
                 true => modules_first::assign(&self.manifest, compiles, &self.compiles[pass]),
                 false => Err("one of its links cannot be followed while CMake configures"),
             };
@@ -146,32 +149,52 @@ impl Configuration {
         passes
     }
 
-    /// Tells the collator of each target which placeholder's object comes before each of its own.
+    /// The placeholders of a pass that stand for something, each with its own object.
+    fn placeholders_of<'a>(
+        &'a self,
+        pass: &Path,
+        placeholders: &'a BTreeMap<PathBuf, Placeholder>,
+    ) -> impl Iterator<Item = (&'a Placeholder, &'a Path)> + use<'a> {
+        let edges = &self.manifest.edges;
+        self.compiles[pass].iter().filter_map(|compile| {
+            let placeholder = placeholders.get(&edges[compile.scan?].inputs[0])?;
+            Some((placeholder, &*edges[compile.edge].outputs[0]))
+        })
+    }
+
+    fn has_early_code(
+        &self,
+        pass: Option<&PathBuf>,
+        placeholders: &BTreeMap<PathBuf, Placeholder>,
+    ) -> bool {
+        pass.is_some_and(|pass| {
+            self.placeholders_of(pass, placeholders)
+                .any(|(own, _)| own.generates_code)
+        })
+    }
+
+    /// Tells the collators which placeholders' objects come before each real one.
     fn name_placeholders(
         &self,
         tree: &Tree,
-        passes: &HashMap<PathBuf, PathBuf>,
+        (collators, passes): (&Collators, &HashMap<PathBuf, PathBuf>),
         placeholders: &BTreeMap<PathBuf, Placeholder>,
         cmake_version: (u32, u32),
     ) -> Result<()> {
-        let edges = &self.manifest.edges;
-        for pass in passes.values() {
+        for (support, pass) in passes {
             let mut pairs = Vec::new();
-            for compile in &self.compiles[pass] {
-                if let Some(placeholder) = compile
-                    .scan
-                    .and_then(|scan| placeholders.get(&edges[scan].inputs[0]))
-                {
-                    pairs.push((
-                        placeholder.command.object()?,
-                        &*edges[compile.edge].outputs[0],
-                    ));
-                }
+            for (placeholder, own) in self.placeholders_of(pass, placeholders) {
+                let object = placeholder.command.object()?;
+                let name = logical_name(tree.relative(&object), placeholder.generates_code);
+                pairs.push((name, tree.relative(own)));
             }
-            let pairs: Vec<_> = pairs
-                .iter()
-                .map(|(object, own)| (tree.relative(object), tree.relative(own)))
-                .collect();
+            let mut code = PathBuf::from(target_name(support) + CODE_ENDING);
+            if !self.name.is_empty() {
+                code = paths::with_ending(&code, &format!(":{}", self.name));
+            }
+            if !collators.overtakes_a_command(pass, support) {
+                pairs.push((ALL_CODE.into(), &code));
+            }
             modules_first::write_names(pass, &pairs, cmake_version)?;
         }
         Ok(())
@@ -270,7 +293,7 @@ pub fn prepare(tree: &Tree, is_declared: bool) -> Result<Objects> {
         let own = own?;
         let collators = Collators::of(&own.manifest, |support| configuration(support) == own.name);
         let passes = own.split_targets(&collators, &mut placeholders);
-        own.name_placeholders(tree, &passes, &placeholders, cmake_version)?;
+        own.name_placeholders(tree, (&collators, &passes), &placeholders, cmake_version)?;
         collators.show_earlier_targets(&passes)?;
         own.list_objects(&mut objects, &passes, &placeholders);
         for (support, compiles) in &own.compiles {
@@ -280,6 +303,10 @@ pub fn prepare(tree: &Tree, is_declared: bool) -> Result<Objects> {
             setup
                 .modules_first
                 .extend(passes.contains_key(support).then(|| own.name.clone()));
+            let has_early_code = own.has_early_code(passes.get(support), &placeholders);
+            setup
+                .early_code
+                .extend(has_early_code.then(|| own.name.clone()));
             if setup.compiler.is_none() {
                 let line = own.manifest.variable(compiles[0].edge, "command");
                 let arguments =
