@@ -68,6 +68,11 @@ enum Format {
 type Scanned = (Graph, Option<Arc<Toolchain>>, Vec<Diagnostic>);
 
 pub fn run(arguments: &Arguments) -> Status {
+    // From outside the pool, each of the many short parallel steps would have to wake it.
+    rayon::scope(|_| scan_and_report(arguments))
+}
+
+fn scan_and_report(arguments: &Arguments) -> Status {
     if arguments.format != Format::Dot && (arguments.around.is_some() || arguments.no_compare) {
         let error = Diagnostic::unable("--around and --no-compare are for the dot format");
         return Err(error

@@ -31,7 +31,7 @@ impl State {
             ledger: steps.map(ToString::to_string).collect(),
             digests: space.output(
                 "ninja -C build -t commands | sort | md5sum; \
-                 cat build/.fortmod/[dw]*-1 build/compile_commands.json | md5sum",
+                 cat build/.fortmod/[dw]*-[0-9] build/compile_commands.json | md5sum",
             ),
         }
     }
@@ -156,7 +156,10 @@ fn what_reaches_beyond_the_edited_source_is_not_missed() {
             "module b\nuse nowhere\nend\n",
             "`nowhere` was found neither",
         ),
-        ("module b\nuse passes_on\nend\n", "separate procedure"),
+        (
+            "module b\nuse passes_on\nend\n",
+            "other separate procedures",
+        ),
         ("module b\nuse outside\nend\n", "has to be watched"),
         ("module b\nuse stray\nend\n", "stray.mod would shadow"),
         ("module b\nuse template\nend\n", "loaded "),
@@ -184,4 +187,40 @@ fn what_reaches_beyond_the_edited_source_is_not_missed() {
         space.write("b.f90", text);
         agrees_with_a_whole_generation(&space).says(expected);
     }
+}
+
+#[test]
+fn among_separate_procedures() {
+    let declaring = |name: &str, uses: &str| {
+        let procedure = format!("module subroutine do_{name}\nend subroutine");
+        format!("module {name}\n{uses}\ninterface\n{procedure}\nend interface\nend\n")
+    };
+    let space = Space::with(&[
+        ("a.f90", &declaring("a", "")),
+        ("b.f90", &declaring("b", "use a")),
+        ("c.f90", &declaring("c", "use b")),
+        ("apart.f90", &declaring("apart", "")),
+        ("sub.f90", "submodule (c) sub\nend\n"),
+        ("plain.f90", "module plain\nend\n"),
+        ("picks.f90", "module picks\nuse c, only: do_apart\nend\n"),
+        ("top.f90", "module top\nuse plain\nend\n"),
+    ]);
+    space.fortmod("ninja --compiler gfortran").ok();
+    for (file, text, expected) in [
+        ("c.f90", &*declaring("c", "use b\nuse a"), "amended "),
+        ("sub.f90", "submodule (c) sub\nuse apart\nend\n", "amended "),
+        // Now picks writes a .smod.
+        ("b.f90", &declaring("b", "use a\nuse apart"), "loaded "),
+        ("b.f90", &declaring("b", "use a"), "loaded "),
+    ] {
+        space.write(file, text);
+        agrees_with_a_whole_generation(&space).says(expected);
+    }
+
+    // After this amendment the list of names counts, which is no part of a scan.
+    space.write("plain.f90", "module plain\nuse a, only:\nend\n");
+    space.sh(UPDATE).ok().says("amended ");
+    space.edit("plain.f90", "only:", "only: do_a");
+    agrees_with_a_whole_generation(&space);
+    assert!(space.read("build/build.ninja").contains("top.smod"));
 }

@@ -15,8 +15,9 @@ use crate::{
 };
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{
-    Diagnostic, Faults, Result,
-    modules::graph::{Graph, ScopeId, Unit, UnitId, artifacts::Artifacts},
+    Diagnostic, Digest, Faults, Result,
+    modules::graph::{Graph, ScopeId, Unit, artifacts::Artifacts},
+    toolchain::family::ModuleFormat,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -29,6 +30,8 @@ pub struct Amendment {
     ledger: Ledger,
     declared: declared::Lines,
     manifest: String,
+    /// As `Smods::declarations` gives them, for the edited sources.
+    pub declarations: Vec<Option<Digest>>,
 }
 
 /// The edited sources, and after them every provider of a module that they use.
@@ -81,17 +84,13 @@ impl Neighbourhood {
         Faults::if_any(graph.faults()).map_err(|_| "a new use has a fault")?;
         Ok(Self { graph, nodes })
     }
+}
 
-    /// Which `.smod` files are written, and which are read for a submodule, depends on chains of uses.
-    fn depends_on_chains(&self, id: UnitId, wiring: &Wiring, artifacts: &Artifacts) -> bool {
-        let graph = &self.graph;
-        let touches_smod = |unit: UnitId| wiring.nodes[self.nodes[unit.index()]].touches_smod;
-        let has_modules = !wiring.nodes[self.nodes[id.index()]].provides.is_empty();
-        let mut required = graph.edges[id].iter().map(|edge| graph.required(id, edge));
-        required.any(|required| required.as_parent)
-            || artifacts.declarations(id).is_some()
-            || (has_modules && graph.dependencies(id).chain([id]).any(touches_smod))
-    }
+/// For a submodule flang reads the files of all its forebears, and the providers here name none.
+fn reads_chain_of_parents(unit: &Unit) -> bool {
+    let format = unit.context.toolchain.family.conventions().module_format;
+    let mut required = unit.scans.iter().flat_map(|scan| &scan.requires);
+    format == ModuleFormat::Flang && required.any(|required| required.as_parent)
 }
 
 impl Amendment {
@@ -104,14 +103,21 @@ impl Amendment {
     ) -> std::result::Result<Self, Doubt> {
         let mut wiring = Wiring::load(settings).ok_or("a new use may reach other sources")?;
         let near = Neighbourhood::new(settings, premises, &wiring, rescans)?;
-        let (graph, artifacts) = (&near.graph, Artifacts::predict(&near.graph));
+        let (graph, edited) = (&near.graph, rescans.changed.len());
+        let smods = wiring::load_smods(settings)
+            .and_then(|smods| smods.for_part(graph, &near.nodes, edited))
+            .ok_or("a module passes on other separate procedures")?;
+        let edited_units = graph.units.iter_enumerated().take(edited);
+        let declarations = edited_units.clone().map(|(id, _)| smods.declarations(id));
+        let declarations = declarations.collect();
+        let artifacts = Artifacts::new(graph, smods);
         if wiring::has_reader_of_hosts_file(graph) {
             return Err("a device would read the host's module file".into());
         }
         let (mut edges, mut objects) = (Vec::new(), Vec::new());
-        for (id, unit) in graph.units.iter_enumerated().take(rescans.changed.len()) {
-            if near.depends_on_chains(id, &wiring, &artifacts) {
-                return Err("a submodule or a separate procedure is involved".into());
+        for (id, unit) in edited_units {
+            if reads_chain_of_parents(unit) {
+                return Err("a submodule was edited".into());
             }
             let node = &mut wiring.nodes[near.nodes[id.index()]];
             node.providers = wiring::providers(graph, id, |unit| near.nodes[unit.index()]);
@@ -146,6 +152,7 @@ impl Amendment {
             manifest: amended_manifest(settings, &edges).ok_or(unreadable)?,
             wiring,
             edges,
+            declarations,
         })
     }
 

@@ -130,6 +130,7 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
     compile_commands::write(&project, &steps)?;
     declared::save(&project, &steps)?;
     Wiring::save(Wiring::of(&project, &steps, split), settings)?;
+    wiring::save_smods(settings, &steps.smods)?;
     survey.save(settings, started)?;
     let manifest_changed = manifest::publish(settings, draft, start_time)?;
     premises

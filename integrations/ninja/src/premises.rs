@@ -91,7 +91,7 @@ impl Premises {
             })
             .collect();
         let mut sources = Vec::with_capacity(units.len());
-        for ((unit, step), (name, scans)) in units.iter().zip(&steps.fortran).zip(named) {
+        for ((id, unit), (name, scans)) in project.graph.units.iter_enumerated().zip(named) {
             let context = *context_numbers
                 .entry(Arc::as_ptr(&unit.context))
                 .or_insert(contexts.len());
@@ -117,7 +117,7 @@ impl Premises {
                 context,
                 includes: own.collect(),
                 scans,
-                declarations: step.declarations,
+                declarations: steps.smods.declarations(id),
             });
         }
         if project.depends_on_calls {
@@ -144,9 +144,10 @@ impl Premises {
     }
 
     /// Takes the sources' new scans for those that the manifest was made from.
-    pub fn accept(&mut self, rescans: &Rescans) {
-        for (index, scans) in &rescans.changed {
+    pub fn accept(&mut self, rescans: &Rescans, declarations: &[Option<Digest>]) {
+        for ((index, scans), declarations) in rescans.changed.iter().zip(declarations) {
             self.sources[*index].scans = digest_without_places(scans);
+            self.sources[*index].declarations = *declarations;
         }
     }
 

@@ -51,9 +51,9 @@ pub fn holds(settings: &Settings, may_amend: MayAmend) -> Result<bool> {
         Ok((after, rescans, Some(amendment))) => {
             // Without premises, the run after a kill generates everything.
             files::remove(&path)?;
+            premises.accept(&rescans, &amendment.declarations);
             amendment.write(settings, start_time)?;
             inputs::save(settings, &after)?;
-            premises.accept(&rescans);
             premises.save(settings)?;
             tracing::debug!("amended the edges of {} sources", rescans.changed.len());
         }

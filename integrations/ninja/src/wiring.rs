@@ -4,14 +4,16 @@ use crate::{premises::digest_of_scans, state};
 use fortmod_project::{project::Project, settings::Settings, steps::Steps};
 use fortmod_scanner::{
     Digest, Result, files,
-    modules::graph::{Graph, Origin, Scope, ScopeId, UnitId},
+    modules::graph::{Graph, Origin, Scope, ScopeId, UnitId, smods::Smods},
     source::SourceScan,
 };
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-const FILE: &str = "wiring-1";
+const FILE: &str = "wiring-2";
+/// Apart, as no amendment changes it.
+const SMODS_FILE: &str = "smods-1";
 
 #[derive(Serialize, Deserialize)]
 pub struct Wiring {
@@ -32,8 +34,6 @@ pub struct Node {
     pub providers: Vec<u32>,
     /// As `digest_of_frame` gives it.
     pub frame: Digest,
-    /// Whether it writes a `.smod`, or its declarations were read to find that it does not.
-    pub touches_smod: bool,
 }
 
 /// Equal for two versions of a source that differ only in the modules that they use.
@@ -55,6 +55,14 @@ pub fn providers(graph: &Graph, id: UnitId, number: impl Fn(UnitId) -> usize) ->
     providers
 }
 
+pub fn save_smods(settings: &Settings, smods: &Smods) -> Result<()> {
+    state::save(&settings.state_file(SMODS_FILE), smods)
+}
+
+pub fn load_smods(settings: &Settings) -> Option<Smods> {
+    state::load(&settings.state_file(SMODS_FILE))
+}
+
 impl Wiring {
     /// None if a change of one source's uses can reach beyond that source's own edges.
     pub fn of(project: &Project, steps: &Steps, modules_first: bool) -> Option<Self> {
@@ -67,15 +75,12 @@ impl Wiring {
             let provided = unit.scans.iter().flat_map(|scan| &scan.provides);
             let mut provides = Vec::from_iter(provided.map(|module| module.name.to_string()));
             provides.dedup();
-            let mut endings = step.modules_written.iter().map(|path| path.extension());
             Node {
                 scope: unit.scope.index(),
                 object: settings.name_of(&step.object),
                 provides,
                 providers: providers(graph, step.unit, UnitId::index),
                 frame: digest_of_frame(&unit.scans),
-                touches_smod: step.declarations.is_some()
-                    || endings.any(|ending| ending == Some("smod".as_ref())),
             }
         });
         let scope = |scope: &Scope| {

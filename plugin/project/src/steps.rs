@@ -10,7 +10,7 @@ use crate::project::{CSource, Language, Product, Project};
 use fortmod_scanner::Digest;
 use fortmod_scanner::{
     IndexVec, Result,
-    modules::graph::{ScopeId, UnitId},
+    modules::graph::{ScopeId, UnitId, artifacts::Artifacts, smods::Smods},
     toolchain::args::Argument,
     words,
 };
@@ -22,6 +22,7 @@ pub struct Steps {
     pub c: Vec<CStep>,
     /// Each after those that it needs.
     pub links: Vec<LinkStep>,
+    pub smods: Smods,
 }
 
 /// The compile of a source in C or C++.
@@ -35,7 +36,9 @@ pub struct CStep {
 
 impl Steps {
     pub fn new(project: &Project) -> Result<Self> {
-        let fortran = fortran::steps(project)?;
+        let artifacts = Artifacts::predict(&project.graph);
+        let fortran = fortran::steps(project, &artifacts)?;
+        let smods = artifacts.into_smods();
         let mut c = Vec::new();
         for (id, product) in project.products.iter_enumerated() {
             c.extend(
@@ -46,7 +49,12 @@ impl Steps {
             );
         }
         let links = link::steps(project, &fortran.raw, &c)?;
-        Ok(Self { fortran, c, links })
+        Ok(Self {
+            fortran,
+            c,
+            links,
+            smods,
+        })
     }
 
     /// Each program, and its file.

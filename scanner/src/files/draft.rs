@@ -26,9 +26,13 @@ impl Draft {
 
     /// `folder` is on the file system of `path`.
     pub fn new(path: &Path, folder: &Path) -> Result<Self> {
-        create_folder(folder)?;
-        let file =
-            under_fixed_name(path, folder).map_or_else(|| create(folder, Self::PREFIX, 6), Ok);
+        let open =
+            || under_fixed_name(path, folder).map_or_else(|| create(folder, Self::PREFIX, 6), Ok);
+        // The folder is nearly always there, and asking first would be a round trip on NFS.
+        let file = match open() {
+            Err(_) => create_folder(folder).map(|()| open())?,
+            opened => opened,
+        };
         Ok(Self {
             path: path.into(),
             file: BufWriter::with_capacity(1 << 16, file.map_err(Diagnostic::io("write", path))?),

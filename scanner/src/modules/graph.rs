@@ -2,6 +2,7 @@
 
 pub mod artifacts;
 pub mod faults;
+pub mod smods;
 
 use crate::{
     CompilerArgs, IndexVec, Layout, ModuleName, Options, Result, Target, Toolchain,

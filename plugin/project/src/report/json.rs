@@ -2,8 +2,12 @@
 
 use super::Report;
 use fortmod_scanner::{Layout, ModuleName, Target, Toolchain, modules::graph::UnitId};
+use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 use std::io::{self, Write};
+
+/// Bounds the memory that unwritten output takes.
+const LINES_AT_ONCE: usize = 4096;
 
 #[derive(Serialize)]
 struct Source<'a> {
@@ -96,17 +100,21 @@ pub fn write(
         "{{\"version\": 1, \"root\": {root},\n \"targets\": {},\n \"sources\": [",
         serde_json::to_string(&targets)?
     )?;
-    for (id, unit) in graph.units.iter_enumerated() {
-        out.write_all(if id == 0 { b"\n  " } else { b",\n  " })?;
-        let scope = (graph.scopes.len() > 1).then(|| graph.scopes[unit.scope].name.as_str());
-        serde_json::to_writer(
-            &mut *out,
-            &Source {
-                path: report.shown(&unit.source),
-                scope,
-                targets: per_target(report, id),
-            },
-        )?;
+    let line = |id: usize| {
+        let (id, unit) = (UnitId::new(id), &graph.units[id]);
+        let mut line = Vec::from(if id == 0 { "\n  " } else { ",\n  " });
+        let source = Source {
+            path: report.shown(&unit.source),
+            scope: (graph.scopes.len() > 1).then(|| graph.scopes[unit.scope].name.as_str()),
+            targets: per_target(report, id),
+        };
+        serde_json::to_writer(&mut line, &source).map(|()| line)
+    };
+    for start in (0..graph.units.len()).step_by(LINES_AT_ONCE) {
+        let indexes = start..graph.units.len().min(start + LINES_AT_ONCE);
+        for line in Vec::from_par_iter(indexes.into_par_iter().map(line)) {
+            out.write_all(&line?)?;
+        }
     }
     out.write_all(b"\n ]}\n")
 }

@@ -5,7 +5,7 @@ use crate::project::Project;
 use fortmod_compile::{Caller, Request};
 use fortmod_probe::Invocation;
 use fortmod_scanner::{
-    CompilerArgs, Digest, IndexVec, Result,
+    CompilerArgs, IndexVec, Result,
     modules::graph::{ScopeId, Unit, UnitId, artifacts::Artifacts},
 };
 use std::{
@@ -21,8 +21,6 @@ pub struct FortranStep {
     pub common: Arc<Request>,
     pub modules_read: Arc<[Arc<Path>]>,
     pub modules_written: Vec<PathBuf>,
-    /// See `Artifacts::declarations`.
-    pub declarations: Option<Digest>,
 }
 
 impl FortranStep {
@@ -41,8 +39,7 @@ impl FortranStep {
     }
 }
 
-pub fn steps(project: &Project) -> Result<IndexVec<UnitId, FortranStep>> {
-    let artifacts = Artifacts::predict(&project.graph);
+pub fn steps(project: &Project, artifacts: &Artifacts) -> Result<IndexVec<UnitId, FortranStep>> {
     let mut requests = HashMap::new();
     let mut steps = IndexVec::new();
     for (id, unit) in project.graph.units.iter_enumerated() {
@@ -58,7 +55,6 @@ pub fn steps(project: &Project) -> Result<IndexVec<UnitId, FortranStep>> {
             common: Arc::clone(common),
             modules_read: artifacts.inputs(id)?,
             modules_written: artifacts.outputs(id),
-            declarations: artifacts.declarations(id),
         });
     }
     Ok(steps)

@@ -1,21 +1,15 @@
 //! The module files that each unit writes and reads.
 
-use super::{Edge, Graph, Origin, SearchKey, UnitId};
+use super::{Edge, Graph, Origin, SearchKey, UnitId, smods::Smods};
 use crate::{
-    Digest, Layout, ModuleName, Result, Target,
-    modules::{
-        imports::Imports,
-        prediction::predict,
-        smod::{SmodPredictor, SmodTriggers},
-    },
+    Layout, ModuleName, Result, Target,
+    modules::{imports::Imports, prediction::predict},
     source::{Nature, Required},
     toolchain::family::ModuleFormat,
 };
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
-    cell::OnceCell,
-    collections::{BTreeSet, HashMap},
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
@@ -29,10 +23,7 @@ pub struct Artifact {
 
 pub struct Artifacts<'a> {
     graph: &'a Graph,
-    /// The modules that get a `.smod` beside their `.mod`.
-    with_smod: FxHashSet<(UnitId, &'a ModuleName)>,
-    /// The units whose declarations decided that, each with a digest of its `Scanner::exports`.
-    declarations: FxHashMap<UnitId, Digest>,
+    smods: Smods,
     shared_paths: Mutex<FxHashMap<FileKey<'a>, Arc<Path>>>,
     /// What using a module from outside the project reads.
     outside_paths: Mutex<FxHashMap<OutsideKey<'a>, Vec<Arc<Path>>>>,
@@ -45,88 +36,20 @@ type FileKey<'a> = (UnitId, &'a ModuleName, bool, Option<&'a str>);
 
 impl<'a> Artifacts<'a> {
     pub fn predict(graph: &'a Graph) -> Self {
-        let writes_smod = |id: &&UnitId| {
-            graph.units[**id]
-                .context
-                .toolchain
-                .family
-                .conventions()
-                .ancestor_writes_smod
-        };
-        let order: Vec<_> = graph.order.iter().filter(writes_smod).copied().collect();
-        let read_exports = |id: UnitId| {
-            let unit = &graph.units[id];
-            unit.context
-                .scanner
-                .exports(&unit.source)
-                .unwrap_or_default()
-        };
-        let declares = |id: &UnitId| {
-            graph.units[*id].scans[0]
-                .provides
-                .iter()
-                .any(|module| module.declares_separate_procedure)
-        };
-        let declaring: Vec<_> = order.iter().copied().filter(declares).collect();
-        let mut read_ahead: HashMap<_, _> = declaring
-            .into_par_iter()
-            .map(|id| (id, read_exports(id)))
-            .collect();
+        Self::new(graph, Smods::predict(graph))
+    }
 
-        let mut predictor = SmodPredictor::default();
-        let mut in_project = FxHashMap::<(UnitId, &ModuleName), Arc<SmodTriggers>>::default();
-        let mut outside = FxHashMap::<&Path, Arc<SmodTriggers>>::default();
-        let mut declarations = FxHashMap::default();
-        for id in order {
-            let provides = &graph.units[id].scans[0].provides;
-            // The triggers of what the unit uses, and then of its own modules so far.
-            let mut visible = FxHashMap::default();
-            for edge in graph.edges[id]
-                .iter()
-                .filter(|edge| edge.target() == 0 && !provides.is_empty())
-            {
-                let name = &graph.required(id, edge).name;
-                let triggers = match &edge.origin {
-                    Origin::Project { provider, .. } => in_project.get(&(*provider, name)),
-                    Origin::Outside(found) => {
-                        Some(&*outside.entry(&found.path).or_insert_with(|| {
-                            predictor
-                                .of_module_file(&std::fs::read(&found.path).unwrap_or_default())
-                                .into()
-                        }))
-                    }
-                    Origin::Intrinsic | Origin::Missing => None,
-                };
-                visible.extend(triggers.map(|triggers| (name, triggers.clone())));
-            }
-            let exports = OnceCell::new();
-            for (index, module) in provides.iter().enumerate() {
-                let read = || read_ahead.remove(&id).unwrap_or_else(|| read_exports(id));
-                let triggers = predictor.of_module(
-                    module,
-                    |name| visible.get(name).cloned(),
-                    || exports.get_or_init(read).get(index),
-                );
-                if triggers.writes_smod {
-                    let triggers = Arc::new(triggers);
-                    in_project.insert((id, &module.name), triggers.clone());
-                    visible.insert(&module.name, triggers);
-                }
-            }
-            declarations.extend(exports.get().map(|exports| (id, Digest::of_value(exports))));
-        }
+    pub fn new(graph: &'a Graph, smods: Smods) -> Self {
         Self {
             graph,
-            with_smod: in_project.into_keys().collect(),
-            declarations,
+            smods,
             shared_paths: Mutex::default(),
             outside_paths: Mutex::default(),
         }
     }
 
-    /// A digest of the unit's `Scanner::exports`, if the prediction depends on more than its scans.
-    pub fn declarations(&self, id: UnitId) -> Option<Digest> {
-        self.declarations.get(&id).copied()
+    pub fn into_smods(self) -> Smods {
+        self.smods
     }
 
     /// What a unit writes for the target with this index.
@@ -136,7 +59,7 @@ impl<'a> Artifacts<'a> {
         let mut artifacts = Vec::new();
         for file in predict(toolchain.naming(), &unit.scans[target]) {
             let module = file.provided.name.clone();
-            if file.is_certain || self.with_smod.contains(&(id, &file.provided.name)) {
+            if file.is_certain || self.smods.has(id, &file.provided.name) {
                 let path = layout.artifact(&file.name, &toolchain.targets[target].target);
                 artifacts.extend(path.map(|path| Artifact { module, path }));
             }
@@ -263,8 +186,8 @@ impl<'a> Artifacts<'a> {
         let unit = &self.graph.units[provider];
         let (naming, layout) = (unit.context.toolchain.naming(), unit.context.options.layout);
         // Without a `.smod` the submodule cannot compile, and the compiler says why best.
-        let has_file = required.name.as_submodule().is_some()
-            || self.with_smod.contains(&(provider, &required.name));
+        let has_file =
+            required.name.as_submodule().is_some() || self.smods.has(provider, &required.name);
         let file = if has_file {
             required.file(naming)
         } else {
