@@ -16,17 +16,20 @@ const MOST_EXCERPTS: usize = 12;
 
 /// Prints to standard error. Returns the exit status that the worst of them calls for.
 pub fn show(diagnostics: &[Diagnostic]) -> u8 {
-    let mut stderr = anstream::stderr();
+    // Straight to the stream, each piece between two colours would be a write of its own.
+    let choice = anstream::AutoStream::choice(&std::io::stderr());
+    let mut text = anstream::AutoStream::new(Vec::new(), choice);
     for diagnostic in diagnostics.iter().take(MOST_SHOWN) {
-        drop(writeln!(stderr, "{}\n", render(diagnostic)));
+        drop(writeln!(text, "{}\n", render(diagnostic)));
     }
     if diagnostics.len() > MOST_SHOWN {
         drop(writeln!(
-            stderr,
+            text,
             "... and {} more",
             diagnostics.len() - MOST_SHOWN
         ));
     }
+    drop(std::io::stderr().write_all(&text.into_inner()));
     let status = |diagnostic: &Diagnostic| match diagnostic.severity {
         Severity::Note | Severity::Warning => 0,
         Severity::Fault => 1,

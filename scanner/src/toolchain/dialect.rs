@@ -133,18 +133,19 @@ pub struct FileKind {
 impl Dialect {
     pub fn file_kind(&self, path: &Path) -> Option<FileKind> {
         let extension = path.extension()?.to_str()?;
-        let form = if self.fixed_extensions.contains(&extension) {
-            Form::Fixed
-        } else if self.free_extensions.contains(&extension) {
-            Form::Free
-        } else {
-            return None;
-        };
         Some(FileKind {
-            form,
+            form: self.form(extension)?,
             preprocessed: ["fpp", "ff", "ff90", "ff95"].contains(&extension)
                 || extension.starts_with(char::is_uppercase),
             cuda: extension.eq_ignore_ascii_case("cuf"),
         })
+    }
+
+    pub(super) fn form(&self, extension: &str) -> Option<Form> {
+        let is_free = || self.free_extensions.contains(&extension);
+        match self.fixed_extensions.contains(&extension) {
+            true => Some(Form::Fixed),
+            false => is_free().then_some(Form::Free),
+        }
     }
 }

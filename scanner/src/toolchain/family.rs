@@ -169,7 +169,11 @@ impl Family {
 
 /// Whether the extension marks a Fortran source that is compiled, as opposed to included.
 pub fn is_fortran_source(path: &std::path::Path) -> bool {
-    let knows = |family: &Family| family.conventions().dialect.file_kind(path).is_some();
+    let extension = path.extension().and_then(|extension| extension.to_str());
+    let knows = |family: &Family| {
+        let dialect = &family.conventions().dialect;
+        extension.is_some_and(|extension| dialect.form(extension).is_some())
+    };
     Family::ALL.iter().any(knows)
 }
 

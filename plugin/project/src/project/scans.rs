@@ -8,7 +8,7 @@ pub use inputs::{ScanInputs, SharedInputs};
 use fortmod_scanner::{Diagnostic, modules::graph::Unit};
 use rayon::prelude::*;
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     ffi::OsString,
     path::{Path, PathBuf},
 };
@@ -41,15 +41,27 @@ pub fn scan_all(
         }
     }
     // An include may have been reached through a link.
-    included.extend(
-        included
-            .iter()
-            .filter_map(|path| Some(Path::new(path).canonicalize().ok()?.into()))
-            .collect::<Vec<_>>(),
-    );
+    included.extend(real_paths(&included));
     let is_compiled = |path: &Path| !(included.contains(path.as_os_str()) && may_be_included(path));
     units.retain(|unit| !unit.scans.is_empty() && is_compiled(&unit.source));
     unreadable.retain(|(path, _)| is_compiled(path));
     unreadable.dedup();
     (units, unreadable)
+}
+
+/// Resolving a path costs a call for each of its parts, so each folder is resolved once.
+fn real_paths(files: &HashSet<OsString>) -> Vec<OsString> {
+    let mut folders = HashMap::new();
+    let real = files.iter().map(Path::new).filter_map(|file| {
+        if file.is_symlink() {
+            return file.canonicalize().ok();
+        }
+        let folder = file.parent()?;
+        let real = folders.entry(folder.as_os_str());
+        let real = real
+            .or_insert_with(|| folder.canonicalize().ok())
+            .as_ref()?;
+        Some(real.join(file.file_name()?))
+    });
+    real.map(OsString::from).collect()
 }
