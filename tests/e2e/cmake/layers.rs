@@ -1,6 +1,6 @@
 //! An edit reaches its users in one build, also past libraries that have nothing to do.
 
-use super::{Build, HEADER, matrix, number, small_project};
+use super::{Build, HEADER, NINJA, OLDEST, matrix, number, small_project};
 use crate::space::{Space, constant, printing};
 use fastrand::Rng;
 
@@ -117,5 +117,26 @@ target_link_libraries(p left right)"
         build.compiles(&["k.f90", "right.f90", "main.f90"]);
         assert_eq!(build.prints("p"), "2");
         build.does_nothing();
+    }
+}
+
+#[test]
+fn a_dependency_does_not_bring_the_libraries_of_its_interface() {
+    let space = small_project(
+        "add_library(broken EXCLUDE_FROM_ALL broken.F90)
+add_library(k OBJECT k.f90)
+target_link_libraries(k INTERFACE broken)
+add_library(headers INTERFACE)
+target_link_libraries(headers INTERFACE broken)
+add_executable(p main.f90 $<TARGET_OBJECTS:k>)
+add_dependencies(p headers)",
+    );
+    space.write("broken.F90", "#include \"missing.h\"\n#error\n");
+    for passes in ["never", "always"] {
+        let settings = format!("-DFORTMOD_MODULES_FIRST={passes}");
+        assert_eq!(
+            Build::start(&space, OLDEST, NINJA, &settings).prints("p"),
+            "1"
+        );
     }
 }
