@@ -56,6 +56,10 @@ function(_fortmod_update_rules output)
 
   _fortmod_ask_for_rules(code)
   cmake_language(EVAL CODE "${code}")
+  if(CMAKE_VERSION VERSION_LESS 3.29)
+    # With CMAKE_NINJA_FORCE_RESPONSE_FILE all scans would share one file. Ninja's variables bypass it.
+    string(REGEX REPLACE "<(DEFINES|INCLUDES|FLAGS)>" "$\\1" _FORTMOD_SCAN_RULE "${_FORTMOD_SCAN_RULE}")
+  endif()
   set(hooked_${scan} "${_FORTMOD_SCAN_RULE}")
   foreach(name IN LISTS names)
     if(_FORTMOD_OPTIONS)

@@ -132,3 +132,23 @@ add_executable(p $<TARGET_OBJECTS:base> $<TARGET_OBJECTS:front>)",
     build.follows_an_edit(2);
     build.does_nothing();
 }
+
+matrix!(each_scan_gets_its_own_flags_with_response_files: oldest = OLDEST NINJA, newest = NEWEST NINJA);
+
+fn each_scan_gets_its_own_flags_with_response_files(cmake: &'static str, generator: &'static str) {
+    let space = small_project(
+        "foreach(n RANGE 7)
+  configure_file(named.F90 s${n}.F90)
+  set_source_files_properties(${CMAKE_BINARY_DIR}/s${n}.F90 PROPERTIES COMPILE_DEFINITIONS NAME=m${n})
+  list(APPEND sources ${CMAKE_BINARY_DIR}/s${n}.F90)
+endforeach()
+add_library(named ${sources})",
+    );
+    space.write("named.F90", "module NAME\nend\n");
+    let build = Build::new(&space, cmake, generator);
+    let settings = format!("{HOOK_ALL} {GFORTRAN} -DCMAKE_NINJA_FORCE_RESPONSE_FILE=ON");
+    build.configure(&settings).ok();
+    build.cmake("build", "-j8").ok();
+    assert_eq!(space.modules("build").len(), 8);
+    build.does_nothing();
+}
