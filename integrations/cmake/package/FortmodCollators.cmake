@@ -6,6 +6,7 @@
 # is due whenever an object of any earlier target is.
 
 function(_fortmod_keep_collators_in_order targets)
+  _fortmod_count_source_users("${targets}")
   _fortmod_targets_with_cycles(cyclic "${targets}")
   list(REMOVE_ITEM targets "" ${cyclic})
   foreach(target IN LISTS targets)

@@ -309,13 +309,13 @@ impl Launch<'_> {
     fn ask_for_a_new_scan(&self) -> Result<()> {
         match (&self.stub, &self.record.pass) {
             (None, _) => make::forget_scan(self.support),
-            (Some(own), Pass::Modules { stub, .. }) => stub
-                .iter()
-                .chain([own])
-                .try_for_each(|stub| ninja::forget_scan(stub)),
-            (Some(own), Pass::Code { stub, .. }) => {
-                ninja::forget_scan(stub).and(ninja::forget_scan(own))
-            }
+            (
+                Some(own),
+                Pass::Modules {
+                    stub: Some(stub), ..
+                }
+                | Pass::Code { stub, .. },
+            ) => ninja::forget_scan(stub).and(ninja::forget_scan(own)),
             (Some(own), _) => ninja::forget_scan(own),
         }
     }

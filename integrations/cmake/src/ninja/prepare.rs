@@ -177,7 +177,8 @@ impl Configuration {
     fn name_placeholders(
         &self,
         tree: &Tree,
-        (collators, passes): (&Collators, &HashMap<PathBuf, PathBuf>),
+        collators: &Collators,
+        passes: &HashMap<PathBuf, PathBuf>,
         placeholders: &BTreeMap<PathBuf, Placeholder>,
         cmake_version: (u32, u32),
     ) -> Result<()> {
@@ -293,7 +294,7 @@ pub fn prepare(tree: &Tree, is_declared: bool) -> Result<Objects> {
         let own = own?;
         let collators = Collators::of(&own.manifest, |support| configuration(support) == own.name);
         let passes = own.split_targets(&collators, &mut placeholders);
-        own.name_placeholders(tree, (&collators, &passes), &placeholders, cmake_version)?;
+        own.name_placeholders(tree, &collators, &passes, &placeholders, cmake_version)?;
         collators.show_earlier_targets(&passes)?;
         own.list_objects(&mut objects, &passes, &placeholders);
         for (support, compiles) in &own.compiles {

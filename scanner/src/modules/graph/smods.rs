@@ -16,7 +16,7 @@ use std::{cell::OnceCell, path::Path, sync::Arc};
 pub struct Smods {
     predictor: SmodPredictor,
     /// By the index of the unit: those of its modules that get one.
-    writers: FxHashMap<usize, Vec<(ModuleName, PackedTriggers)>>,
+    writers: FxHashMap<usize, FxHashMap<ModuleName, PackedTriggers>>,
     /// The units whose declarations decided that, each with a digest of its `Scanner::exports`.
     #[serde(skip)]
     declarations: FxHashMap<UnitId, Digest>,
@@ -44,10 +44,10 @@ impl Smods {
         let before = Vec::from_iter(former.iter().map(|index| self.writers.remove(index)));
         let mut prediction = Prediction::new(graph, self.predictor);
         for (id, modules) in graph.units.indices().zip(&before).skip(edited) {
-            for (name, packed) in modules.iter().flatten() {
-                let mut provided = graph.units[id].scans[0].provides.iter();
-                let own = provided.find(|module| module.name == *name)?;
-                prediction.enter(id, &own.name, packed.unpack());
+            for module in &graph.units[id].scans[0].provides {
+                if let Some(packed) = modules.as_ref().and_then(|own| own.get(&module.name)) {
+                    prediction.enter(id, &module.name, packed.unpack());
+                }
             }
         }
         let smods = prediction.run(|id| id < edited);
@@ -56,8 +56,8 @@ impl Smods {
     }
 
     pub fn has(&self, id: UnitId, module: &ModuleName) -> bool {
-        let mut modules = self.writers.get(&id.index()).into_iter().flatten();
-        modules.any(|(name, _)| name == module)
+        let modules = self.writers.get(&id.index());
+        modules.is_some_and(|own| own.contains_key(module))
     }
 
     /// A digest of the unit's `Scanner::exports`, if the prediction depends on more than its scans.
@@ -165,7 +165,7 @@ impl<'a> Prediction<'a> {
         triggers: SmodTriggers,
     ) -> Arc<SmodTriggers> {
         let modules = self.smods.writers.entry(id.index()).or_default();
-        modules.push((module.clone(), triggers.pack()));
+        modules.insert(module.clone(), triggers.pack());
         let triggers = Arc::new(triggers);
         self.in_project.insert((id, module), triggers.clone());
         triggers
