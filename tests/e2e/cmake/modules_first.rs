@@ -249,10 +249,11 @@ fn an_unfinished_library_is_noticed(cmake: &'static str, generator: &'static str
     }
 }
 
-#[test]
-fn each_device_gets_its_variant_first() {
+matrix!(each_device_gets_its_variant_first: oldest = OLDEST NINJA, newest = NEWEST NINJA);
+
+fn each_device_gets_its_variant_first(cmake: &'static str, generator: &'static str) {
     let space = Space::from("examples/cmake");
-    let build = Build::new(&space, NEWEST, NINJA);
+    let build = Build::new(&space, cmake, generator);
     build
         .configure(&format!("{FIND} {ALWAYS} {}", cpu_device(&space)))
         .ok()
