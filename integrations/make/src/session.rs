@@ -128,6 +128,15 @@ impl Session {
         Facts(fs::read(self.folder.join("facts")).unwrap_or_default())
     }
 
+    /// A recipe can move a module file before the compile that wrote it is in the journal.
+    pub fn note_move(&self, module_file: &str) -> Result<()> {
+        self.write(&format!("moved-{module_file}"), "").map(drop)
+    }
+
+    pub fn was_moved(&self, module_file: &str) -> bool {
+        self.folder.join(format!("moved-{module_file}")).exists()
+    }
+
     /// Adds to the journal in a single write, so that steps which run at once do not mix.
     pub fn note(&self, entry: &impl Serialize) -> Result<()> {
         let path = self.folder.join("journal");

@@ -129,6 +129,20 @@ fn modules_that_a_recipe_moves_or_copies() {
     }
 }
 
+/// Under -j, the shell may list a module whose compile has yet to end, and another recipe then take it.
+#[test]
+fn a_move_forgives_only_a_module_that_another_has_taken() {
+    let space = chain(&format!(
+        "{PROGRAM}%.o: %.f90\n\t$(FC) -c $<\n\
+         late: prog\n\ttouch early.mod; set -- e*.mod; mv e*.mod mod && mv \"$$@\" mod\n\
+         wrong: prog\n\tmv never.mod mod\n"
+    ));
+    space.write("mod/.keep", "");
+    space.fortmod("make late").ok();
+    assert!(space.exists("mod/early.mod"));
+    space.fortmod("make wrong").exits(2).says("never.mod");
+}
+
 #[test]
 fn device_variants_follow_their_module_and_replace_a_plain_build() {
     let space = Space::from("examples/lanes");

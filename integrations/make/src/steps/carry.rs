@@ -38,7 +38,7 @@ pub fn run(words: &[OsString], layout: Layout) -> Result<u8> {
                 .iter()
                 .flat_map(|entry| &entry.sources)
                 .any(|usage| !usage.writes.is_empty()),
-            name => journal.iter().any(|entry| entry.wrote(name)),
+            name => session.was_moved(name) || journal.iter().any(|entry| entry.wrote(name)),
         };
         let last = words.pop();
         words.retain(|word| !(is_gone(word) && was_taken(word)));
@@ -87,6 +87,10 @@ pub fn run(words: &[OsString], layout: Layout) -> Result<u8> {
         }
     }
     let status = run_as_it_is(&words)?;
+    if operation == FileOperation::Move && status == 0 {
+        let mut modules = named.iter().filter(|path| is_module_file(path));
+        modules.try_for_each(|path| session.note_move(program_name(path.as_os_str())))?;
+    }
     if operation != FileOperation::Copy {
         carried
             .iter()
