@@ -60,8 +60,7 @@ fn run_once(
     let (mut written, mut was_disturbed) = (BTreeMap::new(), false);
     for file in module_files {
         let mut contents = fs::read(&file.path).ok();
-        was_disturbed |=
-            succeeded && contents.is_none() && file.is_certain && file.backup.is_some();
+        was_disturbed |= succeeded && contents.is_none() && file.is_certain;
         match (&file.backup, &mut contents) {
             (Some(old), Some(new)) if plan.toolchain.family.same_module(&old.contents, new) => {
                 new.clone_from(&old.contents);

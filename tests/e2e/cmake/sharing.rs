@@ -90,3 +90,17 @@ add_dependencies(one two)";
     build.build().ok();
     build.does_nothing();
 }
+
+/// gfortran removes a module file just before it puts its own in place, also another compile's.
+#[test]
+fn a_new_module_that_a_rival_removes_is_written_again() {
+    let space = super::small_project(super::PROGRAM);
+    space.script(
+        "rival",
+        "\"$@\" || exit; [[ -e k.mod && ! -e struck ]] || exit 0; mv k.mod struck",
+    );
+    let settings = "-DCMAKE_BUILD_TYPE=Debug -DCMAKE_Fortran_COMPILER_LAUNCHER=$PWD/rival";
+    let build = Build::start(&space, super::OLDEST, super::NINJA, settings);
+    assert!(space.exists("build/struck"));
+    assert_eq!(build.prints("p"), "1");
+}
