@@ -4,10 +4,12 @@ use crate::{module_use::ModuleUse, state::State};
 use fortmod_scanner::{Diagnostic, Digest, Result, files, paths};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
+    collections::HashSet,
     env, fs,
-    io::Write,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
+use tempfile::NamedTempFile;
 
 /// Names the session's folder.
 pub const SESSION: &str = "FORTMOD_MAKE_SESSION";
@@ -17,6 +19,8 @@ pub const STATE: &str = "FORTMOD_MAKE_STATE";
 pub const TARGET: &str = "FORTMOD_MAKE_TARGET";
 /// Make sets it to the programs in FC and similar variables.
 pub const COMPILERS: &str = "FORTMOD_MAKE_COMPILERS";
+/// Holds a locked file for each running compile, with the names of its module files.
+const CLAIMS: &str = "claims";
 
 pub struct Session {
     /// Holds no character that Make or a shell would take for syntax.
@@ -128,7 +132,32 @@ impl Session {
         Facts(fs::read(self.folder.join("facts")).unwrap_or_default())
     }
 
-    /// A recipe can move a module file before the compile that wrote it is in the journal.
+    /// Marks these module files as being written, for as long as the result lives.
+    pub fn claim<'a>(&self, files: impl Iterator<Item = &'a String>) -> Result<NamedTempFile> {
+        let folder = self.folder.join(CLAIMS);
+        let names = String::from_iter(files.map(|file| format!("{file}\n")));
+        let claim = || {
+            fs::create_dir_all(&folder)?;
+            let mut claim = NamedTempFile::new_in(&folder)?;
+            // Where the file system cannot lock, an early move costs a compile of the users.
+            drop(claim.as_file().lock());
+            claim.write_all(names.as_bytes()).map(|()| claim)
+        };
+        claim().map_err(Diagnostic::io("write in", &folder))
+    }
+
+    /// Waits for the running compiles that write a module file of one of these names.
+    pub fn await_writers(&self, names: &HashSet<&str>) {
+        let claims = fs::read_dir(self.folder.join(CLAIMS)).into_iter().flatten();
+        for claim in claims.flat_map(|entry| fs::File::open(entry?.path())) {
+            let claimed = io::read_to_string(&claim).unwrap_or_default();
+            if claimed.lines().any(|name| names.contains(name)) {
+                drop(claim.lock_shared());
+            }
+        }
+    }
+
+    /// The journal knows only the module files of this session's compiles.
     pub fn note_move(&self, module_file: &str) -> Result<()> {
         self.write(&format!("moved-{module_file}"), "").map(drop)
     }

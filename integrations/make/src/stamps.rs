@@ -61,13 +61,13 @@ pub fn refresh(state: &State, usage: &ModuleUse, module: &Path) -> Result<PathBu
 /// For the modules of a compile that has just succeeded.
 pub fn refresh_written(state: &State, usage: &ModuleUse) -> Result<()> {
     for module in usage.written_paths() {
+        let stamp = refresh(state, usage, &module)?;
         if module.extension().is_some_and(|end| end == "mod")
             && usage.existing_variants(&module).is_empty()
         {
-            // Another recipe's `mv *.mod` has taken it already, so it has to count as changed.
-            files::write_atomically(&path(state, usage, &module), b"")?;
+            // A script has taken it already, so it has to count as changed.
+            files::write_atomically(&stamp, b"")?;
         }
-        refresh(state, usage, &module)?;
     }
     Ok(())
 }

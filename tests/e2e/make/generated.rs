@@ -129,7 +129,39 @@ fn modules_that_a_recipe_moves_or_copies() {
     }
 }
 
-/// Under -j, the shell may list a module whose compile has yet to end, and another recipe then take it.
+#[test]
+fn a_move_waits_for_the_end_of_the_compile_that_wrote_the_module() {
+    let space = chain(&format!(
+        "{PROGRAM}%.o: %.f90\n\tslow/fortmod compile -- $(FC) -Imod -c $<\n\t$(if $(filter a,$*),,mv *.mod mod)\n\
+         rival:\n\tuntil [ -e c.mod -o -e mod/c.mod ]; do sleep 0.05; done; mv *.mod mod\n"
+    ));
+    space.script(
+        "slow/fortmod",
+        "fortmod \"$@\" && if [ -e c.mod ]; then sleep 1; fi",
+    );
+    space.write("mod/.keep", "");
+    builds(&space, "-j8 prog rival", &["a.f90", "b.f90", "c.f90"]);
+    space.edit("c.f90", "print *, 1", "print *, 2");
+    builds(&space, "-j8", &["c.f90"]);
+}
+
+/// The Makefile counts on the order of a serial build.
+#[test]
+fn a_recipe_that_moves_the_modules_of_others_waits_for_them() {
+    let space = chain(
+        "prog: c.o gather b.o a.o\n\tgfortran -o $@ *.o\n\
+         c.o: c.f90\n\tsleep 1\n\tgfortran -Jnew -c $<\n\
+         gather:\n\ttouch new/none.mod; mv new/*.mod mod\n\
+         %.o: %.f90\n\tgfortran -Imod -c $<\n",
+    );
+    space.sh("mkdir new mod").ok();
+    builds(&space, "-j8", &["a.f90", "b.f90", "c.f90"]);
+    space.edit("c.f90", "= 1", "= 5");
+    builds(&space, "-j8", &["a.f90", "b.f90", "c.f90"]);
+    assert_eq!(space.output("./prog"), "7");
+}
+
+/// Under -j, the shell may list a module that another recipe then takes.
 #[test]
 fn a_move_forgives_only_a_module_that_another_has_taken() {
     let space = chain(&format!(

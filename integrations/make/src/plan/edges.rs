@@ -25,6 +25,8 @@ pub struct Planner<'a> {
     made: HashMap<PathBuf, TargetId>,
     /// The stamps that have been brought up to date.
     refreshed: HashSet<PathBuf>,
+    /// Each mover with a writer that it already waits for.
+    awaited_by_movers: HashSet<(TargetId, TargetId)>,
     pub edges: Vec<Edge>,
 }
 
@@ -44,6 +46,7 @@ impl<'a> Planner<'a> {
                 .map(|(id, _)| (survey.path(id), id))
                 .collect(),
             refreshed: HashSet::new(),
+            awaited_by_movers: HashSet::new(),
             edges: Vec::new(),
         };
         needs.iter().try_for_each(|need| planner.add_need(need))?;
@@ -123,6 +126,12 @@ impl<'a> Planner<'a> {
             let mut later = self.writers.movers.range(writer.target..).copied();
             movers.extend(later.next());
             movers.extend(later.take_while(|mover| *mover < user.target));
+            // In a serial build, the module is there by the time that they run.
+            for mover in &movers {
+                if self.awaited_by_movers.insert((*mover, writer.target)) {
+                    self.wait(*mover, writer.target);
+                }
+            }
         }
         movers
             .into_iter()

@@ -29,6 +29,9 @@ pub fn run(words: &[OsString], layout: Layout) -> Result<u8> {
     let here = working_folder()?;
     let mut words = words.to_vec();
     // Under -j, one recipe's `mv *.mod` also takes the modules of the recipes that run beside it.
+    if operation == FileOperation::Move {
+        session.await_writers(&words.iter().map(|word| program_name(word)).collect());
+    }
     let lock = fs::File::open(&session.folder).and_then(|folder| folder.lock().map(|()| folder));
     let is_gone = |word: &OsString| is_module_file(word.as_ref()) && !here.join(word).exists();
     if operation == FileOperation::Move && words[..words.len() - 1].iter().any(is_gone) {

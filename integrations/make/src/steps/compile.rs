@@ -39,6 +39,8 @@ pub fn around(call: &Call, options: &Options, compile: impl FnOnce() -> Result<u
     if entry.sources.iter().any(ModuleUse::lacks_input) {
         entry.outcome = Outcome::LackedInput;
     }
+    // A recipe beside this one must not move the modules before they have their stamps.
+    let _claim = session.claim(entry.sources.iter().flat_map(|usage| &usage.writes))?;
     let status = compile();
     if status == Ok(0) {
         entry
