@@ -97,7 +97,12 @@ matrix!(a_program_links_after_both_sides_of_a_diamond: ninja = OLDEST NINJA, mul
 
 /// Stock CMake 3.25 links `p` before `right`, and leaves main.f90 as it was.
 fn a_program_links_after_both_sides_of_a_diamond(cmake: &'static str, generator: &'static str) {
-    for link in ["middle", "$<$<BOOL:ON>:middle>"] {
+    for link in [
+        "middle",
+        "$<$<BOOL:ON>:middle>",
+        "debug middle optimized middle",
+        "$<$<AND:$<NOT:$<PLATFORM_ID:Windows>>,$<STREQUAL:$<CONFIG>,$<CONFIG>>>:m;middle>",
+    ] {
         let space = small_project(&format!(
             "foreach(name k middle left right)
   add_library(${{name}} ${{name}}.f90)
