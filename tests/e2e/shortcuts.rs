@@ -57,6 +57,21 @@ fn verify_fails_where_the_cache_is_wrong_but_not_where_the_compiler_varies() {
         .says("only the modules were verified");
 }
 
+/// Under -g, flang writes a scope's imports in a random order, and two imports have only two orders.
+#[test]
+fn verify_sees_that_a_compiler_varies_although_it_often_repeats_itself() {
+    let space = Space::with(&[("a.f90", "subroutine s\nend\n")]);
+    space.write("tails", "1\n2\n2\n2\n2\n2\n2\n1\n");
+    space.script(
+        "fc",
+        "gfortran \"$@\" || exit\n[[ $* = *'-###'* || $* != *a.o ]] || { head -1 tails >> \"${@: -1}\"; sed -i 1d tails; }",
+    );
+    compile(&space, "", "./fc -J. -g -c a.f90").ok();
+    compile(&space, "FORTMOD_VERIFY=1", "./fc -J. -g -c a.f90")
+        .ok()
+        .says("only the modules were verified");
+}
+
 #[test]
 fn what_a_wrapper_takes_from_the_environment_is_in_the_key() {
     let space = Space::with(&[(

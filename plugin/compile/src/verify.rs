@@ -7,6 +7,10 @@ use crate::{
 use fortmod_scanner::{Diagnostic, Location, Result, files, paths};
 use std::{fs, path::Path};
 
+/// How often the compiler must repeat its object before a shortcut takes the blame. Under -g, flang
+/// may choose between as few as two objects, and one of them most of the time.
+const REPEATS: usize = 30;
+
 /// What a shortcut would have published.
 pub struct Claim<'a> {
     /// As in "the object that pruning gave".
@@ -68,10 +72,12 @@ pub fn compare(
         tracing::debug!("verified what {} gave", claim.shortcut);
         return Ok((real, None));
     }
-    let again = compile()?;
-    if files::read(path)? != object {
-        let note = "fortmod: note: only the modules were verified, as the compiler writes another object each time";
-        return Ok((again, Some(note.into())));
+    for _ in 0..REPEATS {
+        let again = compile()?;
+        if files::read(path)? != object {
+            let note = "fortmod: note: only the modules were verified, as the compiler writes another object each time";
+            return Ok((again, Some(note.into())));
+        }
     }
     Err(difference(
         plan,
