@@ -62,10 +62,18 @@ impl<'a> Trial<'a> {
             "gfortran" => "-fopenmp -foffload=disable -frandom-seed=1".into(),
             _ => "-fopenmp -fuse-ld=lld".into(),
         };
+        // Under -g, flang writes a scope's imports in a random order.
+        let with_debugging = match compiler {
+            "gfortran" => "-O2 -g",
+            // Line tables make flang 22 crash on a target region.
+            _ if setup.offloads => "-O1",
+            _ => "-O2 -gline-tables-only",
+        };
+        let level = ["-O0", "-O2", with_debugging][seed as usize % 3];
         let tools = Tools {
             compiler,
             device_flags: if setup.offloads { "-DDEVICE" } else { "" },
-            flags: format!("{flags} {}", ["-O0", "-O2", "-O2 -g"][seed as usize % 3]),
+            flags: format!("{flags} {level}"),
             modules_first: ["never", "always"][seed as usize % 2],
         };
         Self {
@@ -119,10 +127,13 @@ impl<'a> Trial<'a> {
             .iter()
             .map(|source| format!("{folder}/{source}"))
             .collect();
+        let (program, library) = paths.split_last().unwrap();
+        let program_modules = self.setup.system.module_folder_of_program();
         let build = match self.setup.offloads {
             false => format!(
-                "cd ../build && {compiler} {flags} -Jmod -c {} && {compiler} {flags} *.o -o bin/main",
-                paths.join(" ")
+                "cd ../build && mkdir -p {program_modules} && {compiler} {flags} -Jmod -c {} && \
+                 {compiler} {flags} -Imod -J{program_modules} -c {program} && {compiler} {flags} *.o -o bin/main",
+                library.join(" ")
             ),
             true => format!(
                 "fortmod build -B ../build --modules-first=never --compiler {compiler} --device-flags={device_flags} -- {flags}"
@@ -237,8 +248,8 @@ impl Setup<'_> {
     pub fn agrees(self, quick_edits: u64) -> Counts {
         let edits = number("FORTMOD_EDITS").unwrap_or(quick_edits);
         let (mut counts, mut seed) = (Counts::default(), number("FORTMOD_SEED").unwrap_or(0));
-        // Two projects at least, so that one has modules first.
-        let per_project = EDITS_PER_PROJECT.min(edits.div_ceil(2));
+        // Three projects at least, so that one has modules first and one has debug information.
+        let per_project = EDITS_PER_PROJECT.min(edits.div_ceil(3));
         while counts.edits < edits {
             let left = (edits - counts.edits).min(per_project);
             if let Err(difference) = Trial::new(self, seed).run(seed, left, &mut counts) {
@@ -260,7 +271,7 @@ impl Setup<'_> {
 
 #[test]
 fn with_gfortran() {
-    Setup::gfortran(System::OwnNinja).agrees(40);
+    Setup::gfortran(System::OwnNinja).agrees(60);
 }
 
 #[test]
@@ -269,7 +280,7 @@ fn with_flang() {
         compiler: "flang-22",
         ..Setup::gfortran(System::OwnNinja)
     };
-    setup.agrees(12);
+    setup.agrees(18);
 }
 
 #[test]
@@ -279,27 +290,27 @@ fn with_offload() {
         offloads: true,
         ..Setup::gfortran(System::OwnNinja)
     };
-    setup.agrees(6);
+    setup.agrees(9);
 }
 
 #[test]
 fn through_cmake_and_ninja() {
-    Setup::gfortran(System::CmakeNinja).agrees(16);
+    Setup::gfortran(System::CmakeNinja).agrees(24);
 }
 
 #[test]
 fn through_cmake_and_make() {
-    Setup::gfortran(System::CmakeMake).agrees(16);
+    Setup::gfortran(System::CmakeMake).agrees(24);
 }
 
 #[test]
 fn through_the_launcher() {
-    Setup::gfortran(System::Launcher).agrees(16);
+    Setup::gfortran(System::Launcher).agrees(24);
 }
 
 #[test]
 fn through_fortmod_make() {
-    Setup::gfortran(System::FortmodMake).agrees(16);
+    Setup::gfortran(System::FortmodMake).agrees(24);
 }
 
 /// With this variable every fingerprint is the same.

@@ -105,6 +105,14 @@ impl System {
         }
     }
 
+    /// gfortran's debug information names it.
+    pub fn module_folder_of_program(self) -> &'static str {
+        match self {
+            Self::OwnNinja => "private/main",
+            _ => "mod",
+        }
+    }
+
     /// The folder of the sources as this system spells it for the compiler, which embeds it.
     pub fn source_folder(self, space: &Space) -> String {
         match self {

@@ -205,7 +205,7 @@ fn random_edits_give_the_bytes_of_a_clean_build() {
         environment: &server.executor,
         ..Setup::gfortran(System::OwnNinja)
     };
-    assert!(setup.agrees(8).compiled_remotely > 0);
+    assert!(setup.agrees(12).compiled_remotely > 0);
     assert_eq!(count(&Space::new(), &server.cache, "errors"), 0);
 }
 
