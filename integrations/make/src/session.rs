@@ -132,16 +132,20 @@ impl Session {
         Facts(fs::read(self.folder.join("facts")).unwrap_or_default())
     }
 
-    /// Marks these module files as being written, for as long as the result lives.
-    pub fn claim<'a>(&self, files: impl Iterator<Item = &'a String>) -> Result<NamedTempFile> {
-        let folder = self.folder.join(CLAIMS);
+    /// Marks the module files of these sources as being written, for as long as the result lives.
+    pub fn claim(&self, sources: &[ModuleUse]) -> Result<Option<NamedTempFile>> {
+        let files = sources.iter().flat_map(|usage| &usage.writes);
         let names = String::from_iter(files.map(|file| format!("{file}\n")));
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let folder = self.folder.join(CLAIMS);
         let claim = || {
             fs::create_dir_all(&folder)?;
             let mut claim = NamedTempFile::new_in(&folder)?;
             // Where the file system cannot lock, an early move costs a compile of the users.
             drop(claim.as_file().lock());
-            claim.write_all(names.as_bytes()).map(|()| claim)
+            claim.write_all(names.as_bytes()).map(|()| Some(claim))
         };
         claim().map_err(Diagnostic::io("write in", &folder))
     }

@@ -25,8 +25,6 @@ pub struct Planner<'a> {
     made: HashMap<PathBuf, TargetId>,
     /// The stamps that have been brought up to date.
     refreshed: HashSet<PathBuf>,
-    /// Each mover with a writer that it already waits for.
-    awaited_by_movers: HashSet<(TargetId, TargetId)>,
     pub edges: Vec<Edge>,
 }
 
@@ -46,7 +44,6 @@ impl<'a> Planner<'a> {
                 .map(|(id, _)| (survey.path(id), id))
                 .collect(),
             refreshed: HashSet::new(),
-            awaited_by_movers: HashSet::new(),
             edges: Vec::new(),
         };
         needs.iter().try_for_each(|need| planner.add_need(need))?;
@@ -128,9 +125,7 @@ impl<'a> Planner<'a> {
             movers.extend(later.take_while(|mover| *mover < user.target));
             // In a serial build, the module is there by the time that they run.
             for mover in &movers {
-                if self.awaited_by_movers.insert((*mover, writer.target)) {
-                    self.wait(*mover, writer.target);
-                }
+                self.wait(*mover, writer.target);
             }
         }
         movers

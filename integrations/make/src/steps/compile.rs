@@ -40,7 +40,7 @@ pub fn around(call: &Call, options: &Options, compile: impl FnOnce() -> Result<u
         entry.outcome = Outcome::LackedInput;
     }
     // A recipe beside this one must not move the modules before they have their stamps.
-    let _claim = session.claim(entry.sources.iter().flat_map(|usage| &usage.writes))?;
+    let _claim = session.claim(&entry.sources)?;
     let status = compile();
     if status == Ok(0) {
         entry
