@@ -100,6 +100,7 @@ fn a_program_links_after_both_sides_of_a_diamond(cmake: &'static str, generator:
     for link in [
         "middle",
         "$<$<BOOL:ON>:middle>",
+        "$<TARGET_NAME:middle>",
         "debug middle optimized middle",
         "$<$<AND:$<NOT:$<PLATFORM_ID:Windows>>,$<STREQUAL:$<CONFIG>,$<CONFIG>>>:m;middle>",
     ] {

@@ -119,7 +119,7 @@ fn a_pass_follows_only_the_links_that_hold() {
 add_library(broken EXCLUDE_FROM_ALL broken.F90)
 add_executable(p main.f90)
 target_link_libraries(p \"$<$<BOOL:ON>:m;k;m>\" \"$<$<BOOL:OFF>:m;broken;m>\"
-  $<$<NOT:$<BOOL:ON>>:m;broken;m> $<$<Fortran_COMPILER_ID:None>:m;broken;m>)",
+  $<$<NOT:1>:m;broken;m> $<$<NOT:$<BOOL:ON>>:m;broken;m> $<$<Fortran_COMPILER_ID:None>:m;broken;m>)",
     );
     space.write("broken.F90", "#include \"missing.h\"\n#error\n");
     let build = Build::new(&space, OLDEST, NINJA);
