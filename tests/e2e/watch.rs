@@ -133,6 +133,23 @@ impl<'a> Watch<'a> {
         assert_eq!(self.space.output(program.unwrap()), expected);
     }
 
+    /// Returns once no thread has run or waited for a core in a while, so no look is due.
+    #[track_caller]
+    fn falls_asleep(&self) {
+        let activity = format!(
+            "cd /proc/{}/task && cat */stat && grep -E '^State|ctxt' */status",
+            self.child.id()
+        );
+        eventually("it stays asleep for a second and a half", || {
+            let before = self.space.sh(&activity).stdout;
+            std::thread::sleep(Duration::from_millis(1500));
+            let mut states = before.lines().filter(|line| line.contains("State:"));
+            before.contains("ctxt")
+                && states.all(|state| state.ends_with("(sleeping)"))
+                && self.space.sh(&activity).stdout == before
+        });
+    }
+
     fn signal(&self, name: &str) {
         self.space
             .sh(&format!("kill -{name} {}", self.child.id()))

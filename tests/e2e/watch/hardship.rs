@@ -2,7 +2,7 @@
 
 use super::{Watch, add_slow_compiler, eventually, project};
 use crate::space::{Space, constant};
-use std::{fs, os::unix::process::ExitStatusExt, time::Duration};
+use std::{fs, os::unix::process::ExitStatusExt};
 
 #[test]
 fn it_starts_broken_and_outlives_every_fault() {
@@ -57,15 +57,7 @@ fn no_thread_wakes_while_nothing_happens() {
     let space = project();
     let watch = Watch::start(&space, "--compiler gfortran");
     watch.builds("");
-    let activity = format!(
-        "cd /proc/{}/task && cat */stat && grep ctxt */status",
-        watch.child.id()
-    );
-    eventually("it stays asleep for a second and a half", || {
-        let before = space.sh(&activity).stdout;
-        std::thread::sleep(Duration::from_millis(1500));
-        before.contains("ctxt") && space.sh(&activity).stdout == before
-    });
+    watch.falls_asleep();
 }
 
 #[test]
@@ -105,17 +97,16 @@ fn lost_events_are_reported_and_made_up_for() {
     let watch = Watch::start(&space, "--compiler gfortran");
     watch.builds("");
     let capacity = space.output("cat /proc/sys/fs/inotify/max_queued_events");
+    // A look that is still due would find the edit before the loss is known.
+    watch.falls_asleep();
     watch.signal("STOP");
     for index in 0..=capacity.parse::<u32>().unwrap() {
         fs::write(space.path(&format!("src/.{}.swp", index % 2)), "x").unwrap();
     }
     space.edit("src/k.f90", "1", "2");
     watch.signal("CONT");
-    assert!(
-        watch
-            .builds("changed src/k.f90")
-            .contains("the system lost file events")
-    );
+    let text = watch.builds("changed src/k.f90");
+    assert!(text.contains("the system lost file events"), "{text}");
     space.edit("src/k.f90", "2", "3");
     watch.builds("changed src/k.f90");
     watch.prints("3");
