@@ -138,10 +138,10 @@ pub fn run(
     };
     let mut session = Session {
         git_lock: git_lock(build.root()),
+        tracker: Tracker::new(build.folder()),
         build,
         show,
         events,
-        tracker: Tracker::default(),
         after_build,
         running: None,
         failed: false,

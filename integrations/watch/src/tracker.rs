@@ -35,8 +35,9 @@ pub struct Differences {
     pub listings: bool,
 }
 
-#[derive(Default)]
 pub struct Tracker {
+    /// It comes with the first build, and its removal calls for none, so no listing holds it.
+    build_folder: PathBuf,
     files: BTreeMap<PathBuf, TrackedFile>,
     folders: BTreeMap<PathBuf, TrackedFolder>,
     bystanders: BTreeSet<PathBuf>,
@@ -112,10 +113,12 @@ fn contents(path: &Path) -> Contents {
     Some(hasher.finalize())
 }
 
-fn listing(folder: &Path) -> BTreeSet<PathBuf> {
+fn listing(folder: &Path, left_out: &Path) -> BTreeSet<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let paths = entries.map(|entry| entry.path());
-    paths.filter(|path| !is_scratch(path)).collect()
+    paths
+        .filter(|path| !is_scratch(path) && path != left_out)
+        .collect()
 }
 
 /// Without the time of the last `chmod` or new hard link.
@@ -142,6 +145,15 @@ impl TrackedFile {
 }
 
 impl Tracker {
+    pub fn new(build_folder: &Path) -> Self {
+        Self {
+            build_folder: build_folder.into(),
+            files: BTreeMap::new(),
+            folders: BTreeMap::new(),
+            bystanders: BTreeSet::new(),
+        }
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.keys()
     }
@@ -179,7 +191,7 @@ impl Tracker {
         }
         for path in inputs.folders {
             self.folders.entry(path).or_insert_with_key(|path| {
-                let now = Reading::new(path, listing);
+                let now = Reading::new(path, |path| listing(path, &self.build_folder));
                 let mut accepted = now.value.clone();
                 if now.stamp.is_some_and(|stamp| stamp.changed >= since) {
                     accepted.retain(|entry| !was_created_since(entry, since));
@@ -206,7 +218,8 @@ impl Tracker {
     pub fn look(&mut self, reopen: bool) -> Differences {
         let mut moved = Differences::default();
         for (path, folder) in &mut self.folders {
-            moved.listings |= folder.now.refresh(path, reopen, listing);
+            let list = |path: &Path| listing(path, &self.build_folder);
+            moved.listings |= folder.now.refresh(path, reopen, list);
         }
         for (path, file) in &mut self.files {
             if file.now.refresh(path, reopen, contents) {

@@ -47,6 +47,17 @@ fn a_save_that_changes_no_use_still_repairs_the_build_folder() {
 }
 
 #[test]
+fn a_removed_build_folder_stays_away_until_the_next_change() {
+    let space = project();
+    let watch = Watch::start(&space, "--compiler gfortran");
+    watch.builds("");
+    watch.falls_asleep();
+    space.sh("rm -r build").ok();
+    watch.falls_asleep();
+    assert!(!space.exists("build"));
+}
+
+#[test]
 fn outputs_swap_files_and_saves_that_change_no_byte_start_nothing() {
     let space = project();
     let watch = Watch::start(&space, "--compiler gfortran");
