@@ -2,6 +2,7 @@
 
 use super::{Watch, add_slow_compiler, eventually, project};
 use crate::space::constant;
+use std::fs;
 
 #[test]
 fn each_kind_of_save_rebuilds_what_it_reaches() {
@@ -9,15 +10,23 @@ fn each_kind_of_save_rebuilds_what_it_reaches() {
     let watch = Watch::start(&space, "--compiler gfortran");
     watch.builds("");
     watch.prints("1");
-    let saves = [
-        "cat ../new >src/k.f90",
-        "cp ../new src/.k.tmp && mv src/.k.tmp src/k.f90",
-        "touch src/4913 && rm src/4913 && mv src/k.f90 src/k.f90~ && cp ../new src/k.f90 && rm src/k.f90~",
-        "touch -d 2001-01-01 ../new && mv ../new src/k.f90",
+    let shell = |line| drop(space.sh(line).ok());
+    // No process starts while the file is away: on a busy machine that gap looks like a removal.
+    let as_vim = || {
+        space.sh("touch src/4913 && rm src/4913").ok();
+        fs::rename(space.path("src/k.f90"), space.path("src/k.f90~")).unwrap();
+        fs::copy(space.path("../new"), space.path("src/k.f90")).unwrap();
+        space.remove("src/k.f90~");
+    };
+    let saves: [&dyn Fn(); 4] = [
+        &|| shell("cat ../new >src/k.f90"),
+        &|| shell("cp ../new src/.k.tmp && mv src/.k.tmp src/k.f90"),
+        &as_vim,
+        &|| shell("touch -d 2001-01-01 ../new && mv ../new src/k.f90"),
     ];
     for (value, save) in (2..).zip(saves) {
         space.write("../new", constant("k", "n", value));
-        space.sh(save).ok();
+        save();
         let text = watch.builds("changed src/k.f90");
         assert!(
             text.contains(" s: compiled main.f90, src/k.f90; made bin/main"),
