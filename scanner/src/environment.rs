@@ -1,6 +1,6 @@
 //! Reads settings from environment variables.
 
-use crate::{Diagnostic, Result};
+use crate::{Diagnostic, Result, files};
 use std::{env, path::PathBuf};
 
 /// An empty variable counts as not set.
@@ -18,14 +18,18 @@ pub fn working_folder() -> Result<PathBuf> {
     env::current_dir().map_err(Diagnostic::io("find", "the working folder".as_ref()))
 }
 
-/// fortmod's folder in the user's cache. It may be emptied at any time, or be unwritable.
+/// fortmod's folder in the user's cache, which no other user can enter. None where there can be no
+/// such folder. It may be emptied at any time, or be unwritable.
 pub fn user_cache_folder() -> Option<PathBuf> {
-    let named = env::var_os("XDG_CACHE_HOME")
+    let folder = env::var_os("XDG_CACHE_HOME")
         .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    Some(
-        named
-            .or_else(|| Some(env::home_dir()?.join(".cache")))?
-            .join("fortmod"),
-    )
+        .filter(|path| path.is_absolute())
+        .or_else(|| Some(env::home_dir()?.join(".cache")))?
+        .join("fortmod");
+    // Checked each time, as the folder may be removed while `fortmod watch` runs.
+    if let Err(cause) = files::ensure_private_folder(&folder) {
+        tracing::debug!("{} is not used: {cause}", folder.display());
+        return None;
+    }
+    Some(folder)
 }

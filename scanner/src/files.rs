@@ -1,8 +1,10 @@
 //! Noticing that a file has changed, and replacing one in a single step.
 
 mod draft;
+mod private;
 
 pub use draft::Draft;
+pub use private::{ensure_private_folder, scratch_folder, scratch_folder_in};
 
 use crate::{Diagnostic, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -64,19 +66,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 pub fn create_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(Diagnostic::io("create", folder))
-}
-
-/// A folder that is removed when the result is dropped. Like the compilers, this goes on to the
-/// usual places where TMPDIR names a folder that is gone, as it does after a batch job.
-pub fn scratch_folder() -> Result<tempfile::TempDir> {
-    tempfile::tempdir()
-        .or_else(|cause| {
-            let mut usual = ["/tmp", "/var/tmp", "."].iter();
-            usual
-                .find_map(|folder| tempfile::tempdir_in(folder).ok())
-                .ok_or(cause)
-        })
-        .map_err(Diagnostic::io("create a folder in", &std::env::temp_dir()))
 }
 
 /// Removes a file, if it is there.

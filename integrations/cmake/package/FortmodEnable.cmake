@@ -50,6 +50,12 @@ Choose Ninja, Ninja Multi-Config or Unix Makefiles with -G.")
   _fortmod_setting(REMOTE_EXECUTE BOOL "Generate code on the server of FORTMOD_REMOTE")
   _fortmod_setting(REMOTE_READ_ONLY BOOL "Take results from the server of FORTMOD_REMOTE, and send it none")
   _fortmod_setting(REMOTE_PLATFORM STRING "NAME=VALUE,...: the properties that pick that server's workers")
+  # A token in the URL would reach CMakeCache.txt and a command line, which other users can read.
+  if(FORTMOD_REMOTE MATCHES "[@?]")
+    unset(FORTMOD_REMOTE CACHE)
+    message(FATAL_ERROR "The remote server's URL (FORTMOD_REMOTE) holds a user name or a query. "
+      "Build folders record the URL, so give tokens in FORTMOD_REMOTE_HEADERS.")
+  endif()
 
   # The project's choices come first, so that those of whoever configures it win.
   set(from_cache "")
