@@ -176,12 +176,20 @@ impl CompilerOptions {
         flags: &[String],
         folder: &Path,
     ) -> Result<(Compiler, Vec<String>)> {
+        self.compiler_with([variable_words("FFLAGS")?, flags.to_vec()].concat(), folder)
+    }
+
+    /// As `compiler_and_flags`, without FFLAGS.
+    pub fn compiler_with(
+        &self,
+        flags: Vec<String>,
+        folder: &Path,
+    ) -> Result<(Compiler, Vec<String>)> {
         let words = self
             .compiler
             .clone()
             .or_else(|| variable("FC"))
             .map_or(Ok(Vec::new()), |text| program_words("FC", &text))?;
-        let flags = [variable_words("FFLAGS")?, flags.to_vec()].concat();
         if words.is_empty() {
             return Ok((Compiler::default_for(&flags, folder)?, flags));
         }

@@ -10,7 +10,7 @@ use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::{
     config,
     init::{Choices, survey},
-    project::OutsideSymbols,
+    project::{OutsideSymbols, fpm},
     settings::Settings,
 };
 use fortmod_scanner::{CompilerArgs, Diagnostic, modules::graph::Context, paths};
@@ -48,6 +48,10 @@ pub fn run(arguments: &Arguments) -> Status {
         return Err(error
             .help("move it away, or pass --print to see what would be written")
             .into());
+    }
+    if config::is_fpm_package(&root) && !arguments.print {
+        let help = "`fortmod build` needs no other file; to start afresh without it, run `fortmod init --print > fortmod.toml`";
+        fpm::refuse_to_drop_manifest(&root, help)?;
     }
     let (compiler, flags) = arguments
         .compiler
@@ -97,7 +101,7 @@ pub fn run(arguments: &Arguments) -> Status {
             path.display()
         ));
     }
-    if root.join(config::FPM_FILE_NAME).is_file() && !arguments.print {
+    if root.join(config::FPM_FILE_NAME).is_file() {
         display::note("fpm.toml is not read as long as there is a fortmod.toml");
     }
     if arguments.print {

@@ -7,10 +7,11 @@ use crate::{
     display,
 };
 use clap::{Args, ValueEnum};
+use fortmod_probe::Compiler;
 use fortmod_project::{
     config::{self, Config},
-    project::Project,
-    settings::{ModulesFirst, PKG_CONFIG_VARIABLES, Settings},
+    project::{Project, fpm},
+    settings::{FpmSettings, ModulesFirst, PKG_CONFIG_VARIABLES, Settings},
 };
 use fortmod_scanner::{Diagnostic, Faults, Result, paths, words::to_text};
 use std::{
@@ -24,7 +25,7 @@ pub struct Folders {
     /// The project's folder [default: the nearest with a fortmod.toml or fpm.toml, else this one]
     #[arg(value_name = "DIR")]
     pub project: Option<PathBuf>,
-    /// The build folder [default: DIR/build]
+    /// The build folder [default: DIR/build, or $FPM_BUILD_DIR for an fpm package]
     #[arg(short = 'B', long = "build-folder", value_name = "BUILD")]
     pub build: Option<PathBuf>,
     /// Where git dependencies go, if `build` only stands in for the build folder.
@@ -106,7 +107,7 @@ impl Folders {
             &self
                 .build
                 .as_ref()
-                .map_or(root.join("build"), |path| paths::absolute(&here, path)),
+                .map_or(usual_build(root), |path| paths::absolute(&here, path)),
         );
         if build == root {
             return Err(
@@ -119,12 +120,7 @@ impl Folders {
 
     /// The build folder, if CMake has configured it.
     pub fn of_cmake(&self) -> Result<Option<PathBuf>> {
-        let below = || {
-            self.project
-                .as_deref()
-                .unwrap_or(".".as_ref())
-                .join("build")
-        };
+        let below = || usual_build(self.project.as_deref().unwrap_or(".".as_ref()));
         let if_configured = |folder: PathBuf| {
             folder
                 .canonicalize()
@@ -133,7 +129,7 @@ impl Folders {
         };
         Ok(
             match if_configured(self.build.clone().unwrap_or_else(below)) {
-                None if self.build.is_none() => if_configured(self.root()?.join("build")),
+                None if self.build.is_none() => if_configured(usual_build(&self.root()?)),
                 found => found,
             },
         )
@@ -198,7 +194,34 @@ impl ProjectArguments {
                     .help("rename the folder"),
             );
         }
-        let compiler_is_default = self.compiler.compiler.is_none() && variable("FC").is_none();
+        let is_fpm = config::is_fpm_package(&root);
+        // In an fpm package, a variable of fpm's takes the place of the plain one.
+        let of_fpm = |plain: &str| {
+            Some(format!("FPM_{plain}")).filter(|name| is_fpm && variable(name).is_some())
+        };
+        let name = |plain: &str| of_fpm(plain).unwrap_or(plain.into());
+        let fpm_and_plain = |plain: &str| match of_fpm(plain) {
+            Some(name) => variable_words(&name).map(|words| (words, Vec::new())),
+            None => variable_words(plain).map(|words| (Vec::new(), words)),
+        };
+        let (fpm_flags, mut flags) = fpm_and_plain("FFLAGS")?;
+        let (fpm_c_flags, c_flags) = fpm_and_plain("CFLAGS")?;
+        let (fpm_cxx_flags, cxx_flags) = fpm_and_plain("CXXFLAGS")?;
+        flags.extend_from_slice(&self.flags);
+        let mut fpm = FpmSettings {
+            flags: fpm_flags,
+            c_flags: fpm_c_flags,
+            cxx_flags: fpm_cxx_flags,
+            ..FpmSettings::default()
+        };
+        if is_fpm {
+            fpm.variables = fpm::named_variables(&root.join(config::FPM_FILE_NAME));
+        }
+        let named = CompilerOptions {
+            compiler: self.compiler.compiler.clone().or(variable(&name("FC"))),
+            ..self.compiler.clone()
+        };
+        let compiler_is_default = named.compiler.is_none();
         // A fault in the file is reported when the project is loaded, which `watch` survives.
         let config = compiler_is_default
             .then(|| Config::load(&root).ok())
@@ -206,11 +229,13 @@ impl ProjectArguments {
             .unwrap_or_default();
         let profile = self.profile.as_deref();
         let (compiler, flags) = match config.compiler(&root, profile)? {
-            Some(compiler) => (
-                compiler,
-                [variable_words("FFLAGS")?, self.flags.clone()].concat(),
-            ),
-            None => self.compiler.compiler_and_flags(&self.flags, &here)?,
+            Some(compiler) => (compiler, flags),
+            // Flags for offloading decide the default compiler, wherever they come from.
+            None if compiler_is_default => {
+                let all = [&fpm.flags[..], &flags].concat();
+                (Compiler::default_for(&all, &here)?, flags)
+            }
+            None => named.compiler_with(flags, &here)?,
         };
         let with_value = |name: &&str| Some((name.to_string(), std::env::var(name).ok()?));
         let cores = std::thread::available_parallelism()
@@ -227,17 +252,18 @@ impl ProjectArguments {
             options: self.compiler.options()?,
             layout: self.compiler.chosen_layout()?,
             flags,
-            link_flags: variable_words("LDFLAGS")?,
+            link_flags: variable_words(&name("LDFLAGS"))?,
             link_libraries: variable_words("LDLIBS")?,
-            c_compiler: tool("CC", &["cc"])?,
-            c_flags: variable_words("CFLAGS")?,
-            cxx_compiler: tool("CXX", &["c++"])?,
-            cxx_flags: variable_words("CXXFLAGS")?,
+            c_compiler: tool(&name("CC"), &["cc"])?,
+            c_flags,
+            cxx_compiler: tool(&name("CXX"), &["c++"])?,
+            cxx_flags,
             pkg_config: PKG_CONFIG_VARIABLES.iter().filter_map(with_value).collect(),
             mpi_wrapper: fortmod_project::packages::mpi_wrapper(),
-            archiver: tool("AR", &[])?,
+            archiver: tool(&name("AR"), &[])?,
             profile: self.profile.clone(),
             features: self.features.clone(),
+            fpm,
             exclude: self.exclude.clone(),
             programs: self.programs.clone(),
             tests: false,
@@ -262,6 +288,14 @@ impl ProjectArguments {
     pub fn load(&self) -> std::result::Result<Project, Faults> {
         let settings = self.settings(None)?;
         fortmod_ninja::load_project(&settings)
+    }
+}
+
+/// The build folder where -B names none.
+fn usual_build(root: &Path) -> PathBuf {
+    match variable("FPM_BUILD_DIR") {
+        Some(folder) if config::is_fpm_package(root) => root.join(folder),
+        _ => root.join("build"),
     }
 }
 

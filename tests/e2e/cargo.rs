@@ -158,4 +158,15 @@ fn cargo_shows_faults_with_their_place_and_fix() {
     crates
         .prints("cargo run", "1")
         .says("warning: faults@0.0.0: Warning: Unused variable");
+
+    crates.write("dep/fpm.toml", "name = 'dep'\nbuild.lnk = 'm'\n");
+    crates.edit(
+        "Cargo.toml",
+        "flags = ['-Wall']",
+        "dependency.dep.path = 'dep'",
+    );
+    fails("cargo build").says("unknown key `lnk`");
+    crates.write("fpm.toml", "name = 'p'\npreprocess.cpp.macros = 'WIDE'\n");
+    crates.edit("Cargo.toml", "metadata.fortmod]", "metadata.other]");
+    fails("cargo build").says("`preprocess` of fpm.toml would be lost");
 }

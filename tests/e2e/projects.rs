@@ -4,6 +4,8 @@ mod commands;
 mod dependencies;
 mod discovery;
 mod fpm;
+mod fpm_faults;
+mod fpm_variables;
 mod git;
 mod installing;
 mod linking;

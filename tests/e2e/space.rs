@@ -154,7 +154,11 @@ impl Space {
                 "CLICOLOR_FORCE",
             ]
             .contains(&&*name);
-            if steers || name.starts_with("FORTMOD_") || name.ends_with("FLAGS") {
+            if steers
+                || name.starts_with("FORTMOD_")
+                || name.starts_with("FPM_")
+                || name.ends_with("FLAGS")
+            {
                 command.env_remove(&*name);
             }
         }

@@ -8,6 +8,7 @@ use fortmod_compile::Shortcuts;
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::{
     config::{Config, Document, Table},
+    project::fpm,
     settings::{PKG_CONFIG_VARIABLES, Settings},
 };
 use fortmod_scanner::words::to_text;
@@ -142,7 +143,11 @@ fn read_manifest(cargo: &Cargo) -> Result<Config> {
     let table = match package.metadata.get("fortmod") {
         Some(value) => serde_json::from_value(value.clone())
             .map_err(|cause| unreadable(&format!("package.metadata.fortmod: {cause}")))?,
-        None => toml::Table::new(),
+        None => {
+            let help = "say how its sources are built in a [package.metadata.fortmod] table, which may be empty";
+            fpm::refuse_to_drop_manifest(&cargo.root, help)?;
+            toml::Table::new()
+        }
     };
     let text = String::from_utf8_lossy(&files::read(&path)?).into_owned();
     Config::embedded(

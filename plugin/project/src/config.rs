@@ -180,6 +180,12 @@ pub fn file_in(folder: &Path) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
+/// Whether its fpm.toml describes the project in `folder`. A broken link counts, and is reported.
+pub fn is_fpm_package(folder: &Path) -> bool {
+    let has = |name| folder.join(name).symlink_metadata().is_ok();
+    has(FPM_FILE_NAME) && !has(FILE_NAME)
+}
+
 /// The file of the project that the canonical `folder` lies in, unless it is a project itself.
 /// The search ends with its git repository, and at another user's folder: such a file runs commands.
 pub fn file_above(folder: &Path) -> Option<PathBuf> {

@@ -3,7 +3,7 @@
 mod c_sources;
 mod describe;
 mod flags;
-mod fpm;
+pub mod fpm;
 pub mod generate;
 mod included;
 mod outside;
@@ -160,17 +160,10 @@ impl Loader<'_> {
             takes_all_dependencies,
             tolerant: services.tolerant,
             members: HashMap::new(),
-            standing_warnings: Vec::new(),
             out: Description::default(),
         };
-        describer
-            .describe(self.config)
-            .map_err(|fault| Faults([vec![fault], describer.standing_warnings.clone()].concat()))?;
-        let Describer {
-            out: mut description,
-            mut standing_warnings,
-            ..
-        } = describer;
+        describer.describe(self.config)?;
+        let (mut description, mut standing_warnings) = (describer.out, Vec::new());
         let Finder {
             folders: mut described_by,
             mut warnings,

@@ -30,6 +30,19 @@ pub enum ModulesFirst {
     Never,
 }
 
+/// What an fpm package takes from the environment, and no other project does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FpmSettings {
+    /// FPM_FFLAGS, FPM_CFLAGS and FPM_CXXFLAGS. Unlike the plain ones, they go before the project's
+    /// flags, and their paths start at its folder.
+    pub flags: Vec<String>,
+    pub c_flags: Vec<String>,
+    pub cxx_flags: Vec<String>,
+    /// Those that the manifest's flags and macros name. One that was not set is empty.
+    pub variables: BTreeMap<String, String>,
+}
+
 /// The three folders are absolute in memory. On disk they are relative to the build folder, so
 /// that a copy of a checkout never builds the original's sources.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +79,7 @@ pub struct Settings {
     pub profile: Option<String>,
     /// Of an fpm package.
     pub features: Vec<String>,
+    pub fpm: FpmSettings,
     pub exclude: Vec<String>,
     pub programs: Vec<String>,
     /// Build the tests even if that means fetching what they depend on.
@@ -144,7 +158,7 @@ impl Settings {
     fn choices(&self) -> [(&str, Vec<String>); 9] {
         [
             ("compiler", self.compiler.clone()),
-            ("flags", self.flags.clone()),
+            ("flags", [&self.fpm.flags[..], &self.flags].concat()),
             ("profile", Vec::from_iter(self.profile.clone())),
             ("features", self.features.clone()),
             ("offload options", self.options.to_words()),
@@ -153,8 +167,11 @@ impl Settings {
                 [&self.link_flags[..], &self.link_libraries].concat(),
             ),
             ("C compiler", self.c_compiler.clone()),
-            ("CFLAGS", self.c_flags.clone()),
-            ("CXXFLAGS", self.cxx_flags.clone()),
+            ("CFLAGS", [&self.fpm.c_flags[..], &self.c_flags].concat()),
+            (
+                "CXXFLAGS",
+                [&self.fpm.cxx_flags[..], &self.cxx_flags].concat(),
+            ),
         ]
     }
 

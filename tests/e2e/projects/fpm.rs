@@ -138,7 +138,7 @@ fn metapackages_bring_their_flags_from_any_dependency() {
 }
 
 #[test]
-fn what_built_as_a_bare_folder_still_builds() {
+fn old_fortran_builds_unless_the_manifest_forbids_it() {
     let space = Space::with(&[
         (
             "src/old.f",
@@ -147,38 +147,123 @@ fn what_built_as_a_bare_folder_still_builds() {
         ("src/say.f95", &saying("say", "hello")),
         ("app/main.f90", "call old\ncall say\nend\n"),
     ]);
-    for (manifest, key) in [
-        ("name = 'p'\n", ""),
-        (
-            "name = 'p'\n[build]\nfuture-key = 1\n",
-            "unknown key `future-key` in `build`",
-        ),
-        (
-            "name = 'p'\n[dependencies]\nx.namespace = 'n'\n",
-            "`dependencies.x.namespace`",
-        ),
-        (
-            "name = 'p'\n[dependencies]\nx.path = '../gone'\n",
-            "`dependencies.x.path`",
-        ),
-        (
-            "name = 'p'\n[build]\nauto-tests = 'no'\n",
-            "`build.auto-tests`",
-        ),
-    ] {
-        space.write(
-            "fpm.toml",
-            format!("\u{feff}{}", manifest.replace('\n', "\r\n")),
-        );
-        let run = space.fortmod("build").ok().says(key);
-        assert_eq!(
-            run.output.contains("fpm.toml:3"),
-            !key.is_empty(),
-            "{}",
-            run.output
-        );
-        assert_eq!(space.output("build/bin/main"), "hello");
-    }
+    space.write("fpm.toml", "\u{feff}name = 'p'\r\n");
+    assert_eq!(space.output("fortmod run"), "hello");
     space.write("fpm.toml", "name = 'p'\nfortran.implicit-typing = false\n");
     space.fortmod("build").exits(1).says("no IMPLICIT type");
+}
+
+/// Prints the macro CHOICE.
+pub(super) const CHOICE: &str =
+    "#ifndef CHOICE\n#define CHOICE 0\n#endif\nprogram main\nprint '(g0)', CHOICE\nend program\n";
+
+#[test]
+fn a_feature_has_the_effect_that_it_has_in_fpm() {
+    let manifest = "name = 'p'\n[features]\n\
+        one.preprocess.cpp.macros = 'CHOICE=1'\nneedy.requires = 'one'\nneedy.platform = 'any'\n\
+        site.all.Linux.flags = '-DCHOICE=2'\nsite.macOS.flags = '-DCHOICE=3'\n\
+        order.linux.flags = '-UCHOICE -DCHOICE=4'\norder.linux.gfortran.flags = '-DCHOICE=5'\n\
+        other.caf.flags = '-DCHOICE=6'\nother.crayftn.flags = '-DCHOICE=7'\n\
+        fypp.preprocess.fypp = { macros = 'CHOICE=8', suffixes = 'fypp' }\n\
+        more.executable = [{ name = 'extra', source-dir = 'more' }]\n";
+    let space = Space::with(&[
+        ("fpm.toml", manifest),
+        ("app/main.f90", CHOICE),
+        ("app/template.fypp", "#:set x = 1\n"),
+        (
+            "more/main.f90",
+            "program extra\nprint '(a)', 'extra'\nend program\n",
+        ),
+    ]);
+    for (features, expected) in [
+        ("needy,other,fypp", "0"),
+        ("site", "2"),
+        ("order", "4"),
+        ("one,more", "extra\n1"),
+    ] {
+        agrees_with_fpm(&space, &format!("--features {features}"), expected);
+    }
+}
+
+#[test]
+fn a_profile_may_list_a_feature_that_every_package_has() {
+    let space = Space::with(&[
+        ("fpm.toml", "name = 'p'\nprofiles.fast = ['release']\n"),
+        (
+            "app/main.f90",
+            "program main\nuse iso_fortran_env\nprint '(l1)', index(compiler_options(), '-O3') > 0\nend program\n",
+        ),
+    ]);
+    agrees_with_fpm(&space, "--profile fast", "T");
+}
+
+#[test]
+fn values_are_read_as_by_fpm() {
+    let space = Space::with(&[("app/main.f90", CHOICE)]);
+    space.write(
+        "fpm.toml",
+        b"name = 'p'\nauthor = 'M\xfcller'\nversion = '2024.01'\nbuild.link = ':libm.so.6'\n\
+        preprocess.cpp.macros = ['V={version}', 'CHOICE=\"int(10 * V)\"']\n",
+    );
+    agrees_with_fpm(&space, "", "20241");
+
+    space.write(
+        "fpm.toml",
+        "name = 'p'\npreprocess.cpp = {}\nprofiles.default = ['f']\nfeatures.f.flags = ['-DCHOICE=1']\n\
+        install.library = 'yes'\nexecutable.name = 'q'\ndev-dependencies.openmp = '*'\n",
+    );
+    assert_eq!(space.output("fpm run 2>/dev/null | tail -n 1"), "0");
+    let mut run = space.fortmod("run --program p").ok();
+    for key in [
+        "features.f.flags",
+        "install.library",
+        "executable",
+        "dev-dependencies.openmp",
+    ] {
+        run = run.says(&format!("`{key}` has no effect"));
+    }
+    assert_eq!(run.stdout, "0\n");
+}
+
+#[test]
+fn a_package_of_the_registry_is_taken_from_where_fpm_keeps_it() {
+    let space = Space::with(&[
+        (
+            "fpm.toml",
+            "name = 'p'\ndependencies.dep = { namespace = 'n', v = '1.9' }\n",
+        ),
+        ("app/main.f90", &printing("dep", "n")),
+    ]);
+    for minor in [9, 10] {
+        let folder = format!("../.local/share/fpm/dependencies/n/dep/1.{minor}");
+        space.write(&format!("{folder}/fpm.toml"), "name = 'dep'\n");
+        space.write(
+            &format!("{folder}/src/dep.f90"),
+            constant("dep", "n", minor),
+        );
+    }
+    let at_home = |line: &str| space.output(&format!("export HOME=$PWD/..; {line}"));
+    assert_eq!(at_home("fortmod run"), "9");
+
+    at_home(
+        "cd ~/.local/share/fpm; mv dependencies site; echo 'registry.path = \"site\"' >config.toml",
+    );
+    space.edit("fpm.toml", ", v = '1.9'", "");
+    assert_eq!(at_home("fortmod run; fpm run | tail -n 1"), "10\n10");
+}
+
+#[test]
+fn a_program_may_use_a_dev_dependency_that_is_a_library_of_its_own() {
+    let space = Space::with(&[
+        (
+            "fpm.toml",
+            "name = 'p'\nlibrary.type = 'static'\ndev-dependencies.aid.path = '../aid'\n",
+        ),
+        ("app/main.f90", &printing("aid", "aid_value()")),
+        ("test/check.f90", &printing("aid", "aid_value()")),
+        ("../aid/fpm.toml", "name = 'aid'\n"),
+        ("../aid/src/aid.f90", &function("aid", "", "3")),
+    ]);
+    space.fortmod("test").ok().says("1 test passed");
+    assert_eq!(space.output("fortmod run"), "3");
 }

@@ -5,6 +5,8 @@ use crate::space::*;
 
 /// Sends git to the folders beside the project, and lets it go nowhere else.
 const GIT: &str = "export GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$PWD/../.insteadOf GIT_CONFIG_VALUE_0=https://example.invalid/";
+const COMMIT: &str =
+    "git add -A && git -c user.name=test -c user.email= -c commit.gpgsign=false commit -qm tree";
 
 /// A package whose function gives 1 at the tag `v1`, and 2 at `v2`.
 fn publish(space: &Space, name: &str) {
@@ -14,10 +16,9 @@ fn publish(space: &Space, name: &str) {
             &format!("../{name}/src/{name}.f90"),
             function(name, "", version),
         );
-        let commit = "git add -A && git -c user.name=test -c user.email= -c commit.gpgsign=false commit -qm tree";
         space
             .sh(&format!(
-                "cd ../{name} && git init -q && {commit} && git tag v{version}"
+                "cd ../{name} && git init -q && {COMMIT} && git tag v{version}"
             ))
             .ok();
     }
@@ -85,4 +86,30 @@ fn the_build_folder_is_shared_with_fpm() {
     assert_eq!(space.read("build/compile_commands.json"), commands);
     space.edit("fpm.toml", "v1", "v2");
     assert_eq!(fortmod(&space, "run").ok().stdout, "2\n");
+}
+
+#[test]
+fn the_stdlib_metapackage_brings_test_drive_and_learns_of_blas() {
+    let main =
+        "program main\n#ifdef STDLIB_EXTERNAL_BLAS\nprint '(a)', 'external'\n#endif\nend program\n";
+    let space = Space::with(&[
+        (
+            "fpm.toml",
+            "name = 'p'\ndependencies = { stdlib = '*', blas = '*' }\n",
+        ),
+        ("app/main.f90", main),
+        ("test/check.f90", &printing("testdrive", "n")),
+        (
+            "../test-drive/src/testdrive.f90",
+            &constant("testdrive", "n", 1),
+        ),
+        ("../test-drive/fpm.toml", "name = 'test-drive'\n"),
+    ]);
+    publish(&space, "stdlib");
+    space.sh(&format!("git -C ../stdlib branch stdlib-fpm && cd ../test-drive && git init -q && {COMMIT} && git tag v0.4.0")).ok();
+    let git = GIT.replace("example.invalid", "github.com/fortran-lang");
+    let run = |line: &str| space.sh(&format!("{git}; {line}")).ok();
+    assert_eq!(run("fortmod run").lacks("test-drive").stdout, "external\n");
+    run("fortmod test").says("1 test passed");
+    run("fpm test && fpm run").says("external");
 }

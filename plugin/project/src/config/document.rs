@@ -31,6 +31,16 @@ impl Document {
         Ok(Self::new(path, text, &[]))
     }
 
+    /// Puts U+FFFD in place of what is not UTF-8, for a format that allows it in free text.
+    pub fn read_lossy(path: &Path) -> Result<Self> {
+        let bytes = files::read(path)?;
+        // That is UTF-16, of which nothing would be understood.
+        if bytes.contains(&0) {
+            return Self::read(path);
+        }
+        Ok(Self::new(path, String::from_utf8_lossy(&bytes).into(), &[]))
+    }
+
     pub fn new(path: &Path, text: String, table: &'static [&'static str]) -> Self {
         Self {
             path: path.into(),

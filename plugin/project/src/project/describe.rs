@@ -6,14 +6,13 @@ use super::{
     generate::Generation,
 };
 use crate::{
-    config::{Config, FPM_FILE_NAME, Origin},
+    config::{Config, Origin, is_fpm_package},
     discover::Finder,
     packages::Packages,
     settings::Settings,
 };
 use fortmod_scanner::{
-    Diagnostic, Family, IndexVec, Layout, Result, diagnostic::Severity, modules::graph::ScopeId,
-    paths,
+    Diagnostic, Family, IndexVec, Layout, Result, modules::graph::ScopeId, paths,
 };
 use std::{
     collections::{HashMap, HashSet},
@@ -81,8 +80,6 @@ pub struct Describer<'a> {
     pub tolerant: bool,
     /// The libraries of each project, by its root. None while it is being described.
     pub members: HashMap<PathBuf, Option<Vec<ScopeId>>>,
-    /// Warnings that are shown in every build.
-    pub standing_warnings: Vec<Diagnostic>,
     pub out: Description,
 }
 
@@ -94,6 +91,14 @@ impl<'a> Describer<'a> {
         let response_files =
             response_files.map(|name| paths::absolute(&settings.flags_folder, name));
         self.out.read_files.extend(response_files);
+        let of_fpm = settings
+            .fpm
+            .flags
+            .iter()
+            .filter_map(|word| word.strip_prefix('@'));
+        self.out
+            .read_files
+            .extend(of_fpm.map(|name| paths::absolute(&settings.root, name)));
         self.add(&Member {
             root: &settings.root,
             config,
@@ -113,49 +118,18 @@ impl<'a> Describer<'a> {
         self.out
             .read_files
             .push(member.config.document.path.clone());
-        let libraries = match self.add_if_fpm_package(member)? {
-            Some(libraries) => libraries,
-            None => self.add_tables(member)?,
+        let libraries = if member.config.origin == Origin::Absent && is_fpm_package(member.root) {
+            self.add_fpm_package(member)?
+        } else if let ([name, ..], None) = (&self.settings.features[..], member.dependency_name) {
+            let message = format!("there is no feature `{name}`: only fpm packages have features");
+            return Err(Diagnostic::unable(message)
+                .help("choose between a project's variants with --profile"));
+        } else {
+            self.add_tables(member)?
         };
         self.members
             .insert(member.root.into(), Some(libraries.clone()));
         Ok(libraries)
-    }
-
-    fn add_if_fpm_package(&mut self, member: &Member) -> Result<Option<Vec<ScopeId>>> {
-        let manifest = member.root.join(FPM_FILE_NAME);
-        if member.config.origin != Origin::Absent || !manifest.is_file() {
-            return match self
-                .settings
-                .features
-                .first()
-                .filter(|_| member.dependency_name.is_none())
-            {
-                None => Ok(None),
-                Some(name) => Err(Diagnostic::unable(format!(
-                    "there is no feature `{name}`: only fpm packages have features"
-                ))
-                .help("choose between a project's variants with --profile")),
-            };
-        }
-        let counts = (self.out.products.len(), self.out.sources.len());
-        match self.add_fpm_package(member) {
-            Err(fault) if fault.severity == Severity::Fault && !self.takes_all_dependencies => {
-                self.out.products.truncate(counts.0);
-                self.out.sources.truncate(counts.1);
-                let message = format!(
-                    "{FPM_FILE_NAME} cannot be followed, so its folder is built as if it had none: {}",
-                    fault.message
-                );
-                self.standing_warnings.push(Diagnostic {
-                    severity: Severity::Warning,
-                    message,
-                    ..fault
-                });
-                Ok(None)
-            }
-            libraries => libraries.map(Some),
-        }
     }
 
     pub fn flag_maker<'b>(&self, member: &Member<'b>, has_builtin_profile: bool) -> FlagMaker<'b>

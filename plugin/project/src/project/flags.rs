@@ -47,7 +47,7 @@ impl FlagMaker<'_> {
             let is_file =
                 |name: &str| name.contains('/') || name.ends_with(".a") || name.ends_with(".so");
             let library = |name: &String| match name.as_str() {
-                name if is_file(name) => self.path(name),
+                name if is_file(name) && !name.starts_with(':') => self.path(name),
                 name => format!("-l{}", name.strip_prefix("-l").unwrap_or(name)),
             };
             flags.extend(table.link_libraries.iter().map(library));

@@ -4,19 +4,30 @@ mod compiling;
 mod features;
 mod git;
 mod manifest;
+mod platform;
 mod programs;
+mod registry;
+mod shell;
 mod tree;
+mod values;
+mod version;
+
+pub use shell::named_variables;
 
 use super::{
     InstallRules, MainPrograms, Product, ProductKind, Role,
     describe::{Describer, FpmRules, Member, link_order},
 };
-use crate::{config::FPM_FILE_NAME, discover::Patterns};
+use crate::{
+    config::{Document, FILE_NAME, FPM_FILE_NAME},
+    discover::Patterns,
+};
 use features::{BUILTIN, Choice};
-use fortmod_scanner::{Diagnostic, Result, diagnostic::Severity, modules::graph::ScopeId, paths};
+use fortmod_scanner::{Result, diagnostic::Severity, modules::graph::ScopeId, paths};
 use manifest::{LibraryKind, Manifest};
+use platform::Platform;
 use std::path::{Component, Path, PathBuf};
-use tree::{Package, Stage, Tree};
+use tree::{Package, Request, Stage, Tree};
 
 impl Package {
     fn source_folder(&self) -> PathBuf {
@@ -34,9 +45,48 @@ impl Package {
     }
 }
 
+/// For a command that would describe the sources in `root` without the fpm.toml there. Fails if that
+/// has a key without which they may give another program.
+pub fn refuse_to_drop_manifest(root: &Path, help: &str) -> Result<()> {
+    const KEYS: [&[&str]; 4] = [
+        &["preprocess"],
+        &["features"],
+        &["dependencies"],
+        &["build", "link"],
+    ];
+    let path = root.join(FPM_FILE_NAME);
+    if path.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    let document = Document::read_lossy(&path)?;
+    let top: toml::Value = document.parse()?;
+    let is_given = |keys: &&[&str]| {
+        let value = keys.iter().try_fold(&top, |table, key| table.get(key));
+        value.is_some_and(|value| !values::strings("", value).is_empty())
+    };
+    KEYS.into_iter().find(is_given).map_or(Ok(()), |keys| {
+        let message = format!("`{}` of {FPM_FILE_NAME} would be lost", keys.join("."));
+        Err(document.fault(keys, "", message).help(help))
+    })
+}
+
 impl<'a> Describer<'a> {
-    /// Returns its libraries. A `Severity::Fault` means that the manifest cannot be followed.
+    /// Returns its libraries.
     pub(super) fn add_fpm_package(&mut self, member: &Member) -> Result<Vec<ScopeId>> {
+        self.follow_manifest(member).map_err(|fault| {
+            if fault.severity != Severity::Fault {
+                return fault;
+            }
+            let way_out = format!(
+                "to build it as a bare folder, without the macros and flags of {FPM_FILE_NAME}, write `version = 1` into {}",
+                member.root.join(FILE_NAME).display()
+            );
+            let help = Vec::from_iter(fault.help.iter().chain([&way_out]).cloned());
+            fault.help(help.join("\n"))
+        })
+    }
+
+    fn follow_manifest(&mut self, member: &Member) -> Result<Vec<ScopeId>> {
         let is_built = member.dependency_name.is_none();
         let profile = self.settings.profile.as_deref();
         let choice = Choice {
@@ -49,14 +99,20 @@ impl<'a> Describer<'a> {
             is_users: true,
         };
         self.out.read_files.push(member.root.join(FPM_FILE_NAME));
-        let manifest = Manifest::read(member.root, self.family, choice)?;
-        let dependencies = manifest.dependencies.clone();
-        let mut tree = Tree::new(self.settings, self.family, member.root, manifest);
-        tree.add(&dependencies, Stage::Library, true)?;
+        let platform = Platform::new(self.family, &self.settings.compiler);
+        let manifest = Manifest::read(member.root, platform, choice)?;
+        let requests = Request::all_in(&["dependencies"], &manifest.dependencies);
+        let mut tree = Tree::new(self.settings, platform, member.root, manifest);
+        tree.add(requests, Stage::Library, true)?;
+        tree.tell_stdlib_of_blas();
         let mut rules = FpmRules::default();
         if is_built {
             self.add_dependencies_of_programs(&mut tree, &mut rules)?;
         }
+        self.out.read_files.append(&mut tree.read_files);
+        self.finder
+            .warnings
+            .append(&mut tree.packages[0].manifest.warnings);
         for package in &tree.packages {
             self.finder.folders.insert(package.root.clone());
             self.out
@@ -97,32 +153,29 @@ impl<'a> Describer<'a> {
 
     fn add_dependencies_of_programs(&self, tree: &mut Tree, rules: &mut FpmRules) -> Result<()> {
         let (manifest, picked) = (&tree.packages[0].manifest, &self.settings.programs);
-        let (mut for_programs, mut for_tests) =
-            (toml::Table::new(), manifest.dev_dependencies.clone());
-        for program in manifest.executable.iter().chain(&manifest.example) {
-            match picked.is_empty() || picked.contains(&program.name) || self.takes_all_dependencies
-            {
-                true => for_programs.extend(program.dependencies.clone()),
-                false => rules.has_skipped_dependencies |= !program.dependencies.is_empty(),
+        let takes_all = self.takes_all_dependencies;
+        let mut for_programs = Vec::new();
+        let mut for_tests = Request::all_in(&["dev-dependencies"], &manifest.dev_dependencies);
+        for (within, program) in manifest.programs() {
+            let requests = Request::all_in(within, &program.dependencies);
+            if within[0] == "test" {
+                for_tests.extend(requests);
+            } else if picked.is_empty() || picked.contains(&program.name) || takes_all {
+                for_programs.extend(requests);
+            } else {
+                rules.has_skipped_dependencies |= !requests.is_empty();
             }
         }
-        manifest
-            .test
-            .iter()
-            .for_each(|test| for_tests.extend(test.dependencies.clone()));
-        tree.add(&for_programs, Stage::Programs, true)?;
-        let has_all = match self.settings.tests || self.takes_all_dependencies {
-            // Building the folder as a bare one would not give the tests what they lack.
-            true => tree
-                .add(&for_tests, Stage::Tests, true)
-                .map_err(|fault| Diagnostic {
-                    severity: Severity::Unable,
-                    ..fault
-                })?,
-            false => tree.add(&for_tests, Stage::Tests, false).unwrap_or(false),
-        };
-        rules.can_build_tests = has_all && !self.takes_all_dependencies;
-        rules.has_skipped_dependencies |= !has_all;
+        tree.add(for_programs, Stage::Programs, true)?;
+        let has_all = tree.add(for_tests, Stage::Tests, self.settings.tests || takes_all)?;
+        if tree.has_stdlib_metapackage && takes_all {
+            tree.add(Request::test_drive(), Stage::Tests, true)?;
+        }
+        rules.can_build_tests = has_all && !takes_all;
+        // Programs do not see the libraries that are there for the tests alone.
+        rules.has_skipped_dependencies |= !has_all
+            || tree.has_stdlib_metapackage
+            || tree.packages.iter().any(|each| each.stage == Stage::Tests);
         Ok(())
     }
 
@@ -235,7 +288,9 @@ impl<'a> Describer<'a> {
 }
 
 fn install_rules(manifest: &Manifest) -> Result<InstallRules> {
-    let module_folder = manifest.install.module_dir.as_ref().map(PathBuf::from);
+    // fpm puts the prefix before an absolute path too.
+    let module_folder = manifest.install.module_dir.as_ref();
+    let module_folder = module_folder.map(|path| PathBuf::from(path.trim_start_matches('/')));
     let stays_inside = |folder: &Path| {
         folder
             .components()
@@ -247,7 +302,7 @@ fn install_rules(manifest: &Manifest) -> Result<InstallRules> {
             "module-dir",
             "`install.module-dir` leads out of the prefix",
         );
-        return Err(fault.help("give a relative path without `..`"));
+        return Err(fault.help("give a path without `..`"));
     }
     Ok(InstallRules {
         version: manifest.version.clone(),

@@ -30,34 +30,12 @@ impl Package {
     fn has_suffix_of(&self, path: &Path) -> bool {
         let named = self
             .manifest
-            .preprocess
-            .values()
-            .flat_map(|each| &each.suffixes);
-        let mut suffixes = named
-            .map(|suffix| suffix.trim_start_matches('.'))
-            .chain(["f90", "f"]);
-        suffixes.any(|suffix| {
-            path.extension()
-                .is_some_and(|own| own.eq_ignore_ascii_case(suffix))
-        })
-    }
-
-    /// fpm puts these into a shell command, which takes away one level of quotes.
-    fn macros(&self) -> Vec<String> {
-        let version = self.manifest.version.as_deref().unwrap_or("0");
-        let macros = self
-            .manifest
-            .preprocess
-            .get("cpp")
+            .cpp()
             .into_iter()
-            .flat_map(|cpp| &cpp.macros);
-        let unquoted = |text: String| match shlex::split(&text).as_deref() {
-            Some([word]) => word.clone(),
-            _ => text,
-        };
-        macros
-            .map(|text| unquoted(text.replace("={version}", &format!("={version}"))))
-            .collect()
+            .flat_map(|cpp| &cpp.suffixes);
+        let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+        let mut suffixes = named.map(String::as_str).chain([".f90", ".f"]);
+        suffixes.any(|suffix| name.as_encoded_bytes().ends_with(suffix.as_bytes()))
     }
 }
 
@@ -116,16 +94,20 @@ impl<'a> Describer<'a> {
                 .iter()
                 .filter(|package| package.stage <= stage)
         };
-        let mut maker = self.flag_maker(member, root.has_builtin_profile);
+        let (settings, mut maker) = (self.settings, self.flag_maker(member, false));
+        // As in fpm, the manifest's flags overrule those of its variables.
+        let flags = |of_variable: &[String], key, text| {
+            Ok::<_, Diagnostic>([of_variable, &root.words(key, text, settings)?].concat())
+        };
         maker.position_independent = true;
         let mut table = Table {
             include_folders: packages()
                 .flat_map(Package::include_folders)
                 .map(paths::text)
                 .collect(),
-            link_flags: root.words("link-time-flags", &root.link_time_flags)?,
-            c_flags: root.words("c-flags", &root.c_flags)?,
-            cxx_flags: root.words("cxx-flags", &root.cxx_flags)?,
+            link_flags: flags(&[], "link-time-flags", &root.link_time_flags)?,
+            c_flags: flags(&settings.fpm.c_flags, "c-flags", &root.c_flags)?,
+            cxx_flags: flags(&settings.fpm.cxx_flags, "cxx-flags", &root.cxx_flags)?,
             ..Table::default()
         };
         // A static library serves only those before it, so the last mention of each counts.
@@ -144,7 +126,7 @@ impl<'a> Describer<'a> {
                 .filter(|_| !is_caf)
                 .map(String::from),
         );
-        if packages().any(|package| package.manifest.preprocess.contains_key("cpp")) {
+        if packages().any(|package| package.manifest.cpp().is_some()) {
             table
                 .flags
                 .push(self.family.conventions().preprocess_flag.into());
@@ -178,7 +160,9 @@ impl<'a> Describer<'a> {
                 maker.packages.link.splice(..0, lapack.link.iter().cloned());
             }
         }
-        table.flags.extend(root.words("flags", &root.flags)?);
+        table
+            .flags
+            .extend(flags(&settings.fpm.flags, "flags", &root.flags)?);
         Ok((maker, table))
     }
 
@@ -193,7 +177,10 @@ impl<'a> Describer<'a> {
     ) -> Result<()> {
         let (maker, mut table) = self.fpm_flags(member, tree, stage)?;
         let (fortran, building) = (&package.manifest.fortran, self.family.building());
-        table.defines = package.macros();
+        let macros = package.manifest.macro_flags(self.settings)?;
+        for flags in [&mut table.flags, &mut table.c_flags, &mut table.cxx_flags] {
+            flags.extend_from_slice(&macros);
+        }
         // fpm also forbids these where the key is absent, which can only make a build fail.
         let rules = [
             (fortran.implicit_typing, building.implicit_typing),

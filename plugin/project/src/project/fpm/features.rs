@@ -1,61 +1,18 @@
 //! Merges the features that are turned on into the top level of an fpm.toml.
 
+use super::{
+    manifest::Manifest,
+    platform::{Platform, is_everywhere},
+    values::{as_list, normalise},
+};
 use crate::config::Document;
-use fortmod_scanner::{Diagnostic, Family, Result, diagnostic::Severity};
+use fortmod_scanner::{Diagnostic, Result, diagnostic::Severity};
 use toml::{Table, Value};
 
 /// Profiles and features that every package has.
 pub const BUILTIN: [&str; 2] = ["debug", "release"];
-/// Keys that say nothing about the build.
-const METADATA: [&str; 9] = [
-    "license",
-    "author",
-    "maintainer",
-    "copyright",
-    "description",
-    "keywords",
-    "categories",
-    "homepage",
-    "extra",
-];
-/// Keys that take a list, or one string in its place.
-const LISTS: [&str; 9] = [
-    "link",
-    "external-modules",
-    "include-dir",
-    "type",
-    "macros",
-    "suffixes",
-    "directories",
-    "features",
-    "requires",
-];
-/// Keys of a feature whose table holds only on that system or with that compiler.
-const CONDITIONS: [&str; 23] = [
-    "linux",
-    "macos",
-    "windows",
-    "cygwin",
-    "solaris",
-    "freebsd",
-    "openbsd",
-    "gfortran",
-    "f95",
-    "caf",
-    "ifort",
-    "ifx",
-    "nagfor",
-    "flang",
-    "flang-new",
-    "amdflang",
-    "f18",
-    "xlf90",
-    "lfortran",
-    "nvfortran",
-    "pgfortran",
-    "ftn",
-    "lf95",
-];
+/// Keys that fpm allows in a feature, and does nothing with.
+const IDLE_KEYS: [&str; 5] = ["requires", "platform", "preprocessor", "debug", "release"];
 
 /// What turns features on.
 #[derive(Clone, Copy)]
@@ -66,69 +23,83 @@ pub struct Choice<'a> {
     pub is_users: bool,
 }
 
-/// Also returns whether one of `BUILTIN` is on that the manifest does not define.
-pub fn merged(document: &Document, family: Family, choice: Choice) -> Result<(Table, bool)> {
-    let mut table: Table = document.parse()?;
-    let mut take = |key| match table.remove(key) {
+/// `package` is the top of the file, normalised.
+pub fn merged(
+    document: &Document,
+    mut package: Table,
+    platform: Platform,
+    choice: Choice,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Table> {
+    let mut take = |key| match package.remove(key) {
         Some(Value::Table(table)) => table,
         _ => Table::new(),
     };
-    let (defined, profiles) = (take("features"), take("profiles"));
-    let mut merger = Merger {
+    let features = Features {
         document,
-        family,
-        defined,
-        profiles,
-        package: normalised(table),
-        done: Vec::new(),
-        has_builtin: false,
+        platform,
+        defined: take("features"),
+        profiles: take("profiles"),
     };
-    merger.merge_chosen(choice)?;
-    // Sources ask with `#ifdef` whether a feature is on, so they are preprocessed also when it is off.
-    if merger.defined.values().any(has_cpp) {
-        add(&mut merger.package, toml::toml! { [preprocess.cpp] });
+    for name in features.chosen(choice)? {
+        for (within, mut table) in features.tables_of(&name)? {
+            normalise(document, &within, &mut table, warnings);
+            // Once it is merged, a fault in it could no longer be placed.
+            document.convert::<Manifest>(&within, table.clone())?;
+            add(&mut package, table);
+        }
     }
-    Ok((merger.package, merger.has_builtin))
+    // Sources ask with `#ifdef` whether a feature is on, so they are preprocessed also when it is off.
+    if features.defined.values().any(|each| features.has_cpp(each)) {
+        add(&mut package, toml::toml! { [preprocess.cpp] });
+    }
+    Ok(package)
 }
 
-struct Merger<'a> {
+struct Features<'a> {
     document: &'a Document,
-    family: Family,
+    platform: Platform,
     defined: Table,
     profiles: Table,
-    package: Table,
-    done: Vec<String>,
-    has_builtin: bool,
 }
 
-impl Merger<'_> {
-    fn merge_chosen(&mut self, choice: Choice) -> Result<()> {
-        let as_chosen = |fault: Diagnostic| match choice.is_users {
-            true => Diagnostic {
+/// A table of a feature without the conditions inside it, and the keys that lead to it.
+type Part<'a> = (Vec<&'a str>, Table);
+
+impl Features<'_> {
+    /// The names of those that are on, in order.
+    fn chosen(&self, choice: Choice) -> Result<Vec<String>> {
+        let as_chosen = |fault: Diagnostic| {
+            if !choice.is_users {
+                return fault;
+            }
+            Diagnostic {
                 severity: Severity::Unable,
                 places: Vec::new(),
                 ..fault
-            },
-            false => fault,
+            }
         };
+        let mut names = Vec::new();
         let takes_default =
             choice.features.is_empty() && choice.profile.is_none_or(|name| BUILTIN.contains(&name));
         if takes_default && self.profiles.contains_key("default") {
-            self.merge_profile("default")?;
+            names = self.of_profile("default")?;
         }
         match choice.profile {
-            Some(name) if self.profiles.contains_key(name) => self.merge_profile(name)?,
-            Some(name) if BUILTIN.contains(&name) => self.merge(name)?,
+            Some(name) if self.profiles.contains_key(name) => names.extend(self.of_profile(name)?),
+            Some(name) if BUILTIN.contains(&name) => names.push(name.into()),
             Some(name) => return Err(as_chosen(self.unknown("profile", name, &self.profiles))),
             None => {}
         }
-        for name in choice.features {
-            if !BUILTIN.contains(&name.as_str()) && !self.defined.contains_key(name) {
+        for name in choice.features.iter().map(|name| name.trim()) {
+            if !BUILTIN.contains(&name) && !self.defined.contains_key(name) {
                 return Err(as_chosen(self.unknown("feature", name, &self.defined)));
             }
-            self.merge(name)?;
+            names.push(name.into());
         }
-        Ok(())
+        let mut seen = std::collections::HashSet::new();
+        names.retain(|name| seen.insert(name.clone()));
+        Ok(names)
     }
 
     fn unknown(&self, what: &str, name: &str, known: &Table) -> Diagnostic {
@@ -142,101 +113,69 @@ impl Merger<'_> {
             .help(format!("the {what}s are {known}"))
     }
 
-    fn merge_profile(&mut self, name: &str) -> Result<()> {
-        let names: Vec<String> = as_list(self.profiles[name].clone())
-            .try_into()
-            .map_err(|_| {
-                let fault = self.document.fault(
-                    &["profiles"],
-                    name,
-                    format!("`profiles.{name}` is no list of features"),
-                );
-                fault.help("put its flags into a table under `features`, and list that here")
-            })?;
-        names.iter().try_for_each(|feature| self.merge(feature))
+    fn of_profile(&self, name: &str) -> Result<Vec<String>> {
+        let names = as_list(self.profiles[name].clone()).try_into();
+        names.map_err(|_| {
+            let message = format!("`profiles.{name}` is no list of features");
+            let fault = self.document.fault(&["profiles"], name, message);
+            fault.help("put its flags into a table under `features`, and list that here")
+        })
     }
 
-    fn merge(&mut self, name: &str) -> Result<()> {
-        if self.done.iter().any(|done| done == name) {
-            return Ok(());
-        }
-        self.done.push(name.into());
+    /// Those that apply, in the order in which fpm adds their flags.
+    fn tables_of<'s>(&'s self, name: &'s str) -> Result<Vec<Part<'s>>> {
+        let within = vec!["features", name];
         match self.defined.get(name) {
-            Some(Value::Table(feature)) => self.merge_table(feature.clone()),
+            Some(feature) => {
+                let mut parts = self.parts(within, feature)?;
+                parts.sort_by_key(|(keys, _)| !keys[2..].iter().all(|key| is_everywhere(key)));
+                Ok(parts)
+            }
             None if BUILTIN.contains(&name) => {
-                self.has_builtin = true;
-                Ok(())
+                let building = self.platform.family.building();
+                let (flags, of_c) = match name {
+                    "debug" => (building.debug.join(" "), "-g"),
+                    _ => (building.release.join(" "), "-O3"),
+                };
+                let table = [("flags", &*flags), ("c-flags", of_c), ("cxx-flags", of_c)];
+                let table = table.map(|(key, flags)| (key.to_owned(), flags.into()));
+                Ok(vec![(within, Table::from_iter(table))])
             }
-            _ => Err(self.unknown("feature", name, &self.defined)),
+            None => Err(self.unknown("feature", name, &self.defined)),
         }
     }
 
-    fn merge_table(&mut self, feature: Table) -> Result<()> {
-        let (conditional, general): (Table, Table) = feature
-            .into_iter()
-            .partition(|(key, _)| CONDITIONS.contains(&key.as_str()));
-        let mut general = normalised(general);
-        let required = general
-            .remove("requires")
-            .and_then(|names| names.try_into::<Vec<String>>().ok());
-        required
-            .iter()
-            .flatten()
-            .try_for_each(|name| self.merge(name))?;
-        add(&mut self.package, general);
-        for (condition, table) in conditional {
-            let holds = condition == std::env::consts::OS
-                || self
-                    .family
-                    .building()
-                    .fpm_names
-                    .contains(&condition.as_str());
-            if holds && let Value::Table(table) = table {
-                self.merge_table(table)?;
+    /// The tables inside one come before it.
+    fn parts<'s>(&self, within: Vec<&'s str>, table: &'s Value) -> Result<Vec<Part<'s>>> {
+        let Value::Table(table) = table else {
+            let name = within.join(".");
+            let message = format!("`{name}` is no table");
+            let fault = self.document.fault(&within, "", message);
+            return Err(fault.help(format!("give it keys, as in `{name}.flags = \"-O2\"`")));
+        };
+        let (mut parts, mut own) = (Vec::new(), Table::new());
+        for (key, value) in table {
+            match self.platform.matches(key) {
+                // fpm passes over a condition that is no table.
+                Some(true) if value.is_table() => {
+                    parts.extend(self.parts([&within[..], &[key]].concat(), value)?)
+                }
+                None if !IDLE_KEYS.contains(&key.as_str()) => {
+                    own.insert(key.clone(), value.clone());
+                }
+                _ => {}
             }
         }
-        Ok(())
+        parts.push((within, own));
+        Ok(parts)
     }
-}
 
-fn has_cpp(feature: &Value) -> bool {
-    feature
-        .get("preprocess")
-        .is_some_and(|table| table.get("cpp").is_some())
-        || CONDITIONS
-            .iter()
-            .filter_map(|key| feature.get(key))
-            .any(has_cpp)
-}
-
-fn as_list(value: Value) -> Value {
-    if value.is_array() {
-        value
-    } else {
-        Value::Array(vec![value])
-    }
-}
-
-/// Without metadata, and with a list wherever one is allowed.
-fn normalised(mut table: Table) -> Table {
-    table.retain(|key, _| !METADATA.contains(&key));
-    for (key, value) in table.iter_mut() {
-        if ["executable", "example", "test"].contains(&key.as_str()) {
-            *value = as_list(value.clone());
-        }
-        make_lists(key, value);
-    }
-    table
-}
-
-fn make_lists(key: &str, value: &mut Value) {
-    match value {
-        Value::String(_) if LISTS.contains(&key) => *value = as_list(value.clone()),
-        Value::Array(items) => items.iter_mut().for_each(|item| make_lists("", item)),
-        Value::Table(table) => table
-            .iter_mut()
-            .for_each(|(key, value)| make_lists(key, value)),
-        _ => {}
+    fn has_cpp(&self, feature: &Value) -> bool {
+        let mut entries = feature.as_table().into_iter().flatten();
+        entries.any(|(key, value)| match self.platform.matches(key) {
+            Some(_) => self.has_cpp(value),
+            None => key == "preprocess" && value.get("cpp").is_some(),
+        })
     }
 }
 
@@ -257,36 +196,43 @@ fn add(table: &mut Table, more: Table) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use fortmod_scanner::Family;
 
-    fn read(profile: Option<&str>, features: &[String]) -> Result<(Table, bool)> {
-        let text = "profiles = { default = 'base', fast = ['o'] }\n[features]\n\
-            base.macros = 'BASE'\no.requires = 'base'\no.flags = '-O2'\n\
-            o.gfortran.flags = '-g'\no.ifx.flags = '-no'\no.macros = ['O']\n";
+    fn flags(profile: Option<&str>, features: &[String]) -> Result<String> {
+        let text = "profiles = { default = 'base', fast = ['o', 'release'] }\n[features]\n\
+            base.flags = '-base'\no.requires = 'base'\no.gfortran.flags = '-g'\no.flags = '-own'\n\
+            o.gfortran.linux.flags = '-inner'\no.ifx.flags = '-no'\no.ALL.flags = '-all'\n";
         let document = Document::new("fpm.toml".as_ref(), text.into(), &[]);
-        merged(
+        let choice = Choice {
+            profile,
+            features,
+            is_users: true,
+        };
+        let platform = Platform::new(Family::Gfortran, &[]);
+        let table = merged(
             &document,
-            Family::Gfortran,
-            Choice {
-                profile,
-                features,
-                is_users: true,
-            },
-        )
+            document.parse()?,
+            platform,
+            choice,
+            &mut Vec::new(),
+        )?;
+        Ok(table["flags"].as_str().unwrap().into())
     }
 
     #[test]
     fn profiles_and_features_add_up() {
-        let table = |text: &str| text.parse::<Table>().unwrap();
-        assert_eq!(read(None, &[]), Ok((table("macros = ['BASE']"), false)));
+        assert_eq!(flags(None, &[]).unwrap(), "-base");
         assert_eq!(
-            read(Some("release"), &[]),
-            Ok((table("macros = ['BASE']"), true))
+            flags(Some("release"), &[]).unwrap(),
+            "-base -O3 -funroll-loops"
         );
-        let fast = Ok((table("macros = ['BASE', 'O']\nflags = '-O2 -g'"), false));
-        assert_eq!(read(Some("fast"), &[]), fast);
-        assert_eq!(read(None, &["o".into()]), fast);
+        assert_eq!(flags(None, &["o".into()]).unwrap(), "-all -own -inner -g");
         assert_eq!(
-            read(None, &["p".into()]).unwrap_err().severity,
+            flags(Some("fast"), &[]).unwrap(),
+            "-all -own -inner -g -O3 -funroll-loops"
+        );
+        assert_eq!(
+            flags(None, &["p".into()]).unwrap_err().severity,
             Severity::Unable
         );
     }

@@ -86,7 +86,7 @@ impl Repository<'_> {
                 Ok(output) => String::from_utf8_lossy(&output.stderr).trim().into(),
                 Err(error) => error.message,
             };
-            Err(Diagnostic::fault(format!("`dependencies.{}` cannot be fetched from {}: {cause}", self.name, self.url))
+            Err(Diagnostic::fault(format!("cannot be fetched from {}: {cause}", self.url))
                 .help("correct `git`, `tag`, `branch` or `rev`; without a network, point git's `insteadOf` at a copy"))
         };
         let revision = self.revision.unwrap_or("HEAD");

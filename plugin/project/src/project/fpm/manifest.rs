@@ -1,8 +1,16 @@
 //! The keys of fpm.toml.
 
-use super::features::{self, Choice};
-use crate::config::{Document, FPM_FILE_NAME, is_plain_name};
-use fortmod_scanner::{Family, Result, files};
+use super::{
+    features::{self, Choice},
+    platform::Platform,
+    shell, values,
+    version::Version,
+};
+use crate::{
+    config::{Document, FPM_FILE_NAME, is_plain_name},
+    settings::Settings,
+};
+use fortmod_scanner::{Diagnostic, Result, files};
 use serde::Deserialize;
 use std::{
     collections::BTreeMap,
@@ -30,9 +38,11 @@ pub struct Manifest {
     pub c_flags: String,
     pub cxx_flags: String,
     pub link_time_flags: String,
-    /// Whether `--profile debug` or `release` was asked for, and the manifest does not define it.
+    /// The keys at the top of the file, before any feature adds to them.
     #[serde(skip)]
-    pub has_builtin_profile: bool,
+    pub own_keys: Vec<String>,
+    #[serde(skip)]
+    pub warnings: Vec<Diagnostic>,
     #[serde(skip)]
     pub version_file: Option<PathBuf>,
     #[serde(skip)]
@@ -61,7 +71,7 @@ pub struct Library {
     pub kinds: Vec<LibraryKind>,
     /// fpm accepts this key, and never runs the script.
     #[serde(rename = "build-script")]
-    _build_script: Option<String>,
+    _build_script: Option<Value>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -117,13 +127,24 @@ pub struct Program {
 }
 
 impl Manifest {
-    pub fn read(root: &Path, family: Family, choice: Choice) -> Result<Self> {
-        let document = Document::read(&root.join(FPM_FILE_NAME))?;
-        let (table, has_builtin_profile) = features::merged(&document, family, choice)?;
+    pub fn read(root: &Path, platform: Platform, choice: Choice) -> Result<Self> {
+        let document = Document::read_lossy(&root.join(FPM_FILE_NAME))?;
+        let (mut top, mut warnings) = (document.parse()?, Vec::new());
+        values::normalise(&document, &[], &mut top, &mut warnings);
+        let own_keys = top.keys().cloned().collect();
+        let table = features::merged(&document, top, platform, choice, &mut warnings)?;
+        let mut strings = table
+            .iter()
+            .flat_map(|(key, value)| values::strings(key, value));
+        if let Some((key, text)) = strings.find(|(_, text)| text.contains('\u{fffd}')) {
+            let fault = document.fault(&[], text, format!("`{key}` is not UTF-8 text"));
+            return Err(fault.help("save the file with the encoding UTF-8"));
+        }
+        drop(strings);
         let mut manifest: Self = document.convert(&[], table)?;
         let mut names = manifest
             .programs()
-            .map(|program| &program.name)
+            .map(|(_, program)| &program.name)
             .chain([&manifest.name]);
         if let Some(name) = names.find(|name| !is_plain_name(name)) {
             let fault = document.fault(
@@ -134,39 +155,92 @@ impl Manifest {
             return Err(fault.help("use letters, digits, `_` and `-`"));
         }
         drop(names);
-        manifest.version_file = manifest
-            .version
-            .as_ref()
-            .map(|name| root.join(name))
-            .filter(|path| path.is_file());
-        if let Some(path) = &manifest.version_file {
-            let text = String::from_utf8_lossy(&files::read(path)?).into_owned();
-            manifest.version = text
-                .trim_start_matches('\u{feff}')
-                .lines()
-                .next()
-                .map(|line| line.trim().into());
-        }
-        Ok(Self {
-            has_builtin_profile,
-            document,
-            ..manifest
-        })
+        (manifest.own_keys, manifest.warnings) = (own_keys, warnings);
+        manifest.document = document;
+        manifest.read_version(root)?;
+        Ok(manifest)
     }
 
-    pub fn programs(&self) -> impl Iterator<Item = &Program> {
-        self.executable
-            .iter()
-            .chain(&self.example)
-            .chain(&self.test)
+    /// The key holds the version, or the name of a file whose first line does.
+    fn read_version(&mut self, root: &Path) -> Result<()> {
+        let Some(mut text) = self.version.take() else {
+            return Ok(());
+        };
+        let mut what = format!("is `{text}`, which is neither a version nor a file");
+        let path = root.join(&text);
+        if Version::parse(&text).is_none() && path.is_file() {
+            what = format!("names {}, whose first line is no version", path.display());
+            let whole = String::from_utf8_lossy(&files::read(&path)?).into_owned();
+            let first = whole.trim_start_matches('\u{feff}').lines().next();
+            text = first.unwrap_or_default().into();
+            self.version_file = Some(path);
+        }
+        let version = Version::parse(&text).ok_or_else(|| {
+            let fault = self
+                .document
+                .fault(&[], "version", format!("`version` {what}"));
+            fault.help("write up to three numbers, as in \"1.2.0\"")
+        })?;
+        self.version = Some(version.to_string());
+        Ok(())
+    }
+
+    /// fpm ignores the table of any other preprocessor.
+    pub fn cpp(&self) -> Option<&Preprocess> {
+        self.preprocess.get("cpp")
+    }
+
+    /// Each with the keys that lead to its dependencies.
+    pub fn programs(&self) -> impl Iterator<Item = (&'static [&'static str], &Program)> {
+        let groups: [(&[&str], _); 3] = [
+            (&["executable", "dependencies"], &self.executable),
+            (&["example", "dependencies"], &self.example),
+            (&["test", "dependencies"], &self.test),
+        ];
+        let groups = groups.into_iter();
+        groups.flat_map(|(within, programs)| programs.iter().map(move |each| (within, each)))
     }
 
     /// One of the keys that hold flags, split as by a shell.
-    pub fn words(&self, key: &str, text: &str) -> Result<Vec<String>> {
-        shlex::split(text).ok_or_else(|| {
+    pub fn words(&self, key: &str, text: &str, settings: &Settings) -> Result<Vec<String>> {
+        shlex::split(&self.expanded(key, text, settings)?).ok_or_else(|| {
             self.document
                 .fault(&[], key, format!("`{key}` has a quote that is not closed"))
                 .help("quote its words as in a shell")
+        })
+    }
+
+    /// `preprocess.cpp.macros`, as a compiler gets them from fpm through a shell.
+    pub fn macro_flags(&self, settings: &Settings) -> Result<Vec<String>> {
+        let version = self.version.as_deref().unwrap_or("0");
+        let is_version = |value: &str| {
+            value.starts_with('{') && value.ends_with('}') && value.contains("version")
+        };
+        let mut flags = Vec::new();
+        for text in self.cpp().into_iter().flat_map(|cpp| &cpp.macros) {
+            let flag = match text.trim().split_once('=') {
+                Some((name, value)) if is_version(value) => format!("-D{name}={version}"),
+                None if text.trim().is_empty() => continue,
+                _ => self.expanded("macros", &format!("-D{}", text.trim()), settings)?,
+            };
+            match shlex::split(&flag) {
+                Some(words) if words.iter().all(|word| word.starts_with('-')) => {
+                    flags.extend(words)
+                }
+                _ => flags.push(flag),
+            }
+        }
+        Ok(flags)
+    }
+
+    fn expanded(&self, key: &str, text: &str, settings: &Settings) -> Result<String> {
+        let value_of = |name: &str| settings.fpm.variables.get(name).map(String::as_str);
+        shell::expand(text, value_of).ok_or_else(|| {
+            let message = format!("`{key}` holds `{text}`, which only a shell can expand");
+            self.document.fault(&[], key, message).help(
+                "write out the value; only `$NAME` in the built package's own manifest is expanded, \
+                as the last `fortmod build` found it",
+            )
         })
     }
 }

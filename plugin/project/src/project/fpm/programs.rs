@@ -56,19 +56,25 @@ fn groups(package: &Package) -> [Group; 3] {
         ),
     ];
     groups.map(|(role, key, folder, ending, is_discovered, declared)| {
-        let mut declared = declared.clone();
-        if declared.is_empty() && root.join(folder).join("main.f90").is_file() {
-            declared.push(Program {
-                name: format!("{}{ending}", manifest.name),
-                ..Program::default()
-            });
-        }
         let with_main = |program: Program| {
             let folder = root.join(program.source_dir.as_deref().unwrap_or(folder));
             let main = paths::absolute(&folder, program.main.as_deref().unwrap_or("main.f90"));
             (program, in_any_case(main))
         };
-        let declared = declared.into_iter().map(with_main).collect();
+        let mut declared = Vec::from_iter(declared.iter().cloned().map(with_main));
+        let usual = with_main(Program {
+            name: format!("{}{ending}", manifest.name),
+            ..Program::default()
+        });
+        // A feature's programs come on top of the usual one, unless they take its name or source.
+        if !manifest.own_keys.iter().any(|own| own == key)
+            && root.join(folder).join("main.f90").is_file()
+            && !declared
+                .iter()
+                .any(|(other, main)| other.name == usual.0.name || *main == usual.1)
+        {
+            declared.push(usual);
+        }
         Group {
             role,
             key,
