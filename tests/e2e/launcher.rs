@@ -167,3 +167,39 @@ fn a_module_stays_when_its_folder_is_spelt_in_another_way() {
         assert!(space.exists("real/k.mod"), "{folder}");
     }
 }
+
+#[test]
+fn an_object_name_that_is_used_again_costs_no_module() {
+    let space = Space::with(&[
+        ("a.f90", &constant("a", "n", 1)),
+        ("b.f90", &constant("b", "n", 1)),
+        ("c.f90", &constant("c", "n", 1)),
+        ("d.f90", &constant("d", "n", 1)),
+    ]);
+    let script = "fc() { fortmod compile -- gfortran -c \"$@\"; }; set -e; mkdir single double
+        fc a.f90 -o same.o; fc b.f90 -o same.o
+        fc a.f90 -Jsingle; fc a.f90 -Jdouble
+        for name in c d; do cat $name.f90 > tmp.f90; fc tmp.f90; mv tmp.o $name.o; done";
+    space.sh(script).ok();
+    assert_eq!(
+        space.modules("."),
+        set([
+            "a.mod",
+            "b.mod",
+            "c.mod",
+            "d.mod",
+            "single/a.mod",
+            "double/a.mod"
+        ])
+    );
+}
+
+#[test]
+fn the_object_never_replaces_the_source() {
+    let source = constant("a", "n", 1);
+    let space = Space::with(&[("a.f90", &source)]);
+    space
+        .sh("ln -s . here && fortmod compile -- gfortran -c a.f90 -o here/a.f90")
+        .exits(1);
+    assert_eq!(space.read("a.f90"), source);
+}

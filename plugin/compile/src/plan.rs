@@ -117,7 +117,8 @@ impl<'a> Plan<'a> {
             });
         }
         let object = invocation.object(&source).filter(|object| {
-            *object != source && !object.symlink_metadata().is_ok_and(|file| !file.is_file())
+            Stamp::of(object) != texts[0].stamp
+                && !object.symlink_metadata().is_ok_and(|file| !file.is_file())
         });
         let calls_compiler_options = texts.iter().any(|text| {
             memmem::find(&text.contents.to_ascii_lowercase(), b"compiler_options").is_some()

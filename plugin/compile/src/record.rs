@@ -94,6 +94,31 @@ impl Record {
         Some(record)
     }
 
+    /// A Makefile may use one name for several objects, each with modules of its own. So a plain
+    /// launcher answers for an earlier compile's modules only where it replaces that compile: the
+    /// same source, over its object, into the same module folder.
+    pub fn without_live_modules(mut self, plan: &Plan) -> Self {
+        if self.object_path.as_os_str().is_empty() || self.published.is_empty() {
+            return self;
+        }
+        let is_in_module_folder = |file: &Published| {
+            (file.path.parent()).is_some_and(|folder| paths::same_file(folder, &plan.module_folder))
+        };
+        let source = self.inputs.as_ref().and_then(|old| old.texts.first());
+        let is_other_source =
+            source.is_some_and(|old| !paths::same_file(&old.0, &plan.source) && old.0.exists());
+        if !self.published.iter().any(is_in_module_folder) {
+            self.published.clear();
+        } else if is_other_source || !self.object_path.exists() {
+            let written = plan.predicted_files(plan.host());
+            self.published.retain(|old| {
+                (written.iter())
+                    .any(|new| Path::new(&new.name).file_prefix() == old.path.file_prefix())
+            });
+        }
+        self
+    }
+
     pub fn save(mut self, plan: &Plan) -> Result<()> {
         let Some(object) = &plan.object else {
             return Ok(());

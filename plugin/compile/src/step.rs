@@ -127,7 +127,8 @@ impl<'a> Step<'a> {
                 .then(|| Listing::ask(plan, &workspace))
                 .transpose()?,
             workspace,
-            previous: Record::load(plan, plan.request.phase),
+            previous: Record::load(plan, plan.request.phase)
+                .map(|record| record.without_live_modules(plan)),
             stores: Stores::open(plan)?,
             action: None,
             fingerprint: None,
