@@ -69,6 +69,7 @@ pub struct Settings {
     pub link_libraries: Vec<String>,
     pub c_compiler: Vec<String>,
     pub c_flags: Vec<String>,
+    #[serde(default = "default_cxx_compiler")]
     pub cxx_compiler: Vec<String>,
     pub cxx_flags: Vec<String>,
     /// The variables in `PKG_CONFIG_VARIABLES` that were set.
@@ -93,6 +94,10 @@ pub struct Settings {
     pub shortcuts: fortmod_compile::Shortcuts,
     pub fortmod: PathBuf,
     pub ninja: PathBuf,
+}
+
+fn default_cxx_compiler() -> Vec<String> {
+    vec!["c++".into()]
 }
 
 impl Settings {

@@ -121,8 +121,6 @@ fn c_step(project: &Project, product: ScopeId, source: &CSource) -> CStep {
         name,
     ];
     let compiler = match Language::of(source) {
-        // A folder from before C++ was supported has recorded no compiler for it.
-        Some(Language::Cxx) if settings.cxx_compiler.is_empty() => &["c++".into()][..],
         Some(Language::Cxx) => &settings.cxx_compiler,
         _ => &settings.c_compiler,
     };
@@ -130,6 +128,6 @@ fn c_step(project: &Project, product: ScopeId, source: &CSource) -> CStep {
         product,
         source: source.into(),
         object,
-        command: [compiler, flags, &files].concat(),
+        command: [&compiler[..], flags, &files].concat(),
     }
 }
