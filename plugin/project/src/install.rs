@@ -1,5 +1,6 @@
 //! Copies a built project into a prefix, which can be moved afterwards.
 
+mod module_list;
 mod package_files;
 
 use crate::{
@@ -8,29 +9,26 @@ use crate::{
     steps::{LinkKind, LinkStep, Steps},
 };
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Result, files,
+    CompilerArgs, Diagnostic, Digest, Result, files,
     modules::graph::ScopeId,
     paths::{self, text},
     words::to_text,
 };
 use package_files::Package;
-use serde::{Deserialize, Serialize};
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     fs::Permissions,
     os::unix::fs::PermissionsExt,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 const HEADER_EXTENSIONS: [&str; 7] = ["h", "hh", "hpp", "inc", "fh", "fi", "H"];
-/// In the folder of a library's modules: a `ModuleList`.
-const LIST_FILE: &str = ".fortmod-modules.json";
-const LIST_VERSION: u32 = 1;
 
-/// What the last install put there. A module that is gone from the library must not be found.
-#[derive(Default, Serialize, Deserialize)]
-struct ModuleList {
-    files: BTreeSet<PathBuf>,
+/// The module files of one library.
+struct LibraryModules {
+    name: String,
+    /// Where each was built, by its path below a folder of modules.
+    files: BTreeMap<PathBuf, PathBuf>,
 }
 
 enum Contents {
@@ -42,8 +40,9 @@ enum Contents {
 pub struct Plan {
     /// By their paths below the prefix.
     files: BTreeMap<PathBuf, Contents>,
-    /// By the folder that holds them.
-    modules: BTreeMap<PathBuf, ModuleList>,
+    modules: Vec<LibraryModules>,
+    /// Gets a second copy of every module.
+    shared_module_folder: Option<PathBuf>,
     /// What has to be built first.
     pub outputs: Vec<PathBuf>,
 }
@@ -53,7 +52,8 @@ impl Plan {
     pub fn new(project: &Project, steps: &Steps, prefix: &Path) -> Result<Self> {
         let mut plan = Self {
             files: BTreeMap::new(),
-            modules: BTreeMap::new(),
+            modules: Vec::new(),
+            shared_module_folder: project.install.module_folder.clone(),
             outputs: Vec::new(),
         };
         let rules = &project.install;
@@ -119,22 +119,26 @@ impl Plan {
     ) -> Result<()> {
         let (product, graph) = (&project.products[id], &project.graph);
         let name = &product.name;
-        let include = Path::new("include").join(name);
+        let include = include_folder(name);
         let compiles = || {
             steps
                 .fortran
                 .iter()
                 .filter(|step| graph.units[step.unit].scope == id)
         };
-        for folder in [&include].into_iter().chain(&project.install.module_folder) {
-            let list = self.modules.entry(folder.clone()).or_default();
-            for module in compiles().flat_map(|step| &step.modules_written) {
-                let file = paths::relative(&graph.scopes[id].module_folder, module);
+        let mut modules = BTreeMap::new();
+        for module in compiles().flat_map(|step| &step.modules_written) {
+            let file = paths::relative(&graph.scopes[id].module_folder, module);
+            for folder in [&include].into_iter().chain(&self.shared_module_folder) {
                 self.files
                     .insert(folder.join(&file), Contents::CopyOf(module.clone()));
-                list.files.insert(file);
             }
+            modules.insert(file, module.clone());
         }
+        self.modules.push(LibraryModules {
+            name: name.clone(),
+            files: modules,
+        });
         let mut finder = Finder {
             build: project.settings.build.clone(),
             ..Finder::default()
@@ -208,18 +212,14 @@ impl Plan {
 
     /// `root` is the prefix, below DESTDIR if there is one. Returns the number of files.
     pub fn write(&self, root: &Path) -> Result<usize> {
-        for (folder, list) in &self.modules {
-            let (folder, is_plain) = (root.join(folder), |path: &&PathBuf| {
-                path.components()
-                    .all(|part| matches!(part, Component::Normal(_)))
-            });
-            let old: ModuleList =
-                files::load_state(&folder.join(LIST_FILE), LIST_VERSION).unwrap_or_default();
-            old.files
-                .difference(&list.files)
-                .filter(is_plain)
-                .try_for_each(|file| files::remove(&folder.join(file)))?;
-            files::save_state(&folder.join(LIST_FILE), LIST_VERSION, list)?;
+        let shared = (self.shared_module_folder.as_ref()).map(|folder| root.join(folder));
+        for LibraryModules { name, files } in &self.modules {
+            let digests = files
+                .iter()
+                .map(|(file, built)| Ok((file.clone(), Digest::of_file(built)?)))
+                .collect::<Result<_>>()?;
+            let own = root.join(include_folder(name));
+            module_list::update(name, &digests, &own, shared.as_deref())?;
         }
         for (path, contents) in &self.files {
             let (bytes, mode) = match contents {
@@ -237,6 +237,10 @@ impl Plan {
         }
         Ok(self.files.len())
     }
+}
+
+fn include_folder(library: &str) -> PathBuf {
+    Path::new("include").join(library)
 }
 
 /// Those that a user's link needs, each as one word: pkg-config and CMake both drop a repeated one.

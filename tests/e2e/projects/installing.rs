@@ -111,3 +111,52 @@ fn an_fpm_package_says_what_is_installed() {
         "bin"
     );
 }
+
+/// Two packages that install their modules into one folder.
+fn alpha_and_beta() -> Space {
+    let space = Space::new();
+    for name in ["alpha", "beta"] {
+        space.write(
+            &format!("{name}/fpm.toml"),
+            format!("name = '{name}'\ninstall = {{ library = true, module-dir = 'mods' }}\n"),
+        );
+        space.write(&format!("{name}/src/{name}.f90"), constant(name, "n", 1));
+    }
+    space
+}
+
+#[test]
+fn an_install_removes_only_its_own_modules_that_are_gone() {
+    let space = alpha_and_beta();
+    for name in ["gone", "moved", "replaced"] {
+        space.write(&format!("alpha/src/{name}.f90"), constant(name, "n", 1));
+    }
+    space.fortmod("install alpha --prefix prefix").ok();
+    space
+        .sh("mv alpha/src/moved.f90 beta/src && rm alpha/src/{gone,replaced}.f90")
+        .ok();
+    space.write("prefix/mods/replaced.mod", "from another installer");
+    for name in ["beta", "alpha"] {
+        space
+            .fortmod(&format!("install {name} --prefix prefix"))
+            .ok();
+    }
+    assert_eq!(
+        space.modules("prefix/mods"),
+        set(["alpha.mod", "beta.mod", "moved.mod", "replaced.mod"])
+    );
+    assert_eq!(space.modules("prefix/include/alpha"), set(["alpha.mod"]));
+}
+
+#[test]
+fn a_version_1_list_of_modules_counts_for_the_library_that_wrote_it() {
+    let space = alpha_and_beta();
+    for folder in ["prefix/mods", "prefix/include/alpha"] {
+        space.copy_from("tests/fixtures/stored/version-1/installed/listed", folder);
+    }
+    space.fortmod("install beta --prefix prefix").ok();
+    assert_eq!(space.modules("prefix/mods"), set(["beta.mod", "k.mod"]));
+    space.fortmod("install alpha --prefix prefix").ok();
+    assert_eq!(space.modules("prefix/mods"), set(["alpha.mod", "beta.mod"]));
+    assert_eq!(space.modules("prefix/include/alpha"), set(["alpha.mod"]));
+}
