@@ -3,11 +3,8 @@
 use super::{Status, compile};
 use crate::arguments::{CompilerOptions, ShortcutOptions, variable, working_folder};
 use clap::{Args, Subcommand};
-use fortmod_cmake::{
-    HookedCommand, Tree, install, launch, load_options, make, ninja, package, prepare, rules,
-};
+use fortmod_cmake::{HookedCommand, Tree, install, launch, make, ninja, package, prepare, rules};
 use fortmod_compile::{Caller, Shortcuts};
-use fortmod_probe::Invocation;
 use fortmod_scanner::{Diagnostic, Result, paths};
 use std::{
     ffi::OsString,
@@ -22,7 +19,7 @@ pub struct FolderArguments {
     prefix: Option<PathBuf>,
 }
 
-/// All but `compile` run at the top of the build tree. Build folders call them, so they stay.
+/// All but `compile` run at the top of the build tree.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
@@ -39,18 +36,10 @@ pub enum Command {
         #[arg(last = true, required = true)]
         command: Vec<OsString>,
     },
-    /// Store these options, and print the name of their file
-    Options(CompilerOptions),
-    /// Store these shortcuts
-    Shortcuts(ShortcutOptions),
+    /// End a configuration, and store these shortcuts
+    Configured(ShortcutOptions),
     /// Print the number of usable cores
     Cores,
-    /// Fail unless fortmod can work with this compiler
-    Check {
-        options: PathBuf,
-        #[arg(last = true, required = true)]
-        command: Vec<OsString>,
-    },
     /// Finish what CMake generated
     Prepare {
         /// The build tool does not know of its outputs
@@ -69,10 +58,8 @@ pub enum Command {
     },
     /// Scan the sources of one target, for Make
     ScanTarget {
-        /// As version 0.1.0 named it. Its makefiles are then hooked anew
-        target: Option<String>,
         #[arg(long)]
-        state: Option<PathBuf>,
+        state: PathBuf,
     },
     /// Write the module files of one object, for Make
     FirstPass { object: PathBuf },
@@ -127,18 +114,16 @@ pub fn run(command: Command) -> Status {
             };
             print(rules::hook(&tree, directory, &binary()?)?);
         }
-        Command::Options(options) => print(tree.save_options(options.options()?)?),
-        Command::Shortcuts(options) => tree.save_shortcuts(&options.over(Shortcuts::default())?)?,
+        Command::Configured(options) => {
+            tree.save_shortcuts(&options.over(Shortcuts::default())?)?;
+            prepare::end_configuration(&tree)?;
+        }
         Command::Cores => print(
             std::thread::available_parallelism()
                 .map_or(1, usize::from)
                 .to_string(),
         ),
-        Command::Check { options, command } => {
-            Invocation::read(&command, &tree.top, load_options(&options)?.family)?;
-        }
         Command::Prepare { undeclared } => prepare::prepare(&tree, &binary()?, !undeclared)?,
-        Command::ScanTarget { state: None, .. } => prepare::prepare(&tree, &binary()?, false)?,
         Command::Withdraw => prepare::withdraw(&tree)?,
         Command::Scan {
             options,
@@ -146,9 +131,7 @@ pub fn run(command: Command) -> Status {
             stub,
             command,
         } => ninja::scan(&tree, &options, &source, &stub, &command)?,
-        Command::ScanTarget {
-            state: Some(stem), ..
-        } => make::scan(&tree, &stem, &binary()?)?,
+        Command::ScanTarget { state } => make::scan(&tree, &state, &binary()?)?,
         Command::Compile {
             options,
             compiler,

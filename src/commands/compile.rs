@@ -45,6 +45,7 @@ pub fn run(arguments: &Arguments) -> Status {
         .generated
         .then(|| Settings::load(&folder))
         .transpose()?;
+    let has_declarations = (settings.as_ref()).map_or(Ok(false), fortmod_ninja::check_protocol)?;
     let (caller, shortcuts) = match &settings {
         // A relative path means the folder in which the build was set up, not Ninja's.
         Some(settings) => (
@@ -75,7 +76,9 @@ pub fn run(arguments: &Arguments) -> Status {
     let Some(finished) = launch.run()? else {
         return Err(become_command(&arguments.command).into());
     };
-    if let (Some(settings), Some(footprint)) = (&settings, &finished.footprint) {
+    if let (Some(settings), Some(footprint)) = (&settings, &finished.footprint)
+        && has_declarations
+    {
         fortmod_ninja::check_compile(settings, &arguments.command, footprint)?;
     }
     Ok(finished.status)

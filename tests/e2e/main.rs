@@ -21,6 +21,7 @@ mod meson;
 mod modules_first;
 mod newer_flang;
 mod offload;
+mod ownership;
 mod privacy;
 mod programs;
 mod projects;

@@ -1,5 +1,6 @@
 //! What a released fortmod stored still opens. The samples in tests/fixtures/stored/version-1 were
-//! written by commit 44c790e, and have placeholders for paths and inodes.
+//! written by commit 44c790e, the list of installed modules by 5ea534e. They have placeholders for
+//! paths and inodes.
 
 use crate::space::*;
 
@@ -41,10 +42,25 @@ fn a_build_folder_builds_on_with_its_settings_and_cleans_up_after_itself() {
 }
 
 #[test]
-fn the_commands_of_an_old_manifest_run_as_they_stand() {
+fn rules_of_another_protocol_are_regenerated_and_the_outputs_stay() {
     let space = old_project();
-    space.sh("cd out && ninja -t commands bin/main > ../../commands && mkdir lib bin && sh -e ../../commands").ok();
-    assert_eq!(space.output("out/bin/main"), "7");
+    space.sh("ninja -C out").ok();
+    // The program is no newer than these rules, so only a compile can notice.
+    for (protocol, status) in [("fortmod_protocol = 99", 1), ("# none", 0)] {
+        space
+            .sh(&format!(
+                "sed -i 's/^fortmod_protocol.*/{protocol}/' out/build.ninja && rm out/obj/bin/main/main.f90.o"
+            ))
+            .ok();
+        let kept = ["out/mod/p/k.mod", "out/obj/lib/p/k.f90.o"];
+        let dates = kept.map(|path| space.modified(path));
+        space.sh("ninja -C out").exits(status);
+        space.sh("ninja -C out").ok().says("Scanning the sources");
+        assert!(!space.read("out/build.ninja").contains(protocol));
+        assert_eq!(kept.map(|path| space.modified(path)), dates);
+        assert_eq!(space.output("out/bin/main"), "7");
+        space.sh("ninja -C out").did_nothing();
+    }
 }
 
 #[test]

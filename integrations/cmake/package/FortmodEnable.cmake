@@ -105,9 +105,9 @@ function(_fortmod_append_options list option values_name)
   set(${list} "${text}" PARENT_SCOPE)
 endfunction()
 
-# Stores the settings that stay out of the commands, so that changing them rebuilds nothing.
-function(_fortmod_record_shortcuts)
-  set(arguments cmake shortcuts)
+# Hands over the settings that stay out of the commands, so that changing them rebuilds nothing.
+function(_fortmod_end_configuration)
+  set(arguments cmake configured)
   if(FORTMOD_PRUNE)
     list(APPEND arguments --prune)
   endif()

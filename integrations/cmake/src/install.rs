@@ -1,8 +1,8 @@
 //! CMake code that installs module files with all their variants.
 
 use crate::{
+    objects::Objects,
     package::quote,
-    prepare::Objects,
     record::{Pass, ScanRecord, module_of},
     tree::{Tree, configuration, support_folder, target_name},
 };
@@ -54,19 +54,21 @@ fn install(module: &Module, name: &Path) -> Vec<u8> {
 /// Installs each module file of a target under `${destination}`.
 pub fn script(tree: &Tree, target: &str, config: &str) -> Result<Vec<u8>> {
     let mut script = Vec::new();
-    let objects = Objects::load(tree)?
-        .objects
-        .into_iter()
-        .map(|object| object.path);
+    let not_built = || {
+        Diagnostic::fault(format!("target {target} has not been built"))
+            .help("build it, then install")
+    };
+    let objects = Objects::load(tree)?.objects;
+    if objects.is_empty() && !tree.state("prepared").exists() {
+        return Err(not_built());
+    }
+    let objects = objects.into_iter().map(|object| object.path);
     for object in objects.filter(|object| target_name(object) == target) {
         let own = configuration(support_folder(&object)?);
         if !own.is_empty() && !own.eq_ignore_ascii_case(config) {
             continue;
         }
-        let modules = modules_of(&object).ok_or_else(|| {
-            Diagnostic::fault(format!("target {target} has not been built"))
-                .help("build it, then install")
-        })?;
+        let modules = modules_of(&object).ok_or_else(not_built)?;
         for module in modules.values() {
             script.extend(module.files.keys().flat_map(|name| install(module, name)));
         }

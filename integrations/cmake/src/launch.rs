@@ -5,6 +5,7 @@ use crate::{
     corrections::link_or_copy,
     make, ninja,
     own_modules::OwnModules,
+    protocol,
     record::{Pass, ScanRecord, digest_file, kept_file},
     settings::{DirectorySettings, load_options},
     tree::{Tree, support_folder},
@@ -52,6 +53,7 @@ pub fn modules_pass(object: &Path) -> Option<Vec<OsString>> {
 
 pub fn run(mut command: HookedCommand, run_step: RunStep) -> Result<Outcome> {
     let tree = Tree::around(&command.settings)?;
+    protocol::check(&tree)?;
     let object = command.object()?;
     let record = ScanRecord::load(&object);
     let mut settings = DirectorySettings::load(&command.settings)?;

@@ -5,7 +5,7 @@ pub(crate) mod hook;
 mod target;
 
 use crate::{
-    VERSION, package,
+    VERSION, package, protocol,
     record::digest_file,
     tree::{Tree, table, unreadable},
 };
@@ -23,6 +23,8 @@ use std::{
     time::Duration,
 };
 use target::{Object, TargetScan};
+
+pub(crate) const CLEAN_SCRIPT: &str = "cmake_clean_Fortran.cmake";
 
 /// While all this holds, a scan would give what the last one gave.
 #[derive(Default, Serialize, Deserialize)]
@@ -71,6 +73,7 @@ pub(crate) fn first_pass_stamp(object: &Path) -> PathBuf {
 
 /// Reads `STEM.commands`, which Make has just written, and writes the rules into `STEM.make`.
 pub fn scan(tree: &Tree, stem: &Path, binary: &Path) -> Result<()> {
+    protocol::check(tree)?;
     let (commands_path, rules_path) = (
         paths::with_ending(stem, ".commands"),
         tree.top.join(stem).with_extension("make"),
@@ -158,5 +161,5 @@ fn write_for_other_tools(folder: &Path, objects: &[Object]) -> Result<()> {
         }
     }
     files::write_if_changed(&folder.join("fortran.internal"), list.as_bytes())?;
-    files::write_if_changed(&folder.join("cmake_clean_Fortran.cmake"), &script).map(drop)
+    files::write_if_changed(&folder.join(CLEAN_SCRIPT), &script).map(drop)
 }

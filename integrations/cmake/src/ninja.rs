@@ -11,6 +11,7 @@ use crate::{
     VERSION,
     command::HookedCommand,
     own_modules::OwnModules,
+    protocol,
     record::{Pass, ScanRecord, digest_file},
     scan::{ScannedSource, SourceScanner, with_source_folder},
     settings::{DirectorySettings, TargetSetup},
@@ -24,6 +25,7 @@ use std::{
     cell::LazyCell,
     collections::BTreeSet,
     ffi::OsString,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
@@ -36,6 +38,7 @@ pub fn scan(
     stub: &Path,
     flags: &[OsString],
 ) -> Result<()> {
+    protocol::check(tree)?;
     let (source, stub) = (tree.top.join(source), paths::absolute(&tree.top, stub));
     let settings = DirectorySettings::load(settings_path)?;
     let object = object_for(&stub, &settings).ok_or_else(|| {
@@ -70,11 +73,19 @@ pub fn scan(
 /// `k.F90-pp.f90` belongs to `k.F90.o`.
 pub(crate) fn object_for(stub: &Path, settings: &DirectorySettings) -> Option<PathBuf> {
     let stem = stub.file_stem()?.as_encoded_bytes().strip_suffix(b"-pp")?;
-    let stem: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(stem);
+    let stem: &std::ffi::OsStr = OsStrExt::from_bytes(stem);
     Some(paths::with_ending(
         &stub.with_file_name(stem),
         settings.object_ending.as_deref().unwrap_or(".o"),
     ))
+}
+
+/// As `object_for`, whatever the ending of objects is.
+pub(crate) fn is_stub_of(file: &Path, object: &Path) -> bool {
+    let stem = file
+        .file_stem()
+        .and_then(|stem| stem.as_bytes().strip_suffix(b"-pp"));
+    stem == object.file_stem().map(OsStrExt::as_bytes)
 }
 
 /// Ninja runs an edge again whose depfile is missing.
@@ -98,7 +109,7 @@ impl ScanEdge<'_> {
         let mut scanned = self.scanner.scan(command, source)?;
         let setup_path = setup_path(self.tree, &target_name(self.object));
         let Some(setup) = files::load_state::<TargetSetup>(&setup_path, VERSION) else {
-            // CMake cannot declare that file here, or version 0.1.0 has configured.
+            // CMake cannot declare that file here.
             let programs = scanned.context.toolchain.programs.clone();
             return self.declare(scanned, Pass::Whole, programs);
         };

@@ -1,76 +1,64 @@
 //! What has to wait until CMake has generated the build, and comes before any target.
 
 use crate::{
-    VERSION, make, ninja,
+    make, ninja,
+    objects::{Object, Objects},
+    protocol,
     record::{ScanRecord, kept_file, module_of},
     tree::{Tree, support_folder},
     writers::ModuleWriters,
 };
 use fortmod_compile::Phase;
-use fortmod_scanner::{Digest, Result, files, paths};
-use serde::{Deserialize, Serialize};
+use fortmod_scanner::{Digest, Result, files};
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
-/// Every object that the launcher makes, as of the last configuration.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Objects {
-    pub objects: Vec<Object>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Object {
-    #[serde(with = "paths::stored")]
-    pub path: PathBuf,
-    /// Changes with its command.
-    command: Digest,
-    /// Under Ninja, the output of its scan.
-    #[serde(with = "paths::stored_list")]
-    stub: Vec<PathBuf>,
-}
-
-impl Objects {
-    pub fn add(&mut self, path: &Path, command: Digest, stub: Option<&Path>) {
-        self.objects.push(Object {
-            path: path.into(),
-            command,
-            stub: stub.into_iter().map(PathBuf::from).collect(),
-        });
-    }
-
-    /// A folder that version 0.1.0 prepared has no list, so its build files are read.
-    pub fn load(tree: &Tree) -> Result<Self> {
-        match files::load_state(&tree.state("objects"), VERSION) {
-            Some(objects) => Ok(objects),
-            None if tree.is_ninja() => ninja::prepare::objects(tree),
-            None => make::hook::objects(tree),
+/// Runs when CMake has read the project, before it generates the rules.
+///
+/// Without a list of its objects, the folder is new, a copy, or from another version. Then no scan
+/// in it can be trusted: each is done again, and `prepare` removes what has left the build.
+pub fn end_configuration(tree: &Tree) -> Result<()> {
+    if Objects::load(tree).is_err() {
+        let scanned = Objects::find_scanned(tree)?;
+        for object in &scanned.objects {
+            forget_scan(object)?;
+            // It names the module files by their absolute paths.
+            if let Ok(support) = support_folder(&object.path) {
+                files::remove(&support.join(make::CLEAN_SCRIPT))?;
+            }
         }
+        ModuleWriters::forget_all(tree);
+        scanned.save(tree)?;
     }
+    protocol::record(tree)
 }
 
 /// Ninja may not know of the files that this writes: `is_declared` is then false.
 pub fn prepare(tree: &Tree, binary: &Path, is_declared: bool) -> Result<()> {
+    protocol::check(tree)?;
     let objects = match tree.is_ninja() {
         true => ninja::prepare::prepare(tree, is_declared)?,
         false => make::hook::hook_all(tree, binary)?,
     };
-    forget_what_changed(tree, &objects)?;
-    files::save_state(&tree.state("objects"), VERSION, &objects)?;
+    // A missing list is left for `end_configuration` to notice.
+    if let Ok(before) = Objects::load(tree) {
+        forget_what_changed(tree, &before, &objects)?;
+        objects.save(tree)?;
+    }
     files::write_atomically(&tree.state("prepared"), b"")
 }
 
 /// Removes what the hook has built, so that stock CMake starts from nothing of fortmod's.
 pub fn withdraw(tree: &Tree) -> Result<()> {
-    remove_outputs(tree, &Vec::from_iter(&Objects::load(tree)?.objects))?;
-    ["objects", "targets"]
-        .iter()
-        .try_for_each(|name| files::remove(&tree.state(name)))
+    let built = Objects::load(tree).unwrap_or_default();
+    remove_outputs(tree, &Vec::from_iter(&built.objects))?;
+    Objects::remove(tree)?;
+    files::remove(&tree.state("targets"))
 }
 
-fn forget_what_changed(tree: &Tree, current: &Objects) -> Result<()> {
-    let before: Objects = files::load_state(&tree.state("objects"), VERSION).unwrap_or_default();
+fn forget_what_changed(tree: &Tree, before: &Objects, current: &Objects) -> Result<()> {
     let commands: HashMap<_, _> = current
         .objects
         .iter()

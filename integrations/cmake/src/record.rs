@@ -9,8 +9,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+const EXTENSION: &str = "fortmod-scan";
+
 /// A module file's *name* is its path within the module folder: `k.mod`, `k.TARGET.mod`.
-/// Fields are only ever added, with a default, so that the records of older versions still serve.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ScanRecord {
@@ -86,7 +87,12 @@ impl Pass {
 
 impl ScanRecord {
     pub fn path(object: &Path) -> PathBuf {
-        paths::with_ending(object, ".fortmod-scan")
+        paths::with_ending(object, &format!(".{EXTENSION}"))
+    }
+
+    /// The object whose record this file is, if it is one.
+    pub fn object_of(file: &Path) -> Option<PathBuf> {
+        (file.extension()? == EXTENSION).then(|| file.with_extension(""))
     }
 
     pub fn load(object: &Path) -> Option<Self> {

@@ -49,19 +49,10 @@ pub struct TargetSetup {
     /// The configurations in which a pass of their own writes the modules.
     pub modules_first: Vec<String>,
     /// Those in which that pass also generates the code.
-    #[serde(default)]
     pub early_code: Vec<String>,
 }
 
 impl Tree {
-    pub fn save_options(&self, options: Options) -> Result<String> {
-        DirectorySettings {
-            options,
-            ..DirectorySettings::default()
-        }
-        .save(self)
-    }
-
     pub fn save_shortcuts(&self, shortcuts: &Shortcuts) -> Result<()> {
         files::save_state(&self.state("shortcuts"), VERSION, shortcuts)
     }

@@ -40,6 +40,11 @@ impl<'a> ModuleWriters<'a> {
         }
     }
 
+    /// For a build folder whose sources are all to be scanned again.
+    pub fn forget_all(tree: &Tree) {
+        drop(fs::remove_dir_all(tree.state("writers")));
+    }
+
     /// Keeps other scans out until the result is dropped. Not every file system locks.
     pub fn lock(&self) -> Option<fs::File> {
         let folder = fs::File::open(self.tree.state("")).ok()?;
@@ -57,16 +62,9 @@ impl<'a> ModuleWriters<'a> {
             .join(format!("{:.16}", Digest::of_value(folder)))
     }
 
-    /// Where version 0.1.0 kept the same list.
-    fn old_entry(&self, folder: &Path, name: &str) -> Option<PathBuf> {
-        let digest = Digest::of_json(&(&self.configuration, folder.join(name))).ok()?;
-        Some(self.tree.state("claims").join(digest.to_string()))
-    }
-
     /// The objects that write the file of this name in `folder`.
     pub fn of(&self, folder: &Path, name: &str) -> Vec<PathBuf> {
         let file = files::load_state::<WrittenFile>(&self.entry(folder, name), VERSION);
-        let file = file.or_else(|| files::load_state(&self.old_entry(folder, name)?, VERSION));
         file.unwrap_or_default().objects
     }
 
@@ -91,19 +89,11 @@ impl<'a> ModuleWriters<'a> {
 
     pub fn set(&self, folder: &Path, name: &str, objects: Vec<PathBuf>) -> Result<()> {
         let path = self.entry(folder, name);
-        match objects.is_empty() {
-            true => files::remove(&path)?,
-            false => files::save_state(
-                &path,
-                VERSION,
-                &WrittenFile {
-                    folder: folder.into(),
-                    objects,
-                },
-            )?,
+        if objects.is_empty() {
+            return files::remove(&path);
         }
-        self.old_entry(folder, name)
-            .map_or(Ok(()), |old| files::remove(&old))
+        let folder = folder.into();
+        files::save_state(&path, VERSION, &WrittenFile { folder, objects })
     }
 
     /// Enters the first writer of a file in one step, which needs no lock. False if there is one.
@@ -195,10 +185,8 @@ fn still_writes(
     if record.is_outdated || record.pass.is_second() || record.pass == Pass::Idle {
         return Ok(false);
     }
-    let Some(command) = &record.command else {
-        return Ok(is_same_source);
-    };
-    let Ok(other) = scanner.scan(command, &record.source) else {
+    let rescan = |command| scanner.scan(command, &record.source).ok();
+    let Some(other) = record.command.as_ref().and_then(rescan) else {
         return Ok(false);
     };
     let Some(other_at) = other.provides().remove(name) else {

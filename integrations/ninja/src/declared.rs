@@ -115,16 +115,14 @@ fn load(settings: &Settings, object: &str) -> Option<Footprint> {
 }
 
 /// Fails if the compile that `command` ran did more than its rule declares, and then sees to it
-/// that the next build scans again. Rules from an older fortmod have declared nothing.
+/// that the next build scans again.
 pub fn check_compile(settings: &Settings, command: &[OsString], actual: &Footprint) -> Result<()> {
     // The rules end each command with `-c SOURCE -o OBJECT`.
     let [.., source, _, object] = command else {
         return Ok(());
     };
     let declared = object.to_str().and_then(|object| load(settings, object));
-    let beyond = declared
-        .map(|declared| actual.beyond(&declared))
-        .unwrap_or_default();
+    let beyond = actual.beyond(&declared.unwrap_or_default());
     if beyond.is_empty() {
         return Ok(());
     }

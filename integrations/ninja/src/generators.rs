@@ -3,6 +3,7 @@
 
 use crate::{
     manifest::{command, label},
+    ownership,
     syntax::{Edge, HEADING},
 };
 use fortmod_project::{project::generate::Generation, settings::Settings};
@@ -58,6 +59,12 @@ pub fn run(settings: &Settings, generations: &[Generation]) -> Result<()> {
         .write(settings, &mut manifest)?;
     }
     let path = settings.state_file("generators.ninja");
+    if !path.exists() && !ownership::has_own_manifest(settings) {
+        let mut outputs = generations.iter().map(|generation| &generation.output);
+        if let Some(foreign) = outputs.find(|output| ownership::is_taken(output)) {
+            return Err(ownership::not_ours(foreign));
+        }
+    }
     files::write_if_changed(&path, manifest.as_bytes())?;
     let mut ninja = Command::new(&settings.ninja);
     ninja

@@ -4,8 +4,9 @@ mod outdated;
 
 use crate::{
     manifest::FILE_NAME,
+    ownership::not_ours,
     survey::Survey,
-    syntax::{Edge, HEADING, name},
+    syntax::{Edge, name},
 };
 use fortmod_compile::{Phase, published_modules};
 use fortmod_project::{
@@ -13,15 +14,12 @@ use fortmod_project::{
     settings::{ModulesFirst, Settings},
     steps::Steps,
 };
-use fortmod_scanner::{
-    Diagnostic, Digest, Result, files, listings::Listings, modules::graph::UnitId,
-};
+use fortmod_scanner::{Digest, Result, files, listings::Listings, modules::graph::UnitId};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeMap,
-    io::Read,
     path::{Component, Path},
     sync::Arc,
 };
@@ -82,26 +80,6 @@ impl From<Version1> for Ledger {
             automatic_choice: old.automatic_choice,
             warnings: None,
         }
-    }
-}
-
-fn not_ours(path: &Path) -> Diagnostic {
-    Diagnostic::unable(format!(
-        "{} exists, and fortmod did not make it",
-        path.display()
-    ))
-    .help("choose another build folder with -B, or move that file away")
-}
-
-pub fn refuse_foreign_manifest(settings: &Settings) -> Result<()> {
-    let (manifest, commands) = (settings.build.join(FILE_NAME), settings.compile_commands());
-    let mut start = [0; HEADING.len()];
-    match std::fs::File::open(&manifest).map(|mut file| file.read_exact(&mut start)) {
-        Ok(_) if start != HEADING.as_bytes() => Err(not_ours(&manifest)),
-        Err(_) if commands.exists() && !settings.state_file(FILE).exists() => {
-            Err(not_ours(&commands))
-        }
-        _ => Ok(()),
     }
 }
 

@@ -11,7 +11,9 @@ mod inputs;
 mod ledger;
 mod manifest;
 mod modules_first;
+mod ownership;
 mod premises;
+mod protocol;
 pub mod reader;
 mod refresh;
 mod regeneration;
@@ -24,6 +26,7 @@ mod wiring;
 
 pub use clean::clean;
 pub use declared::check_compile;
+pub use protocol::check_protocol;
 
 use fortmod_project::{
     config::Config,
@@ -94,12 +97,10 @@ pub fn update(settings: &Settings) -> std::result::Result<Vec<Diagnostic>, Fault
 /// A kill at any point is safe: outputs are removed before the records that would call for that
 /// are replaced, and the premises, which let the next run skip all this, come last.
 pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
-    ledger::refuse_foreign_manifest(settings)?;
+    ownership::refuse_foreign_folder(settings)?;
     settings.save()?;
     let _turn = state::take_turn(settings);
     files::remove(&premises::path(settings))?;
-    // Version 0.1 kept its scans there, at ten times the size.
-    files::remove(&settings.state_file("scans.json"))?;
     let (start_time, started) = state::start(settings)?;
     let project = load_project(settings)?;
     tracing::debug!("loaded {} sources", project.graph.units.len());

@@ -1,7 +1,7 @@
 //! The text of build.ninja. It is static, so that Ninja's own tools see every module file.
 
 use crate::{
-    state,
+    protocol, state,
     syntax::{Edge, HEADING, Tools, escape_path, escape_value},
 };
 use fortmod_compile::Phase;
@@ -77,7 +77,8 @@ pub struct Manifest {
 pub fn describe(project: &Project, steps: &Steps, modules_first: bool) -> Result<Manifest> {
     let settings = &project.settings;
     let mut text = format!(
-        "{HEADING}fortmod = {}\n{RULES}",
+        "{HEADING}{}fortmod = {}\n{RULES}",
+        protocol::line(),
         command(&[text(&settings.fortmod)])?
     );
     // An error should name the user's file, not a flag or an object that was named after it.

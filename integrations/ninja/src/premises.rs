@@ -185,6 +185,9 @@ impl Premises {
         if digest_of_settings(settings).ok() != Some(self.settings) {
             return Err("the settings have changed".into());
         }
+        if !crate::protocol::is_current(settings) {
+            return Err("the rules are of another protocol".into());
+        }
         let mut folders = self.module_folders.iter();
         if Some(own_files(settings)) != self.own_files
             || !folders.all(|name| settings.build.join(name).is_dir())

@@ -26,20 +26,14 @@ pub fn take_turn(settings: &Settings) -> Option<fs::File> {
     let folder = settings.build.join(STATE_FOLDER);
     let turn = fs::File::open(&folder).ok()?;
     drop(turn.lock());
-    for (folder, prefixes) in [
-        (&settings.build, &[files::Draft::PREFIX][..]),
-        (&folder, &[files::Draft::PREFIX, ".tmp"]),
-    ] {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            let random_part = |prefix| name.to_str()?.strip_prefix(prefix);
-            if prefixes
-                .iter()
-                .filter_map(random_part)
-                .any(|part| part.len() == 6)
-            {
-                drop(fs::remove_file(entry.path()));
-            }
+    for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let random_part = |prefix| name.to_str()?.strip_prefix(prefix);
+        let mut parts = [files::Draft::PREFIX, ".tmp"]
+            .into_iter()
+            .filter_map(random_part);
+        if parts.any(|part| part.len() == 6) {
+            drop(fs::remove_file(entry.path()));
         }
     }
     Some(turn)

@@ -104,3 +104,22 @@ fn a_new_module_that_a_rival_removes_is_written_again() {
     assert!(space.exists("build/struck"));
     assert_eq!(build.prints("p"), "1");
 }
+
+matrix!(a_copied_build_folder_leaves_the_original_alone: ninja = OLDEST NINJA, make = OLDEST MAKE);
+
+fn a_copied_build_folder_leaves_the_original_alone(cmake: &'static str, generator: &'static str) {
+    let space = super::small_project(super::PROGRAM);
+    let original = Build::start(&space, cmake, generator, "");
+    space.sh("cp -a build copy && rm copy/CMakeCache.txt").ok();
+    let copy = Build {
+        folder: "copy",
+        ..original
+    };
+    copy.configure(&format!("{} {}", super::HOOK_ALL, super::GFORTRAN))
+        .ok();
+    for _ in 0..2 {
+        copy.cmake("build", "--clean-first").ok();
+    }
+    assert_eq!(copy.prints("p"), "1");
+    original.does_nothing();
+}

@@ -6,7 +6,7 @@
 use crate::{
     VERSION,
     command::HookedCommand,
-    prepare::Objects,
+    objects::Objects,
     shell::FirstCommand,
     tree::{Target, Tree},
 };
@@ -58,12 +58,11 @@ pub fn replace(text: &[u8], old: &str, new: &[u8]) -> Vec<u8> {
     result
 }
 
-/// Calls `visit` with the text that CMake wrote, and with the whole file, for each target that has
-/// Fortran objects.
-fn list_objects(
-    tree: &Tree,
-    visit: impl Fn(&Target, &[u8], &[u8]) -> Result<()>,
-) -> Result<Objects> {
+/// Hooks each target that has Fortran objects, and returns those.
+pub fn hook_all(tree: &Tree, binary: &Path) -> Result<Objects> {
+    files::create_folder(&tree.state("make"))?;
+    let listing = fs::read_to_string(tree.state("two-passes")).unwrap_or_default();
+    let with_two_passes: HashSet<_> = listing.split(';').collect();
     let mut objects = Objects::default();
     for target in tree.targets()? {
         let whole = files::read(&target.folder.join("build.make"))?;
@@ -80,36 +79,17 @@ fn list_objects(
                     .object()?;
             objects.add(&object, Digest::of_value(&(arguments, flags)), None);
         }
-        visit(&target, text, &whole)?;
-    }
-    Ok(objects)
-}
-
-pub fn objects(tree: &Tree) -> Result<Objects> {
-    list_objects(tree, |_, _, _| Ok(()))
-}
-
-pub fn hook_all(tree: &Tree, binary: &Path) -> Result<Objects> {
-    files::create_folder(&tree.state("make"))?;
-    let listing = fs::read_to_string(tree.state("two-passes")).unwrap_or_default();
-    let with_two_passes: HashSet<_> = listing.split(';').collect();
-    list_objects(tree, |target, text, whole| {
         let has_two_passes = with_two_passes.contains(&*target.name);
-        let mut hooked = [
-            text,
-            HEADING,
-            &scan_rules(tree, target, text, binary, has_two_passes)?,
-        ]
-        .concat();
+        let scan = scan_rules(tree, &target, text, binary, has_two_passes)?;
+        let mut hooked = [text, HEADING, &scan].concat();
         if has_two_passes {
             hooked.extend(first_pass_prerequisites(text));
         }
-        if hooked == whole {
-            Ok(())
-        } else {
-            replace_keeping_date(target, text, &hooked)
+        if hooked != whole {
+            replace_keeping_date(&target, text, &hooked)?;
         }
-    })
+    }
+    Ok(objects)
 }
 
 /// Gives each object's first pass all that CMake makes the object itself depend on.

@@ -9,7 +9,7 @@ use crate::{
     VERSION,
     cache::Cache,
     command::HookedCommand,
-    prepare::Objects,
+    objects::Objects,
     scan::compiler_identity,
     settings::{DirectorySettings, TargetSetup},
     shell::FirstCommand,
@@ -59,8 +59,7 @@ impl Configuration {
         let cache = Cache::read(&tree.top)?;
         let names = match cache.entry("CMAKE_GENERATOR") {
             Some("Ninja Multi-Config") => {
-                let listed = std::fs::read_to_string(tree.state("configurations")).ok();
-                listed.or(cache.entry("CMAKE_CONFIGURATION_TYPES").map(String::from))
+                std::fs::read_to_string(tree.state("configurations")).ok()
             }
             _ => None,
         };
@@ -271,15 +270,6 @@ impl Compilers {
         };
         programs.flat_map(with_folder).flatten().collect()
     }
-}
-
-/// The objects alone, with nothing written.
-pub fn objects(tree: &Tree) -> Result<Objects> {
-    let mut objects = Objects::default();
-    for configuration in Configuration::read_all(tree)? {
-        configuration?.list_objects(&mut objects, &HashMap::new(), &BTreeMap::new());
-    }
-    Ok(objects)
 }
 
 pub fn prepare(tree: &Tree, is_declared: bool) -> Result<Objects> {

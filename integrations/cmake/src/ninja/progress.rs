@@ -53,10 +53,6 @@ pub fn note_compiled(
             files::remove(&old)?;
         }
     }
-    // A scan of version 0.1.0 has written its depfile itself.
-    if record.footprint.is_none() {
-        return Ok(());
-    }
     let read = record
         .reads
         .iter()
