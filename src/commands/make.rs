@@ -45,8 +45,7 @@ enum Step {
     Compile,
     Make,
     Carry,
-    DryLine,
-    Survey,
+    Shell,
 }
 
 pub fn run(arguments: &Arguments) -> Status {
@@ -63,12 +62,11 @@ pub fn run(arguments: &Arguments) -> Status {
 
 pub fn run_step(StepArguments { step, command }: &StepArguments) -> Status {
     Ok(match step {
-        Step::Line => compile(&steps::line::run(command)?),
+        Step::Line => steps::line::run(command, compile),
         Step::Compile => compile(command),
         Step::Make => driver::run(&command[0], &command[1..], &[], SERVICES),
         Step::Carry => steps::carry::run(command, launcher_options(&[])?.layout),
-        Step::DryLine => steps::recursion::run_line(command).map(|()| 0),
-        Step::Survey => steps::recursion::survey(command).map(|()| 0),
+        Step::Shell => steps::shell::run(command),
     }?)
 }
 

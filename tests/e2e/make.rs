@@ -1,7 +1,9 @@
 //! GNU Make: `fortmod make`, `fortmod wrapper`, and the fragment of `fortmod scan`.
 
 mod audit;
+mod differential;
 mod driven;
+mod effects;
 mod fragment;
 mod generated;
 mod recursive;

@@ -197,7 +197,7 @@ impl Finder<'_> {
                     .chain(&command.words)
                     .flat_map(expand),
             );
-            let (Some(call), Some(folder)) = (Call::split(&words), &command.folder) else {
+            let (Some(call), Some(folder)) = (Call::split(&words), &command.folder()) else {
                 continue;
             };
             let has_argument = |is_it: fn(&OsString) -> bool| call.arguments.iter().any(is_it);

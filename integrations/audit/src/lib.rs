@@ -15,7 +15,7 @@ use build::{Build, Rules};
 use fortmod_cmake::cache::Cache;
 use fortmod_make::{
     arguments::default_makefile,
-    driver::{self, Freshness},
+    inspection::{Freshness, inspect},
     plan::sources::Reader,
 };
 use fortmod_ninja::reader::Manifest;
@@ -60,7 +60,7 @@ pub fn audit(
             let words = [&["-C".into(), folder.into()], make_arguments].concat();
             audit.remedy = Some(format!("fortmod make {}", shell_words(&words)));
             let judge = |survey: &_, reader: &mut Reader| audit.judge_makefile(survey, reader);
-            return driver::inspect(&words, Freshness::New, read_options, judge)
+            return inspect(&words, Freshness::New, read_options, judge)
                 .inspect_err(|_| audit.remedy = None);
         }
         audit.remedy = remedy::command(&folder);

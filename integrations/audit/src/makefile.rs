@@ -41,7 +41,7 @@ impl Audit {
         let everything = reader.read(top, None)?;
         if everything.all.is_empty()
             && everything.unknown.is_empty()
-            && everything.warnings.is_empty()
+            && everything.unreadable.is_empty()
         {
             let message = format!(
                 "{} holds no build.ninja, and its Makefile compiles no Fortran",
@@ -133,7 +133,7 @@ fn compiles(top: &Survey, reader: &mut Reader) -> Vec<Compile> {
     let (mut compiles, mut seen) = (Vec::new(), HashSet::new());
     for make in top.with_sub_makes() {
         for command in make.recipes().flat_map(|(_, recipe)| &recipe.compiles) {
-            // The sources' warnings have the errors.
+            // `Sources::unreadable` has the errors.
             let Ok(Some((call, invocation, options))) = reader.invocation(make, command) else {
                 continue;
             };
@@ -160,11 +160,31 @@ fn compiles(top: &Survey, reader: &mut Reader) -> Vec<Compile> {
 /// What keeps the audit of one Make from being complete.
 fn unjudged(make: &Survey, sources: &Sources, everything: &Sources) -> Vec<Diagnostic> {
     let help = "if the build makes it, build first; if not, correct the source or the flags";
-    let unable = |warning: &Diagnostic| Diagnostic {
+    let unable = |error: &Diagnostic| Diagnostic {
         severity: Severity::Unable,
-        ..warning.clone()
+        ..error.clone()
     };
-    let mut unknown = Vec::from_iter(sources.warnings.iter().map(unable));
+    let mut unknown = Vec::from_iter(sources.unreadable.iter().map(unable));
+    if let Some(gap) = make.gap().filter(|_| !make.makefiles.is_empty()) {
+        let folder = make.folder.display();
+        unknown.push(Diagnostic::unable(format!(
+            "cannot learn all rules in {folder}: {gap}"
+        )));
+    }
+    for (id, recipe) in make.recipes() {
+        let name = make.targets[id].name.display();
+        if recipe.has_unknown_sub_make {
+            let message =
+                format!("the recipe of {name} starts a Make that only a build would show");
+            unknown.push(Diagnostic::warning(message).help("audit that folder by itself"));
+        }
+    }
+    if let Some(id) = sources.with_guessed_flags.first() {
+        let name = make.targets[*id].name.display();
+        let message =
+            format!("the shell adds words to the compile of {name}, and these were left out");
+        unknown.push(Diagnostic::warning(message).help("run `fortmod make`, and audit again"));
+    }
     for id in sources.unknown.iter().filter(|id| {
         make.targets[**id]
             .recipe

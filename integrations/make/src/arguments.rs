@@ -1,14 +1,18 @@
 //! As much of GNU Make's command line as decides which rules there are.
 
-use fortmod_scanner::{paths, words};
+use crate::state::State;
+use fortmod_scanner::{Diagnostic, Digest, Result, files, paths, words};
 use std::{
     ffi::{OsStr, OsString},
-    os::unix::ffi::OsStrExt,
+    io::Read,
+    os::unix::{ffi::OsStrExt, fs::FileTypeExt},
     path::{Path, PathBuf},
 };
 
 /// In the order in which Make tries them.
 pub const MAKEFILE_NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+/// The names under which `-f` takes a makefile from standard input.
+const STANDARD_INPUT: [&str; 2] = ["-", "/dev/stdin"];
 const TAKE_A_VALUE: &[u8] = b"CEfIoW";
 const LONG_OPTIONS: &[(&str, u8)] = &[
     ("directory", b'C'),
@@ -41,7 +45,7 @@ pub struct Arguments {
     /// Where Make works, after `-C`.
     pub folder: PathBuf,
     /// Those that `-f` names.
-    pub makefiles: Vec<OsString>,
+    pub makefiles: Vec<PathBuf>,
     /// The assignments, and the options that change how makefiles are read.
     pub settings: Vec<OsString>,
     pub goals: Vec<OsString>,
@@ -116,11 +120,68 @@ impl Arguments {
         (arguments, mode)
     }
 
+    /// One that can be read only once, as it is standard input or another pipe.
+    pub fn piped_makefile(&self) -> Option<&Path> {
+        let is_piped = |name: &&Path| {
+            let file = self.folder.join(name).metadata();
+            let is_pipe = file.is_ok_and(|file| file.file_type().is_fifo());
+            is_pipe || STANDARD_INPUT.iter().any(|own| name.as_os_str() == *own)
+        };
+        self.makefiles.iter().map(PathBuf::as_path).find(is_piped)
+    }
+
+    /// The makefiles that Make reads first.
+    pub fn makefile_names(&self) -> Vec<PathBuf> {
+        if self.makefiles.is_empty() {
+            Vec::from_iter(default_makefile(&self.folder).map(PathBuf::from))
+        } else {
+            self.makefiles.clone()
+        }
+    }
+
     /// The options that make Make read `last` after the makefiles that it would read anyway.
     pub fn options_to_append(&self, last: &Path) -> Vec<OsString> {
         let default = default_makefile(&self.folder).filter(|_| self.makefiles.is_empty());
         let files = default.map(Path::new).into_iter().chain([last]);
         files.flat_map(|file| ["-f".into(), file.into()]).collect()
+    }
+}
+
+/// `words`, with a saved copy in place of each makefile that comes from a pipe, which the dry run
+/// could not read a second time.
+pub(crate) fn with_saved_pipes(
+    words: &[OsString],
+    working_folder: &Path,
+    state: &State,
+) -> Result<Vec<OsString>> {
+    let mut words = words.to_vec();
+    loop {
+        let arguments = Arguments::parse(&words, working_folder).0;
+        let Some(name) = arguments.piped_makefile() else {
+            return Ok(words);
+        };
+        let start_of = |word: &OsString| {
+            let start = word.as_bytes().strip_suffix(name.as_os_str().as_bytes())?;
+            matches!(start, [] | [b'-', .., b'f' | b'='])
+                .then(|| OsStr::from_bytes(start).to_owned())
+        };
+        let mut starts = words.iter().map(start_of).enumerate();
+        let Some((at, Some(mut word))) = starts.find(|(_, start)| start.is_some()) else {
+            return Ok(words);
+        };
+        let mut text = Vec::new();
+        if name.as_os_str() == "-" {
+            let read = std::io::stdin().read_to_end(&mut text);
+            read.map_err(Diagnostic::io("read", "the standard input".as_ref()))?;
+        } else {
+            text = files::read(&arguments.folder.join(name))?;
+        }
+        let copy = format!("piped-{:.12}.mk", Digest::of(&text));
+        let copy = state.file(&arguments.folder, copy);
+        files::write_if_changed(&copy, &text)?;
+        word.push(&copy);
+        words[at] = word;
+        words.insert(0, words::joined("--old-file=", copy));
     }
 }
 
@@ -185,7 +246,7 @@ mod tests {
             parse("-skC a --dir=b -j 8 all -fx --file y -rIinc A=1 -W new -Otarget -- -z");
         assert_eq!(mode, Mode::Build);
         assert_eq!(arguments.folder, Path::new("/no-such/a/b"));
-        assert_eq!(arguments.makefiles, ["x", "y"]);
+        assert_eq!(arguments.makefiles, ["x", "y"].map(PathBuf::from));
         assert_eq!(arguments.settings, ["-r", "-Iinc", "A=1"]);
         assert_eq!(arguments.goals, ["all", "-z"]);
     }

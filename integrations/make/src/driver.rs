@@ -1,31 +1,32 @@
-//! Starts one Make process with the prerequisites that its Makefile lacks.
+//! Starts one Make process, and gives it the prerequisites that its Makefile lacks.
 
 mod attempt;
-mod signals;
+mod restart;
 
 use crate::{
+    answers::Answers,
     arguments::{Arguments, Mode, default_makefile, split_makeflags},
+    channel::{Channel, Reply},
     history::{History, modified},
     plan::{self, Plan, sources::Reader},
+    program::Make,
+    reading::Reading,
     rules,
-    session::{Compiled, Fact, Session},
-    survey::{
-        Memory, Survey,
-        dry_run::{CALLERS, DryRun, Make},
-        inheritance,
-    },
+    session::{COMPILERS, Compiled, Fact, Session, TARGET},
+    signals::{self, Signals},
+    survey::{Memory, Survey, dry_run::DryRun},
 };
 use attempt::Attempt;
 use fortmod_probe::call::ReadOptions;
 use fortmod_scanner::{Diagnostic, Result, environment::working_folder};
-use signals::Signals;
+use restart::Finished;
 use std::{
     collections::{BTreeSet, HashSet},
     env,
     ffi::{OsStr, OsString},
     os::unix::process::ExitStatusExt,
     path::PathBuf,
-    process::ExitStatus,
+    process::{Command, ExitStatus},
 };
 
 /// What the driver needs from the program around it.
@@ -43,20 +44,17 @@ pub fn run(
     variables: &[(&str, OsString)],
     services: Services,
 ) -> Result<u8> {
-    let make = Make::locate(program)?;
-    let (arguments, mut mode) = Arguments::parse(words, &working_folder()?);
-    let inherited = env::var_os("MAKEFLAGS").unwrap_or_default();
-    if mode == Mode::Build
-        && split_makeflags(&inherited)
-            .0
-            .iter()
-            .any(|letter| b"nqt".contains(letter))
-    {
-        mode = Mode::Pretend;
-    }
+    let (make, here) = (Make::locate(program)?, working_folder()?);
     let signals = Signals::catch()?;
     let status = {
         let session = Session::create()?;
+        let words = &crate::arguments::with_saved_pipes(words, &here, &session.state)?;
+        let (arguments, mut mode) = Arguments::parse(words, &here);
+        let inherited = env::var_os("MAKEFLAGS").unwrap_or_default();
+        let mut letters = split_makeflags(&inherited).0.iter();
+        if mode == Mode::Build && letters.any(|letter| b"nqt".contains(letter)) {
+            mode = Mode::Pretend;
+        }
         let driver = Driver {
             memory: Memory::new(&session.state, &arguments),
             make,
@@ -71,52 +69,6 @@ pub fn run(
         driver.run()?
     };
     Ok(signals::exit_status(status))
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Freshness {
-    /// The last dry run will do, if nothing speaks against it.
-    Remembered,
-    New,
-}
-
-/// Lets `look` see the Make that `words` would start, and read its sources. Builds nothing.
-pub fn inspect<T>(
-    words: &[OsString],
-    freshness: Freshness,
-    read_options: ReadOptions,
-    look: impl FnOnce(&Survey, &mut Reader) -> Result<T>,
-) -> Result<T> {
-    let (make, session) = (Make::locate("make".as_ref())?, Session::create()?);
-    let arguments = &Arguments::parse(words, &working_folder()?).0;
-    let memory = Memory::new(&session.state, arguments);
-    let survey = match (freshness == Freshness::Remembered)
-        .then(|| memory.load())
-        .flatten()
-    {
-        Some(survey) => survey,
-        None => {
-            if let Some(version) = make.unsupported_version()? {
-                return Err(
-                    Diagnostic::unable(needs_gnu_make(&version)).help("put it first on PATH")
-                );
-            }
-            let survey = DryRun {
-                make: &make,
-                arguments,
-                follows_sub_makes: true,
-                questions: &[],
-            }
-            .run()?;
-            memory.save(&survey)?;
-            survey
-        }
-    };
-    look(&survey, &mut Reader::new(&session.state, read_options)?)
-}
-
-fn needs_gnu_make(version: &str) -> String {
-    format!("fortmod needs GNU Make 4 or later, and `make` calls itself \"{version}\"")
 }
 
 struct Driver<'a> {
@@ -142,210 +94,198 @@ impl Driver<'_> {
         let has_rules =
             !makefiles.is_empty() || !goals.is_empty() || default_makefile(folder).is_some();
         if self.mode == Mode::Answer || !has_rules || !folder.is_dir() {
-            return self.start(&[]);
+            return self.signals.run(&mut self.command(&[], &[]), signals::wait);
         }
-        let remembered = self.memory.load();
-        if let Some(reason) = self.obstacle(remembered.is_some())? {
-            let warning = Diagnostic::warning(format!("{reason}, so this is a plain run of Make"));
-            (self.services.show)(&[
-                warning.help("modules are not ordered, and devices get no modules of their own")
-            ]);
-            return self.start(&[]);
-        }
-        if self.mode == Mode::Build {
-            History::load(&self.session.state, folder)
-                .remove_orphans(&self.session.state, folder)?;
-        }
-        let mut attempt = self.prepare(remembered, &BTreeSet::new())?;
-        (self.services.show)(&[&attempt.sources.warnings[..], &attempt.plan.warnings].concat());
+        self.make.check_version()?;
+        let environment = &env::vars_os().collect();
+        let reading = Reading::new(&self.make, &self.arguments, environment, &self.session)?;
         // Each new start needs a reason that no earlier one had, so there is an end to them.
         let (mut postponed, mut tried, mut retried) = (
             BTreeSet::<(PathBuf, String)>::new(),
             HashSet::new(),
             HashSet::new(),
         );
+        let (mut finished, mut next, mut options) = (Finished::default(), None, Vec::new());
         loop {
+            let (status, attempt) = self.start(&reading, next, &options)?;
+            let Some(attempt) = attempt else {
+                return Ok(status);
+            };
             tried.extend(attempt.orderings());
-            for (target, file) in &postponed {
-                attempt.plan.facts.insert(Fact::WasPostponed(target, file));
-            }
-            let (status, journal, overtaken) = self.build(&attempt)?;
+            let (journal, overtaken) = self.review(&attempt, status)?;
             if status.signal().is_some()
                 || (overtaken.is_empty() && !attempt.is_surprised_by(&journal))
             {
                 return Ok(status);
             }
             let known_reasons = postponed.len() + retried.len();
-            let mut missing = BTreeSet::new();
             for compiled in &journal {
-                for file in compiled.awaited_files() {
-                    postponed.insert((compiled.target.clone(), file.clone()));
-                    let is_found = compiled
-                        .sources
-                        .iter()
-                        .any(|usage| usage.find(file).is_some());
-                    if !is_found && !journal.iter().any(|other| other.wrote(file)) {
-                        missing.insert(file.clone());
-                    }
-                }
+                let files = compiled.awaited_files().iter();
+                postponed.extend(files.map(|file| (compiled.target.clone(), file.clone())));
             }
-            attempt = self.prepare(None, &missing)?;
-            retried.extend(overtaken.into_iter().chain(attempt.supplied(&journal)));
-            if postponed.len() + retried.len() == known_reasons && !attempt.has_news(&tried) {
+            let mut again = self.prepare(attempt.answers, None, &missing_modules(&journal))?;
+            let reordered = again.stale_by_new_order(&tried);
+            retried.extend(overtaken.iter().cloned().chain(again.supplied(&journal)));
+            if postponed.len() + retried.len() == known_reasons && reordered.is_empty() {
+                again.check_that_it_knows(&journal)?;
                 return Ok(status);
             }
+            finished.add(&again, &self.session, &journal, status.success())?;
+            options = finished.options(&again, &[overtaken, reordered].concat())?;
+            again.answers.replay_in(&self.session)?;
+            for (target, file) in &postponed {
+                again.plan.facts.insert(Fact::WasPostponed(target, file));
+            }
+            next = Some(again);
             let note = "the compiles showed an order of modules that could not be known before, so Make starts again";
             (self.services.show)(&[Diagnostic::warning(note)]);
         }
     }
 
-    /// Why nothing can be added to this run.
-    fn obstacle(&self, has_worked: bool) -> Result<Option<String>> {
-        if self.arguments.makefiles.iter().any(|name| {
-            name == "-"
-                || self
-                    .arguments
-                    .folder
-                    .join(name)
-                    .metadata()
-                    .is_ok_and(|file| !file.is_file())
-        }) {
-            return Ok(Some("a makefile from a pipe cannot be read twice".into()));
-        }
-        match has_worked {
-            true => Ok(None),
-            false => Ok(self
-                .make
-                .unsupported_version()?
-                .map(|version| needs_gnu_make(&version))),
-        }
-    }
-
-    fn dry_run(
+    /// Runs Make once. There is no attempt if it fails before it has read its makefiles.
+    fn start(
         &self,
-        arguments: &Arguments,
-        follows_sub_makes: bool,
-        questions: &[u8],
-    ) -> Result<Survey> {
-        DryRun {
-            make: &self.make,
-            arguments,
-            follows_sub_makes,
-            questions,
-        }
-        .run()
-    }
-
-    /// `make b.o` does not lead to the objects whose modules b.f90 uses, but `make` does.
-    fn add_default_goal(&self, survey: &mut Survey, questions: &[u8]) -> Result<()> {
-        let arguments = Arguments {
-            goals: Vec::new(),
-            ..self.arguments.clone()
+        reading: &Reading,
+        mut prepared: Option<Attempt>,
+        options: &[OsString],
+    ) -> Result<(ExitStatus, Option<Attempt>)> {
+        let ([before, after], mut last) = (&reading.options, None::<Attempt>);
+        let mut command = self.command(before, &[after, options].concat());
+        Channel::tie_to_this_process(&mut command);
+        let give_rules = |answers: Answers| {
+            let mut attempt = match prepared.take() {
+                Some(attempt) => attempt,
+                None => {
+                    let attempt = self.prepare_first(answers)?;
+                    let mut warnings = attempt.plan.warnings.clone();
+                    warnings.retain(|it| last.iter().all(|last| !last.plan.warnings.contains(it)));
+                    (self.services.show)(&warnings);
+                    attempt
+                }
+            };
+            let makefile = rules::write(&self.session, &attempt.survey, &attempt.plan)?;
+            self.session.publish(&attempt.plan.facts)?;
+            attempt.started = (last.as_ref()).map_or(modified(&makefile), |last| last.started);
+            last = Some(attempt);
+            Ok(Reply::NOTHING)
         };
-        survey.add_default_goal(self.dry_run(&arguments, false, questions)?);
-        Ok(())
+        let status = (self.signals).run(&mut command, |make| reading.follow(make, give_rules))?;
+        Ok((status, last))
     }
 
-    /// These are never remembered, as a value may come from a command such as `git describe`.
-    fn fixed_variables(&self, Attempt { survey, plan, .. }: &Attempt) -> Result<Vec<u8>> {
-        if survey.target_variables.is_empty() || plan.moved_forward.is_empty() {
-            return Ok(Vec::new());
+    fn prepare_first(&self, answers: Answers) -> Result<Attempt> {
+        let Arguments {
+            folder, makefiles, ..
+        } = &self.arguments;
+        answers.remember(&self.session.state, folder, makefiles)?;
+        let (remembered, none) = (self.memory.load(&answers), &BTreeSet::new());
+        let is_remembered = remembered.is_some();
+        let attempt = self.prepare(answers, remembered, none)?;
+        // These values go into the build, and one may come from a `$(wildcard)` or a `$(file)`.
+        let sets_variables =
+            !attempt.survey.scoped_variables.is_empty() && !attempt.plan.moved_forward.is_empty();
+        if is_remembered && sets_variables {
+            return self.prepare(attempt.answers, None, none);
         }
-        let questions = inheritance::questions(survey, &plan.moved_forward);
-        let mut answers = self.dry_run(&self.arguments, false, &questions)?;
-        if plan
-            .moved_forward
-            .iter()
-            .any(|id| survey.targets[*id].is_spare)
-        {
-            self.add_default_goal(&mut answers, &questions)?;
-        }
-        if let Some(failure) = answers
-            .failure
-            .as_ref()
-            .filter(|_| survey.failure.is_none())
-        {
-            let message = format!(
-                "an object that is built earlier may inherit another target's variables: {failure}"
-            );
-            (self.services.show)(&[
-                Diagnostic::warning(message).help("declare those variables `private`")
-            ]);
-        }
-        Ok(inheritance::assignments(&answers))
+        Ok(attempt)
     }
 
-    fn prepare(&self, remembered: Option<Survey>, missing: &BTreeSet<String>) -> Result<Attempt> {
-        let state = &self.session.state;
+    /// The targets that write a module file in `missing` are compiled again.
+    fn prepare(
+        &self,
+        answers: Answers,
+        remembered: Option<Survey>,
+        missing: &BTreeSet<String>,
+    ) -> Result<Attempt> {
+        let (state, folder) = (&self.session.state, &self.arguments.folder);
+        let given = &|| Ok(answers.clone());
         let mut is_new = remembered.is_none();
-        tracing::debug!(
-            "in {}: {}",
-            self.arguments.folder.display(),
-            if is_new {
-                "a dry run is needed"
-            } else {
-                "the last dry run holds"
-            }
-        );
-        let mut survey = remembered.map_or_else(|| self.dry_run(&self.arguments, true, &[]), Ok)?;
+        tracing::debug!(needs_dry_run = is_new, "in {}", folder.display());
+        let mut survey = match remembered {
+            Some(survey) => survey,
+            None => DryRun::with_remembered_answers(&self.make, state, &self.arguments, given)?,
+        };
+        let history = History::load(state, folder);
         let mut reader = Reader::new(state, self.services.read_options)?;
         let mut sources = reader.read(&survey, Some(&self.memory.scans()))?;
-        if !survey.has_default_goal && plan::lacks_writer(&survey, &sources) {
-            self.add_default_goal(&mut survey, &[])?;
+        let has_orphans = self.mode == Mode::Build && history.has_deleted_source();
+        // `make b.o` does not lead to the objects whose modules b.f90 uses, but `make` does.
+        if !survey.has_default_goal && (has_orphans || plan::lacks_writer(&survey, &sources)) {
+            let arguments = Arguments {
+                goals: Vec::new(),
+                ..self.arguments.clone()
+            };
+            let dry_run = DryRun {
+                make: &self.make,
+                sub_make_answers: None,
+            };
+            survey.add_default_goal(dry_run.run(&arguments, given)?);
             (sources, is_new) = (reader.read(&survey, Some(&self.memory.scans()))?, true);
         }
         if is_new && !self.signals.has_caught() {
-            self.memory.save(&survey)?;
+            self.memory.save(&survey, &answers)?;
             state.forget_removed_folders();
         }
-        let history = History::load(state, &survey.folder);
-        let plan = Plan::new(&survey, &sources, &history, state, missing)?;
+        if has_orphans {
+            history.remove_orphans(state, &survey, &sources)?;
+        }
         Ok(Attempt {
+            plan: Plan::new(&survey, &sources, &history, state, missing)?,
             survey,
             sources,
-            plan,
+            answers,
+            started: None,
         })
     }
 
-    /// Returns Make's status, the compiles, and the objects that it has left stale.
-    fn build(&self, attempt: &Attempt) -> Result<(ExitStatus, Vec<Compiled>, Vec<PathBuf>)> {
-        let Attempt { survey, plan, .. } = attempt;
-        let makefile = rules::write(&self.session, survey, plan, &self.fixed_variables(attempt)?)?;
-        self.session.publish(&plan.facts)?;
-        let started = modified(&makefile);
-        let status = self.start(&self.arguments.options_to_append(&makefile))?;
+    /// Returns the compiles of a Make that has ended, and the objects that it has left stale.
+    fn review(
+        &self,
+        attempt: &Attempt,
+        status: ExitStatus,
+    ) -> Result<(Vec<Compiled>, Vec<PathBuf>)> {
+        let state = &self.session.state;
         let mut journal = self.session.take_journal()?;
         attempt.credit_objects(&mut journal);
         if !journal.is_empty() {
-            History::add(&self.session.state, &survey.folder, &journal)?;
+            History::add(state, &attempt.survey, &journal, attempt.started)?;
         }
+        let mut overtaken = Vec::new();
         if self.mode == Mode::Build {
-            (self.services.show)(&attempt.shortcomings(&journal, started, status));
+            (self.services.show)(attempt.compiles_not_caught(&journal).as_slice());
+            if status.success() {
+                overtaken = attempt.overtaken(&state.root);
+            }
         }
-        let overtaken = match status.success() && self.mode == Mode::Build {
-            true => attempt.overtaken(&self.session.state.root, started),
-            false => Vec::new(),
-        };
-        Ok((status, journal, overtaken))
+        Ok((journal, overtaken))
     }
 
-    fn start(&self, options: &[OsString]) -> Result<ExitStatus> {
+    fn command(&self, first: &[OsString], last: &[OsString]) -> Command {
         let end_of_options = self.words.iter().position(|word| word == "--");
-        let (before, after) = self
+        let (options, rest) = self
             .words
             .split_at(end_of_options.unwrap_or(self.words.len()));
         let mut command = self.make.command();
-        command
-            .args(before)
-            .args(options)
-            .args(after)
-            .env_remove(CALLERS);
+        command.args(first).args(options).args(last).args(rest);
+        command.env_remove(TARGET).env_remove(COMPILERS);
         command
             .envs(self.variables.iter().cloned())
             .envs(self.session.variables());
         tracing::debug!("running {command:?}");
-        self.signals
-            .run(&mut command)
-            .map_err(Diagnostic::io("run", &self.make.path))
+        command
     }
+}
+
+/// The module files that a compile has waited for, and that neither exist nor have been written.
+fn missing_modules(journal: &[Compiled]) -> BTreeSet<String> {
+    let mut missing = BTreeSet::new();
+    for compiled in journal {
+        for file in compiled.awaited_files() {
+            let is_found = (compiled.sources.iter()).any(|usage| usage.find(file).is_some());
+            if !is_found && !journal.iter().any(|other| other.wrote(file)) {
+                missing.insert(file.clone());
+            }
+        }
+    }
+    missing
 }

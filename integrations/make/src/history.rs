@@ -2,8 +2,10 @@
 
 use crate::{
     module_use::ModuleUse,
+    plan::{sources::Sources, templates::Origin},
     session::{Compiled, Outcome},
     state::State,
+    survey::{CompilerCommand, Survey},
 };
 use fortmod_scanner::{
     Diagnostic, Digest, Result,
@@ -13,7 +15,7 @@ use fortmod_scanner::{
 };
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -37,8 +39,23 @@ pub struct Entry {
     /// Those of its sources, includes and module files that were there when Make had ended.
     #[serde(with = "paths::stored_list")]
     files: Vec<PathBuf>,
-    /// The date of the newest module file that it wrote.
-    modules_modified: Option<i64>,
+    /// The commands of its compiles, where a dry run cannot show them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<CompilerCommand>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    written: Vec<WrittenModule>,
+}
+
+/// A module file, as it was when Make had ended.
+#[derive(Serialize, Deserialize)]
+struct WrittenModule {
+    #[serde(with = "paths::stored")]
+    path: PathBuf,
+    stamp: Stamp,
+    #[serde(with = "paths::stored")]
+    source: PathBuf,
+    /// The build made that source, so it may have been tidied away.
+    is_generated: bool,
 }
 
 pub fn modified(path: &Path) -> Option<i64> {
@@ -74,8 +91,14 @@ impl History {
         files::save_state(&path, VERSION, &history)
     }
 
-    pub fn add(state: &State, folder: &Path, journal: &[Compiled]) -> Result<()> {
-        let mut entries = HashMap::new();
+    /// `started` is the date at which the build began.
+    pub fn add(
+        state: &State,
+        survey: &Survey,
+        journal: &[Compiled],
+        started: Option<i64>,
+    ) -> Result<()> {
+        let (folder, ids, mut entries) = (&survey.folder, survey.ids(), HashMap::new());
         for compiled in journal {
             let entry = entries
                 .entry(key(&compiled.target))
@@ -86,72 +109,92 @@ impl History {
             entry
                 .modified
                 .take_if(|_| compiled.outcome != Outcome::Succeeded);
+            let id = ids.get(&*compiled.target).copied();
+            let recipe = id.and_then(|id| survey.targets[id].recipe.as_ref());
+            if recipe.is_none_or(|recipe| recipe.has_unknown_words) {
+                entry.commands.push(compiled.command.clone());
+            }
             for usage in &compiled.sources {
+                let is_generated = || {
+                    let origin = id.map(|id| Origin::of(survey, id, &usage.source));
+                    origin.is_none_or(|it| it.generator.is_some() || it.is_temporary)
+                        || modified(&usage.source) > started
+                };
                 // Libtool compiles each source twice.
                 if !entry.sources.contains(usage) {
-                    entry.add(usage);
+                    entry.add(usage, !usage.writes.is_empty() && is_generated());
                 }
             }
         }
         Self::update(state, folder, |history| history.targets.extend(entries))
     }
 
+    pub fn has_deleted_source(&self) -> bool {
+        let mut written = self.targets.values().flat_map(|entry| &entry.written);
+        written.any(|module| is_gone(&module.source))
+    }
+
     /// Removes the module files that were compiled from sources which have been deleted, so that
-    /// their users fail as they would in a clean build.
-    pub fn remove_orphans(&self, state: &State, folder: &Path) -> Result<()> {
+    /// their users fail as they would in a clean build. `survey` includes the default goal.
+    pub fn remove_orphans(&self, state: &State, survey: &Survey, sources: &Sources) -> Result<()> {
+        if survey.gap().is_some() {
+            return Ok(());
+        }
+        let in_use = HashSet::<_>::from_iter(survey.targets.iter().map(|it| key(&it.name)));
+        let usages = || sources.all.iter().map(|source| &source.usage);
         let mut orphaned = Vec::new();
-        for (key, entry) in &self.targets {
-            let is_deleted = |usage: &&ModuleUse| {
-                !usage.writes.is_empty()
-                    && entry.files.contains(&usage.source)
-                    && !usage.source.exists()
+        for (key, entry) in self.targets.iter().filter(|(key, _)| !in_use.contains(key)) {
+            // Another goal may still need a generated source's object, unless this one lacks it.
+            let is_missed = |source: &Path| {
+                let own = entry.sources.iter().filter(|usage| usage.source == source);
+                own.flat_map(|usage| &usage.writes).any(|file| {
+                    usages().any(|usage| usage.reads.contains_key(file))
+                        && !usages().any(|usage| usage.writes.contains(file))
+                })
             };
-            for usage in entry.sources.iter().filter(is_deleted) {
+            for module in entry.written.iter().filter(|it| is_gone(&it.source)) {
+                if module.is_generated && !is_missed(&module.source) {
+                    continue;
+                }
                 orphaned.push(key);
-                for path in usage
-                    .written_paths()
-                    .flat_map(|path| usage.existing_variants(&path))
-                {
-                    if entry.files.contains(&path) && !self.has_other_writer(entry, &path) {
-                        tracing::debug!("removing {}, as its source is gone", path.display());
-                        files::remove(&path)?;
-                    }
+                if Stamp::of(&module.path) == Some(module.stamp) && !self.has_live_writer(module) {
+                    tracing::debug!("removing {}, as its source is gone", module.path.display());
+                    files::remove(&module.path)?;
                 }
             }
         }
         if orphaned.is_empty() {
             return Ok(());
         }
-        Self::update(state, folder, |history| {
+        Self::update(state, &survey.folder, |history| {
             history.targets.retain(|key, _| !orphaned.contains(&key))
         })
     }
 
-    /// Whether the module file at `path` may have been written by another compile since.
-    fn has_other_writer(&self, entry: &Entry, path: &Path) -> bool {
-        let writes_it = |usage: &ModuleUse| {
-            usage.source.exists()
-                && usage
-                    .written_paths()
-                    .any(|host| usage.existing_variants(&host).iter().any(|own| own == path))
-        };
-        modified(path) > entry.modules_modified
-            || self
-                .targets
-                .values()
-                .flat_map(|other| &other.sources)
-                .any(writes_it)
+    /// A compile that gives the same module leaves its file untouched.
+    fn has_live_writer(&self, module: &WrittenModule) -> bool {
+        let mut written = self.targets.values().flat_map(|entry| &entry.written);
+        written.any(|other| other.path == module.path && !is_gone(&other.source))
     }
 }
 
+/// False also where that cannot be told, as in a folder that cannot be read.
+fn is_gone(path: &Path) -> bool {
+    path.try_exists().is_ok_and(|exists| !exists)
+}
+
 impl Entry {
-    fn add(&mut self, usage: &ModuleUse) {
-        let written = usage
-            .written_paths()
-            .flat_map(|path| usage.existing_variants(&path));
-        self.modules_modified = self
-            .modules_modified
-            .max(written.filter_map(|path| modified(&path)).max());
+    fn add(&mut self, usage: &ModuleUse, is_generated: bool) {
+        let written = usage.written_paths().filter(|_| usage.source.exists());
+        for path in written.flat_map(|path| usage.existing_variants(&path)) {
+            self.written
+                .extend(Stamp::of(&path).map(|stamp| WrittenModule {
+                    path,
+                    stamp,
+                    source: usage.source.clone(),
+                    is_generated,
+                }));
+        }
         let found = usage.reads.keys().filter_map(|file| usage.find(file));
         let modules = usage.written_paths().chain(found);
         self.files

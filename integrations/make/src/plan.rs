@@ -4,7 +4,7 @@ mod edges;
 mod order;
 mod rebuilds;
 pub mod sources;
-mod templates;
+pub(crate) mod templates;
 mod writers;
 
 use crate::{
@@ -17,6 +17,7 @@ use crate::{
 use edges::Planner;
 use fortmod_scanner::{Diagnostic, Result};
 use order::Order;
+pub(crate) use order::reachable;
 use rebuilds::Rebuilds;
 use sources::{Source, Sources};
 use std::{
@@ -114,7 +115,7 @@ impl Plan {
         missing: &BTreeSet<String>,
     ) -> Result<Self> {
         let needs = needs(survey, sources);
-        let mut planner = Planner::new(survey, sources, &needs, state)?;
+        let mut planner = Planner::new(survey, sources, &needs, history, state)?;
         let mut rebuilds = Rebuilds {
             survey,
             sources,

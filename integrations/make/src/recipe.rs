@@ -19,6 +19,11 @@ const COMPILER_LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "scorep"];
 const NO_COMPILERS: &str = "echo printf : test [ cat cmp cp cut diff grep egrep head tail install \
     install-sh gzip bzip2 xz tar touch wc sh bash python python3 perl m4 fypp which command type";
 
+/// These may start a compiler or Make from a script, as may any program that is named by a path.
+const INTERPRETERS: &[&str] = &[
+    "sh", "bash", "csh", "tcsh", "ksh", "perl", "python", "python3", "xargs", "find",
+];
+
 /// Where the compile step can be put into a command that may compile Fortran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StepPlace {
@@ -35,6 +40,20 @@ pub fn is_compiler_output(target: &Path) -> bool {
 }
 
 /// `compilers` holds the programs that the Makefile names in FC and the like, with blanks between.
+pub fn is_compiler(program: &OsStr, compilers: &OsStr) -> bool {
+    let mut named = compilers.as_bytes().split(|byte| *byte == b' ');
+    has_compiler_name(program) || named.any(|name| name == program.as_bytes())
+}
+
+pub fn runs_script(command: &SimpleCommand) -> bool {
+    let is_path = |word: &Word| word.value.as_bytes().contains(&b'/');
+    command.words.first().is_some_and(is_path)
+        || command
+            .program()
+            .is_some_and(|name| INTERPRETERS.contains(&name))
+}
+
+/// Also takes a program of another name for a compiler, if it makes an object of a Fortran source.
 pub fn find_compile(
     command: &SimpleCommand,
     target: &Path,
@@ -52,12 +71,7 @@ pub fn find_compile(
                 .iter()
                 .any(|start| starts_with(&word.value, start))
     };
-    let is_named = compilers
-        .as_bytes()
-        .split(|byte| *byte == b' ')
-        .any(|name| name == call.program.as_bytes());
-    let is_compiler = has_compiler_name(&call.program)
-        || is_named
+    let is_compiler = is_compiler(&call.program, compilers)
         || (is_compiler_output(target) && has("-c") && arguments.iter().any(is_source));
     let launchers = Vec::from_iter(launcher.iter().map(|word| program_name(&word.value)));
     let has_libtool = launchers.iter().any(|name| name.ends_with("libtool"));

@@ -3,9 +3,9 @@
 use crate::{
     fragment::escape_bytes,
     plan::Plan,
-    session::{COMPILERS, Session, TARGET},
-    steps,
-    survey::{Survey, TargetId},
+    session::{COMPILERS, STARTED, Session, TARGET},
+    shells,
+    survey::{Survey, TargetId, inheritance},
 };
 use fortmod_scanner::{Diagnostic, Result, files};
 use std::{
@@ -16,61 +16,134 @@ use std::{
 
 /// The session's folder of links. Every added prerequisite is in it.
 pub const LINKS: &str = "prerequisites";
+/// Make's text for the target whose recipe is running, which may be a member of an archive.
+pub const TARGET_NAME: &str = "$(value @)$(if $(value %),($%))";
 
-/// Makes each recipe line start the step `step` in place of the shell, and tells it its target.
-///
-/// SHELL stays as it is, as Makefiles pass it on to other programs. It is .SHELLFLAGS that makes
-/// the shell run a script of one line, with the real shell and the recipe's line as arguments.
-pub fn preamble(
-    session: &Session,
-    name: &str,
-    step: &str,
-    before_each_line: &str,
-) -> Result<String> {
-    let start =
-        |arguments: &str| Ok([b"exec ", &steps::prefix(step)?[..], arguments.as_bytes()].concat());
-    let (for_sh, for_csh): (Result<_>, Result<_>) = (start("\"$@\"\n"), start("$argv:q\n"));
-    let for_sh = session.write("line.sh", for_sh?)?;
-    let for_csh = session.write("line.csh", for_csh?)?;
-    let own = session.folder.join(name);
-    let (own, for_sh, for_csh) = (own.display(), for_sh.display(), for_csh.display());
-    Ok(format!(
+pub fn path(session: &Session) -> PathBuf {
+    session.folder.join("rules.mk")
+}
+
+fn hide_own_makefiles(session: &Session) -> String {
+    let scratch = session.folder.display();
+    format!("MAKEFILE_LIST := $(filter-out {scratch}/%,$(MAKEFILE_LIST))")
+}
+
+/// Starts the makefile that goes before the user's.
+pub fn common(session: &Session) -> String {
+    let hide = hide_own_makefiles(session);
+    format!(
         "\
-MAKEFILE_LIST := $(filter-out {own},$(MAKEFILE_LIST))
+{hide}
+.fortmod.hash := \\#
+.fortmod.nothing :=
+.fortmod.append = $1$(if $1, )$2
+define .fortmod.newline
+
+
+endef
+"
+    )
+}
+
+/// Starts the makefile that goes after the user's. That has to end by restoring the default goal.
+pub fn own_rules(session: &Session) -> String {
+    let hide = hide_own_makefiles(session);
+    format!(
+        "\
+{hide}
 .fortmod.goal := $(.DEFAULT_GOAL)
-{own}: ;
-.DEFAULT_GOAL := $(.fortmod.goal)
 # Make's own rules take module files for sources in Modula-2.
 ifeq ($(origin M2C),default)
 %.o: %.mod
 %: %.mod
 endif
-.fortmod.hash := \\#
-.fortmod.nothing :=
-define .fortmod.newline
-
-
-endef
-override export {TARGET} = $(value @)$(if $(value %),($%))
-override export {COMPILERS} := $(foreach .fortmod.name,$(filter FC F77 F90 F95 F90C FORTRAN,$(.VARIABLES)),$(firstword $($(.fortmod.name))))
-.fortmod.flags := $(.SHELLFLAGS)
-.fortmod.script = $(if $(filter %csh,$(SHELL)),-f {for_csh} $(SHELL),$(if $(filter-out %fish,$(filter %sh,$(SHELL))),{for_sh} $(SHELL)))
-override .SHELLFLAGS = {before_each_line}$(strip $(.fortmod.script) $(.fortmod.flags))
 "
-    ))
+    )
 }
 
-/// `assignments` are further lines, of target-specific variables.
-pub fn write(
-    session: &Session,
-    survey: &Survey,
-    plan: &Plan,
-    assignments: &[u8],
-) -> Result<PathBuf> {
+/// Text that Make expands to exactly `value`.
+pub fn literal(value: &[u8]) -> Vec<u8> {
+    let mut text = b"$(.fortmod.nothing)".to_vec();
+    for byte in value {
+        match byte {
+            b'$' => text.extend(b"$$"),
+            b'#' => text.extend(b"$(.fortmod.hash)"),
+            b'\\' => text.extend(b"\\$(.fortmod.nothing)"),
+            b'\n' => text.extend(b"$(.fortmod.newline)"),
+            _ => text.push(*byte),
+        }
+    }
+    text
+}
+
+/// Makes each recipe line start the step `line` in place of the shell, and tells it its target.
+fn line_hook(session: &Session, survey: &Survey) -> Result<Vec<u8>> {
+    let Some((shell, flags)) = &survey.shell else {
+        let cause = survey.gap().unwrap_or_default();
+        let message = format!("cannot read the Makefile without acting on it: {cause}");
+        return Err(Diagnostic::unable(message).help("nothing has been built; use plain `make`"));
+    };
+    let (scratch, to_step) = (
+        session.folder.display(),
+        shells::flags_for(session, "line")?,
+    );
+    let mut text = format!(
+        "\
+{scratch}/first.mk {scratch}/last.mk {scratch}/rules.mk: ;
+override export {TARGET} = {TARGET_NAME}
+.fortmod.note = $(file >>{scratch}/{STARTED},{TARGET_NAME})
+.fortmod.hook = $(.fortmod.note){to_step}$(.fortmod.flags)
+override .SHELLFLAGS = $(.fortmod.hook)
+"
+    )
+    .into_bytes();
+    let mut add = |parts: &[&[u8]]| text.extend([parts, &[b"\n"]].concat().concat());
+    let compilers = literal(survey.compilers.as_ref().as_bytes());
+    add(&[
+        b"override export ",
+        COMPILERS.as_bytes(),
+        b" := ",
+        &compilers,
+    ]);
+    add(&[b".fortmod.flags := ", &literal(flags.as_ref().as_bytes())]);
+    if let Some(script) = shells::stand_in(session, shell.as_ref().as_bytes())? {
+        add(&[b"override SHELL := ", script.as_bytes()]);
+    }
+    for (index, variable) in survey.scoped_variables.iter().enumerate() {
+        let (name, value) = (format!(".fortmod.value.{index}"), variable.value.as_ref());
+        let stand_in = match &*variable.name {
+            "SHELL" if !variable.appends => shells::stand_in(session, value.as_bytes())?,
+            _ => None,
+        };
+        let value = stand_in.as_ref().map_or(value.as_bytes(), String::as_bytes);
+        add(&[
+            b"define ",
+            name.as_bytes(),
+            b"\n",
+            value,
+            b"$(.fortmod.nothing)\nendef",
+        ]);
+        let private = if variable.is_private { "private " } else { "" };
+        let mut assign = |assignment: &str| {
+            let rest = format!(": override {private}{assignment}");
+            add(&[&escape_bytes(variable.scope()), rest.as_bytes()]);
+        };
+        if stand_in.is_some() {
+            assign(&format!("SHELL = $({name})"));
+        } else if variable.name == ".SHELLFLAGS" {
+            let operator = if variable.appends { "+=" } else { "=" };
+            assign(".SHELLFLAGS = $(.fortmod.hook)");
+            assign(&format!(".fortmod.flags {operator} $({name})"));
+        }
+    }
+    Ok(text)
+}
+
+pub fn write(session: &Session, survey: &Survey, plan: &Plan) -> Result<PathBuf> {
     let links = session.folder.join(LINKS);
     drop(fs::remove_dir_all(&links));
     files::create_folder(&links)?;
-    let mut text = preamble(session, "rules.mk", "line", "")?.into_bytes();
+    let mut text = [own_rules(session).into(), line_hook(session, survey)?].concat();
     let mut add = |parts: &[&[u8]]| text.extend(parts.concat());
     let name = |id: TargetId| escape_bytes(survey.targets[id].name.as_os_str().as_bytes());
     let names = |ids: &mut dyn Iterator<Item = &TargetId>| {
@@ -119,13 +192,16 @@ pub fn write(
         b"endif\n",
     ]);
 
-    for (id, _) in survey.recipes().filter(|(_, recipe)| recipe.has_huge_line) {
+    for (id, _) in survey
+        .recipes()
+        .filter(|(_, recipe)| recipe.bypasses_the_step())
+    {
         add(&[
             &name(id),
-            b": override private .SHELLFLAGS = $(.fortmod.flags)\n",
+            b": override private .SHELLFLAGS = $(.fortmod.note)$(.fortmod.flags)\n",
         ]);
     }
-    add(&[assignments]);
+    add(&[&inheritance::assignments(survey, &plan.moved_forward)?]);
     add(&[b".DEFAULT_GOAL := $(.fortmod.goal)\n"]);
     session.write("rules.mk", text)
 }

@@ -1,12 +1,15 @@
 //! A scratch folder through which one Make process's steps and its driver talk to each other.
 
-use crate::{module_use::ModuleUse, state::State};
+use crate::{module_use::ModuleUse, state::State, survey::CompilerCommand};
 use fortmod_scanner::{Diagnostic, Digest, Result, files, paths};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
-    collections::HashSet,
-    env, fs,
+    collections::{BTreeSet, HashSet},
+    env,
+    ffi::OsStr,
+    fs,
     io::{self, Write},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 use tempfile::NamedTempFile;
@@ -19,6 +22,8 @@ pub const STATE: &str = "FORTMOD_MAKE_STATE";
 pub const TARGET: &str = "FORTMOD_MAKE_TARGET";
 /// Make sets it to the programs in FC and similar variables.
 pub const COMPILERS: &str = "FORTMOD_MAKE_COMPILERS";
+/// Make adds a target's name to this file before each line of its recipe.
+pub const STARTED: &str = "started";
 /// Holds a locked file for each running compile, with the names of its module files.
 const CLAIMS: &str = "claims";
 
@@ -30,11 +35,34 @@ pub struct Session {
     _owned: Option<tempfile::TempDir>,
 }
 
+/// A kind of entry that steps add to a file of the session.
+pub trait Journal: Serialize + DeserializeOwned {
+    const FILE: &str;
+}
+
+/// A line of a recipe, which is noted when it starts and when it has succeeded.
+#[derive(Serialize, Deserialize)]
+pub struct Line {
+    #[serde(with = "paths::stored")]
+    pub target: PathBuf,
+    pub text: Digest,
+    pub has_succeeded: bool,
+}
+
+impl Journal for Line {
+    const FILE: &str = "lines";
+}
+
+impl Journal for Compiled {
+    const FILE: &str = "compiles";
+}
+
 /// One command of a recipe that went through the compile step.
 #[derive(Serialize, Deserialize)]
 pub struct Compiled {
     #[serde(with = "paths::stored")]
     pub target: PathBuf,
+    pub command: CompilerCommand,
     pub sources: Vec<ModuleUse>,
     pub outcome: Outcome,
 }
@@ -89,9 +117,7 @@ impl Session {
             .iter()
             .all(is_plain)
         {
-            let usual = Path::new("/tmp");
-            owned =
-                tempfile::tempdir_in(usual).map_err(Diagnostic::io("create a folder in", usual))?;
+            owned = files::scratch_folder_in("/tmp".as_ref())?;
         }
         Ok(Self {
             folder: owned.path().into(),
@@ -171,8 +197,8 @@ impl Session {
     }
 
     /// Adds to the journal in a single write, so that steps which run at once do not mix.
-    pub fn note(&self, entry: &impl Serialize) -> Result<()> {
-        let path = self.folder.join("journal");
+    pub fn note<T: Journal>(&self, entry: &T) -> Result<()> {
+        let path = self.folder.join(T::FILE);
         let append = || {
             let line = [serde_json::to_vec(entry)?, b"\n".into()].concat();
             fs::File::options()
@@ -184,17 +210,29 @@ impl Session {
         append().map_err(Diagnostic::io("write", &path))
     }
 
-    pub fn journal<T: DeserializeOwned>(&self) -> Vec<T> {
-        let text = fs::read(self.folder.join("journal")).unwrap_or_default();
+    pub fn journal<T: Journal>(&self) -> Vec<T> {
+        let text = fs::read(self.folder.join(T::FILE)).unwrap_or_default();
         let lines = text.split(|byte| *byte == b'\n');
         lines
             .filter_map(|line| serde_json::from_slice(line).ok())
             .collect()
     }
 
-    pub fn take_journal<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+    pub fn take_journal<T: Journal>(&self) -> Result<Vec<T>> {
         let entries = self.journal();
-        files::remove(&self.folder.join("journal")).map(|()| entries)
+        files::remove(&self.folder.join(T::FILE)).map(|()| entries)
+    }
+
+    /// The user's targets for which Make has started a line or a `$(shell)`.
+    pub fn take_started_targets(&self) -> Result<BTreeSet<PathBuf>> {
+        let path = self.folder.join(STARTED);
+        let text = fs::read(&path).unwrap_or_default();
+        let names = text
+            .split(|byte| *byte == b'\n')
+            .filter(|name| !name.is_empty());
+        let names = names.map(|name| PathBuf::from(OsStr::from_bytes(name)));
+        let names = names.filter(|name| !name.starts_with(&self.folder));
+        files::remove(&path).map(|()| names.collect())
     }
 }
 

@@ -3,7 +3,7 @@
 pub mod carry;
 pub mod compile;
 pub mod line;
-pub mod recursion;
+pub mod shell;
 
 use fortmod_scanner::{Diagnostic, Result};
 use std::{

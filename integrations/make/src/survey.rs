@@ -3,6 +3,9 @@
 
 mod database;
 pub(crate) mod dry_run;
+pub(crate) mod expansion;
+mod inert;
+pub(crate) mod inert_make;
 pub(crate) mod inheritance;
 mod listing;
 mod memory;
@@ -11,11 +14,13 @@ mod recipes;
 pub(crate) use memory::Memory;
 
 use crate::recipe::is_compiler_output;
-use fortmod_scanner::{paths, toolchain::family::is_fortran_source};
+use fortmod_scanner::{Digest, paths, toolchain::family::is_fortran_source};
+use inheritance::ScopedVariable;
 use serde::{Deserialize, Serialize};
 use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
+    hash::{Hash, Hasher},
     path::{Path, PathBuf},
 };
 
@@ -28,14 +33,27 @@ pub struct Survey {
     pub folder: PathBuf,
     /// Those with a recipe come first, in the order in which `make -j1` would run them.
     pub targets: Vec<Target>,
+    /// Those that `-f` names.
+    #[serde(with = "paths::stored_list")]
+    pub named_makefiles: Vec<PathBuf>,
+    /// All that Make reads, or looks for in vain.
     #[serde(with = "paths::stored_list")]
     pub makefiles: Vec<PathBuf>,
-    /// The variables that some target or pattern sets for itself and its prerequisites.
-    pub target_variables: Vec<String>,
+    pub scoped_variables: Vec<ScopedVariable>,
+    /// SHELL and .SHELLFLAGS, as the makefiles leave them. None if they could not be read to the end.
+    pub shell: Option<(Text, Text)>,
+    /// The programs in FC and similar variables, with blanks between.
+    pub compilers: Text,
     /// Whether the targets of the default goal have been added to those of the goals.
     pub has_default_goal: bool,
     /// What Make said, if the dry run failed.
     pub failure: Option<String>,
+    /// The first `$(shell)` outside recipes whose output was not known, and was taken to be empty.
+    pub unanswered: Option<Text>,
+    /// Some prerequisite is named by a `$(shell)` that runs only once the build has begun.
+    pub has_unknown_names: bool,
+    /// `$(file)` writes while Make reads the makefiles, or in a recipe that has no command.
+    pub writes_files_unseen: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -52,6 +70,12 @@ pub struct Target {
     pub is_phony: bool,
     #[serde(skip_serializing_if = "is_false")]
     pub is_double_colon: bool,
+    /// Make removes it when it ends.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_intermediate: bool,
+    /// Those that hold for it in a serial build, outermost first. They index `Survey::scoped_variables`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scoped_variables: Vec<usize>,
     /// Only the default goal leads to it, so it is built only if a needed target uses its modules.
     #[serde(skip_serializing_if = "is_false")]
     pub is_spare: bool,
@@ -67,30 +91,54 @@ pub struct Target {
 #[serde(default)]
 pub struct Recipe {
     pub compiles: Vec<CompilerCommand>,
-    /// The value of `$*`.
-    pub stem: String,
+    /// Some words of a compile come from the shell, and are missing in `compiles`.
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_unknown_words: bool,
+    /// False if it only calls `$(shell)`.
+    pub has_lines: bool,
+    /// Its last line, if that starts with `-`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line_that_may_fail: Option<Digest>,
     /// The `-D`, `-U` and `-I` of its other commands, which may preprocess a source.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub preprocessor_flags: Vec<Text>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sub_makes: Vec<Survey>,
+    /// It starts a Make whose folder or arguments only the real build shows.
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_unknown_sub_make: bool,
+    /// It runs a script, which may start a Make.
+    #[serde(skip_serializing_if = "is_false")]
+    pub runs_script: bool,
     #[serde(skip_serializing_if = "is_false")]
     pub moves_modules: bool,
     /// One of its lines is too long to be passed as a single argument.
     #[serde(skip_serializing_if = "is_false")]
     pub has_huge_line: bool,
+    /// A `$(shell)` gives words to a command that neither compiles nor starts a Make or a script.
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_line_of_unknown_length: bool,
     /// It runs something besides compilers and messages, which may write a source.
     #[serde(skip_serializing_if = "is_false")]
     pub has_other_commands: bool,
     /// It runs `rm *.mod`, which would take the modules of a compile that runs beside it.
     #[serde(skip_serializing_if = "is_false")]
     pub removes_any_module: bool,
-    /// The values that the dry run was asked for.
+    /// The Makes that are still to be surveyed.
     #[serde(skip)]
-    pub values: Vec<(String, Vec<u8>)>,
+    pub make_calls: Vec<MakeCall>,
 }
 
-#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(PartialEq)]
+pub struct MakeCall {
+    /// From the survey's folder.
+    pub folder: PathBuf,
+    /// The assignments before the program.
+    pub variables: Vec<OsString>,
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CompilerCommand {
     /// From the survey's folder.
     #[serde(with = "paths::stored")]
@@ -99,8 +147,21 @@ pub struct CompilerCommand {
 }
 
 /// A word that is stored as a string, or as bytes where it is not UTF-8.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Default, Eq, Serialize, Deserialize)]
 pub struct Text(#[serde(with = "paths::stored")] PathBuf);
+
+/// As paths, `a/` and `a` would be equal.
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_ref() == other.as_ref()
+    }
+}
+
+impl Hash for Text {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_ref().hash(state);
+    }
+}
 
 impl From<OsString> for Text {
     fn from(word: OsString) -> Self {
@@ -111,6 +172,33 @@ impl From<OsString> for Text {
 impl AsRef<OsStr> for Text {
     fn as_ref(&self) -> &OsStr {
         self.0.as_os_str()
+    }
+}
+
+impl MakeCall {
+    fn words(&self) -> impl Iterator<Item = &OsString> {
+        self.variables.iter().chain(&self.arguments)
+    }
+}
+
+impl Recipe {
+    /// Whether Make has to start its commands itself. fortmod's step takes a line as one argument.
+    pub fn bypasses_the_step(&self) -> bool {
+        let needs_the_step = !self.compiles.is_empty()
+            || !self.sub_makes.is_empty()
+            || self.has_unknown_words
+            || self.has_unknown_sub_make
+            || self.runs_script
+            || self.moves_modules;
+        self.has_huge_line || (self.has_line_of_unknown_length && !needs_the_step)
+    }
+
+    /// Whether `sub_makes` may lack some of what the Makes that it starts are going to compile.
+    pub fn hides_a_sub_make(&self) -> bool {
+        let hides = |make: &Survey| {
+            make.gap().is_some() || make.recipes().any(|(_, recipe)| recipe.hides_a_sub_make())
+        };
+        self.has_unknown_sub_make || self.sub_makes.iter().any(hides)
     }
 }
 
@@ -128,6 +216,18 @@ fn is_false(value: &bool) -> bool {
 impl Survey {
     pub fn path(&self, id: TargetId) -> PathBuf {
         paths::absolute(&self.folder, &self.targets[id].name)
+    }
+
+    /// What kept the dry run from seeing all rules.
+    pub fn gap(&self) -> Option<String> {
+        if let Some(command) = &self.unanswered {
+            let command = command.as_ref().display();
+            Some(format!("the output of `$(shell {command})` is not known"))
+        } else if self.has_unknown_names {
+            Some("a `$(shell)` in a second expansion names some prerequisites".into())
+        } else {
+            self.failure.clone()
+        }
     }
 
     pub fn recipes(&self) -> impl Iterator<Item = (TargetId, &Recipe)> {
@@ -187,12 +287,15 @@ impl Survey {
                     .iter_mut()
                     .chain(&mut target.order_only);
                 lists.for_each(|id| *id = ids[*id]);
+                let variables = target.scoped_variables.iter_mut();
+                variables.for_each(|index| *index += self.scoped_variables.len());
                 self.targets.push(Target {
                     is_spare: true,
                     ..target
                 });
             }
         }
+        self.scoped_variables.extend(other.scoped_variables);
         self.has_default_goal = true;
     }
 }

@@ -7,7 +7,7 @@ use std::{
     ffi::{OsStr, OsString},
     fs,
     io::Write,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -47,13 +47,21 @@ pub fn create(compiler: &[OsString], name: &OsStr) -> Result<PathBuf> {
 
 pub(crate) fn write_script(path: &Path, body: &[u8]) -> Result<()> {
     let (script, folder) = ([HEADER, body].concat(), path.parent().unwrap_or(path));
-    if fs::read(path).is_ok_and(|old| old == script) {
+    if fs::read(path).is_ok_and(|old| old == script)
+        && path
+            .metadata()
+            .is_ok_and(|file| file.permissions().mode() & 0o022 == 0)
+    {
         return Ok(());
     }
     let write = || {
-        fs::create_dir_all(folder)?;
+        // Builds run these scripts, so nobody else may write them, whatever the umask.
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o755)
+            .create(folder)?;
         let mut file = tempfile::Builder::new()
-            .permissions(fs::Permissions::from_mode(0o777))
+            .permissions(fs::Permissions::from_mode(0o755))
             .tempfile_in(folder)?;
         file.write_all(&script)?;
         // It is closed first: a file that is open for writing cannot be run.

@@ -7,7 +7,7 @@ use crate::{
     rules::Rules,
 };
 use fortmod_make::{
-    driver::{self, Freshness},
+    inspection::{Freshness, inspect},
     plan::{self, sources::Reader},
     survey::{Survey, is_depfile},
 };
@@ -168,7 +168,7 @@ impl Build for MakeBuild {
 
     fn inputs(&mut self, failed: bool) -> Inputs {
         let (words, read_options) = (self.words.clone(), self.read_options);
-        let learnt = driver::inspect(
+        let learnt = inspect(
             &words,
             Freshness::Remembered,
             read_options,

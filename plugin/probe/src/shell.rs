@@ -12,7 +12,8 @@ use tokens::{Token, Tokens};
 
 /// Words after which a command starts.
 const KEYWORDS: &[&str] = &[
-    "if", "then", "else", "elif", "fi", "do", "done", "!", "{", "}", "exec",
+    "if", "then", "else", "elif", "fi", "do", "done", "!", "{", "}", "exec", "while", "until",
+    "esac",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,20 +34,16 @@ pub struct SimpleCommand {
     pub words: Vec<Word>,
     /// The files that `>` and `>>` name.
     pub outputs: Vec<Word>,
-    /// Where the `cd` commands before it lead, from the line's own folder. None if one of them
-    /// takes a variable.
-    pub folder: Option<PathBuf>,
+    /// The operands of the `cd` commands that lead to it, from the line's own folder.
+    pub cds: Vec<Word>,
 }
 
 #[derive(Debug, Default)]
 pub struct Line {
+    /// Those after a here-document are missing.
     pub commands: Vec<SimpleCommand>,
-    /// The text inside each `$(...)` and each pair of backquotes.
-    pub substitutions: Vec<Range<usize>>,
-    /// Whether it has a `while` or an `until`.
-    pub has_open_loop: bool,
-    /// If so, the commands after the line that holds `<<` are missing.
-    pub has_here_document: bool,
+    /// The words between each `for` and its `do`: the variable, `in`, and the values.
+    pub loops: Vec<Vec<Word>>,
 }
 
 impl AsRef<OsStr> for Word {
@@ -59,6 +56,14 @@ impl SimpleCommand {
     /// The program's name, without its folder.
     pub fn program(&self) -> Option<&str> {
         self.words.first().map(|word| program_name(&word.value))
+    }
+
+    /// Where it runs, from the line's own folder. None if only the shell can tell.
+    pub fn folder(&self) -> Option<PathBuf> {
+        let mut operands = self.cds.iter();
+        operands.try_fold(PathBuf::new(), |from, to| {
+            to.is_literal.then(|| from.join(&to.value))
+        })
     }
 }
 
@@ -79,13 +84,12 @@ enum Expecting {
 }
 
 pub fn parse(text: &[u8]) -> Line {
-    let mut tokens = Tokens::new(text);
     let mut line = Line::default();
     let mut command = SimpleCommand::default();
     // One for the line, and one for each open subshell.
-    let mut folders = vec![Some(PathBuf::new())];
+    let mut folders = vec![Vec::new()];
     let mut expecting = Expecting::Command;
-    for token in tokens.by_ref() {
+    for token in Tokens::new(text) {
         match (token, expecting) {
             (Token::Word(word), Expecting::CaseSubject) if word.value == "in" => {
                 expecting = Expecting::CasePattern;
@@ -99,13 +103,20 @@ pub fn parse(text: &[u8]) -> Line {
             (Token::Word(word), Expecting::LoopHeader) if word.value == "do" => {
                 expecting = Expecting::Command;
             }
+            (Token::Word(word), Expecting::LoopHeader) => {
+                if let Some(header) = line.loops.last_mut() {
+                    header.push(word);
+                }
+            }
             (_, Expecting::LoopHeader | Expecting::CaseSubject | Expecting::CasePattern) => {}
             (Token::Word(word), _) if !command.words.is_empty() => command.words.push(word),
             (Token::Word(word), _) => match str::from_utf8(&text[word.span.clone()]) {
-                Ok("for") => expecting = Expecting::LoopHeader,
+                Ok("for") => {
+                    line.loops.push(Vec::new());
+                    expecting = Expecting::LoopHeader;
+                }
                 Ok("case") => expecting = Expecting::CaseSubject,
-                Ok("while" | "until") => line.has_open_loop = true,
-                Ok(written) if written == "esac" || KEYWORDS.contains(&written) => {}
+                Ok(written) if KEYWORDS.contains(&written) => {}
                 _ if is_assignment(&text[word.span.clone()]) => command.assignments.push(word),
                 _ => command.words.push(word),
             },
@@ -122,24 +133,26 @@ pub fn parse(text: &[u8]) -> Line {
         }
     }
     line.finish(&mut command, &mut folders);
-    line.substitutions = tokens.substitutions;
-    line.has_here_document = tokens.has_here_document;
     line
 }
 
 impl Line {
-    fn finish(&mut self, command: &mut SimpleCommand, folders: &mut [Option<PathBuf>]) {
+    fn finish(&mut self, command: &mut SimpleCommand, folders: &mut [Vec<Word>]) {
         let mut command = std::mem::take(command);
-        let Some(folder) = folders.last_mut() else {
+        let Some(cds) = folders.last_mut() else {
             return;
         };
         if command == SimpleCommand::default() {
             return;
         }
-        command.folder.clone_from(folder);
+        command.cds.clone_from(cds);
         if command.program() == Some("cd") {
-            let to = command.words[1..].last().filter(|word| word.is_literal);
-            *folder = folder.take().zip(to).map(|(from, to)| from.join(&to.value));
+            let home = || Word {
+                value: "~".into(),
+                span: 0..0,
+                is_literal: false,
+            };
+            cds.push(command.words[1..].last().cloned().unwrap_or_else(home));
         }
         self.commands.push(command);
     }
@@ -162,7 +175,7 @@ mod tests {
             format!("{}{mark}", word.value.display())
         };
         let show = |command: &SimpleCommand| {
-            let folder = command.folder.clone().unwrap_or("?".into());
+            let folder = command.folder().unwrap_or("?".into());
             let words = Vec::from_iter(command.words.iter().map(word));
             format!("{}:{}", folder.display(), words.join(","))
         };
@@ -184,11 +197,6 @@ mod tests {
             commands(text),
             [":fc,`test -f 'a' || echo ./`a?,$(x \")\")?,${A:-a b}?,*.f?,~/a?,$*"]
         );
-        let inside = parse(text.as_bytes()).substitutions.into_iter();
-        assert_eq!(
-            Vec::from_iter(inside.map(|span| &text[span])),
-            ["test -f 'a' || echo ./", "x \")\""]
-        );
     }
 
     #[test]
@@ -204,6 +212,9 @@ mod tests {
         let text =
             "for f in a b; do if t; then x; else y; fi; done; case $a in (a|b) p;; *) q; esac; r";
         assert_eq!(commands(text), [":t", ":x", ":y", ":p", ":q", ":r"]);
+        let header = &parse(text.as_bytes()).loops[0];
+        let words = header.iter().map(|word| &word.value);
+        assert_eq!(Vec::from_iter(words), ["f", "in", "a", "b"]);
     }
 
     #[test]
@@ -213,7 +224,6 @@ mod tests {
         let line = parse(text.as_bytes());
         let outputs = line.commands[0].outputs.iter().map(|word| &word.value);
         assert_eq!(Vec::from_iter(outputs), ["a.f", "log"]);
-        assert!(line.has_here_document);
     }
 
     #[test]

@@ -220,9 +220,9 @@ fn a_cycle_and_an_old_make_are_reported() {
         "[[ $1 = --version ]] && echo GNU Make 3.81 || echo \"ran $*\"",
     );
     run(&space, "all")
-        .ok()
-        .says("GNU Make 4 or later")
-        .says("ran all\n");
+        .exits(2)
+        .says("GNU Make 4.2 or later")
+        .lacks("ran all");
 }
 
 #[test]

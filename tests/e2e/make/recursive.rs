@@ -99,6 +99,12 @@ fn automake_with_libtool_builds_in_parallel_and_passes_distcheck() {
     space.edit("lib/c.f90", "= 1", "= 5");
     run(&space, "-C out -j8").ok();
     assert_eq!(space.output("out/prog"), "7");
+    // The recipe of distdir gives a sub-make's variables hundreds of possible values.
+    let log = space
+        .sh("FORTMOD_LOG=debug fortmod make -C out distdir")
+        .ok();
+    let dry_runs = log.output.matches("inert_make: running").count();
+    assert!((1..100).contains(&dry_runs), "{dry_runs}");
     run(&space, "-C out -j8 distcheck")
         .ok()
         .says("archives ready for distribution");

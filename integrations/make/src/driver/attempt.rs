@@ -1,16 +1,16 @@
 //! Compares what one start of Make really compiled with what was planned.
 
 use crate::{
+    answers::Answers,
     history::modified,
     plan::{Gate, Plan, sources::Sources},
     session::{Compiled, Outcome},
     survey::{Survey, TargetId},
 };
-use fortmod_scanner::Diagnostic;
+use fortmod_scanner::{Diagnostic, Result};
 use std::{
     collections::{BTreeSet, HashSet},
     path::{Path, PathBuf},
-    process::ExitStatus,
 };
 
 /// All that one start of Make is based on.
@@ -18,6 +18,9 @@ pub struct Attempt {
     pub survey: Survey,
     pub sources: Sources,
     pub plan: Plan,
+    pub answers: Answers,
+    /// The date at which Make got its rules.
+    pub started: Option<i64>,
 }
 
 impl Attempt {
@@ -92,14 +95,15 @@ impl Attempt {
         })
     }
 
-    /// Whether this plan orders a target in a way that has not been `tried`, and that target is stale.
-    pub fn has_news(&self, tried: &HashSet<(PathBuf, PathBuf)>) -> bool {
+    /// The stale targets that this plan orders in a way that has not been `tried`.
+    pub fn stale_by_new_order(&self, tried: &HashSet<(PathBuf, PathBuf)>) -> Vec<PathBuf> {
         let targets = &self.survey.targets;
         self.plan
             .added
             .keys()
             .filter(|id| !targets[**id].is_spare)
-            .any(|id| {
+            .copied()
+            .filter(|id| {
                 self.plan.gates_of(*id).any(|gate| {
                     let is_new = |after: TargetId| {
                         !tried.contains(&(targets[*id].name.clone(), targets[after].name.clone()))
@@ -109,6 +113,8 @@ impl Attempt {
                         && modified(&gate.file) > modified(&self.survey.path(*id))
                 })
             })
+            .map(|id| targets[id].name.clone())
+            .collect()
     }
 
     /// The targets whose compile lacked a file that some other recipe has made since.
@@ -127,11 +133,13 @@ impl Attempt {
             .collect()
     }
 
-    /// The objects that are older than a module which changed after `started` without Make's knowing.
+    /// The objects that are older than a module which changed during the build without Make's knowing.
     /// A sub-make that the dry run could not follow does that.
-    pub fn overtaken(&self, stamps: &Path, started: Option<i64>) -> Vec<PathBuf> {
+    pub fn overtaken(&self, stamps: &Path) -> Vec<PathBuf> {
         let is_new = |gate: &Gate| {
-            gate.after.is_none() && gate.file.starts_with(stamps) && modified(&gate.file) >= started
+            gate.after.is_none()
+                && gate.file.starts_with(stamps)
+                && modified(&gate.file) >= self.started
         };
         let new = BTreeSet::from_iter(
             (0..self.plan.gates.len()).filter(|index| is_new(&self.plan.gates[*index])),
@@ -150,25 +158,28 @@ impl Attempt {
         overtaken
     }
 
-    /// Warnings about what this run could not take care of. `started` is the date of its start.
-    pub fn shortcomings(
-        &self,
-        journal: &[Compiled],
-        started: Option<i64>,
-        status: ExitStatus,
-    ) -> Vec<Diagnostic> {
-        let mut warnings = Vec::new();
-        if let Some(failure) = self
-            .survey
-            .failure
-            .as_ref()
-            .filter(|_| status.success() && !journal.is_empty())
-        {
-            let message = format!(
-                "the dry run failed, so some sources may have been built in the Makefile's own order: {failure}"
-            );
-            warnings.push(Diagnostic::warning(message).help("`make -n -B` shows the cause"));
-        }
+    /// Fails if Make has compiled a source with modules that the dry run had no way to find. Later
+    /// builds would leave its object stale.
+    pub fn check_that_it_knows(&self, journal: &[Compiled]) -> Result<()> {
+        let ids = self.survey.ids();
+        let is_unknown = |compiled: &&Compiled| {
+            let is_listed = |id: &TargetId| self.survey.targets[*id].recipe.is_some();
+            !ids.get(&*compiled.target).is_some_and(is_listed)
+                && compiled.sources.iter().any(|usage| usage.has_modules())
+        };
+        let Some((gap, compiled)) = self.survey.gap().zip(journal.iter().find(is_unknown)) else {
+            return Ok(());
+        };
+        let message = format!(
+            "cannot keep `{}` up to date, as its rule cannot be learnt: {gap}",
+            compiled.target.display()
+        );
+        Err(Diagnostic::unable(message)
+            .help("list the sources by name or by `$(wildcard)`, or use plain `make`"))
+    }
+
+    /// A warning, if some objects were built without the compile step.
+    pub fn compiles_not_caught(&self, journal: &[Compiled]) -> Option<Diagnostic> {
         let seen: HashSet<_> = journal.iter().map(|compiled| &compiled.target).collect();
         let own = self
             .sources
@@ -180,19 +191,14 @@ impl Attempt {
             let target = &self.survey.targets[*id];
             !seen.contains(&target.name)
                 && target.name.extension().is_none_or(|end| end != "mod")
-                && modified(&self.survey.path(*id)) > started
+                && modified(&self.survey.path(*id)) > self.started
         });
-        if let Some(first) = passed_by.first() {
-            let others = match passed_by.len() - 1 {
-                0 => " was".to_owned(),
-                count => format!(" and {count} other targets were"),
-            };
-            let message = format!(
-                "`{}`{others} built without fortmod's compile step",
-                self.survey.targets[*first].name.display()
-            );
-            warnings.push(Diagnostic::warning(message).help("devices get no modules of their own there; use the path that `fortmod wrapper FC` prints as the compiler"));
-        }
-        warnings
+        let first = self.survey.targets[*passed_by.first()?].name.display();
+        let others = match passed_by.len() - 1 {
+            0 => " was".to_owned(),
+            count => format!(" and {count} other targets were"),
+        };
+        let message = format!("`{first}`{others} built without fortmod's compile step");
+        Some(Diagnostic::warning(message).help("devices get no modules of their own there; use the path that `fortmod wrapper FC` prints as the compiler"))
     }
 }

@@ -7,6 +7,7 @@ use super::{
     writers::Writers,
 };
 use crate::{
+    history::History,
     stamps,
     state::State,
     survey::{Survey, TargetId},
@@ -19,7 +20,10 @@ use std::{
 
 pub struct Planner<'a> {
     survey: &'a Survey,
+    history: &'a History,
     state: &'a State,
+    /// The targets whose recipes may start a Make that writes modules of which nothing is known.
+    opaque: BTreeSet<TargetId>,
     pub writers: Writers<'a>,
     /// The targets that have a recipe, by their absolute paths.
     made: HashMap<PathBuf, TargetId>,
@@ -33,10 +37,18 @@ impl<'a> Planner<'a> {
         survey: &'a Survey,
         sources: &'a Sources,
         needs: &[Need],
+        history: &'a History,
         state: &'a State,
     ) -> Result<Self> {
+        let opaque = survey.recipes().filter(|(id, recipe)| {
+            let target = &survey.targets[*id];
+            !target.is_spare
+                && (recipe.hides_a_sub_make() || (recipe.runs_script && target.is_phony))
+        });
         let mut planner = Self {
             survey,
+            history,
+            opaque: opaque.map(|(id, _)| id).collect(),
             state,
             writers: Writers::new(survey, &sources.all),
             made: survey
@@ -49,6 +61,7 @@ impl<'a> Planner<'a> {
         needs.iter().try_for_each(|need| planner.add_need(need))?;
         planner.add_missing_includes(sources);
         planner.add_unknown_sources(sources);
+        planner.keep_order_of_unknown_sub_makes(sources);
         planner.add_contested_modules(needs);
         Ok(planner)
     }
@@ -74,13 +87,7 @@ impl<'a> Planner<'a> {
         let is_module = !user.usage.includes.contains(file);
         let watched = match writer {
             _ if !is_module => file.clone(),
-            // Its contents go back and forth between the sources that write it.
-            Some(writer)
-                if self.writers.rivals(writer, file).next().is_some()
-                    && !self.survey.targets[writer.target].is_phony =>
-            {
-                self.survey.path(writer.target)
-            }
+            Some(writer) if self.has_no_stamp(writer, file) => self.survey.path(writer.target),
             _ => {
                 let usage = &writer.unwrap_or(user).usage;
                 let stamp = stamps::path(self.state, usage, file);
@@ -93,10 +100,21 @@ impl<'a> Planner<'a> {
         let rebuilds = !is_module || user.certainty != Certainty::Doubted;
         let is_sure =
             |source: &Source| source.certainty == Certainty::Scanned && !source.is_in_sub_make;
+        let watched =
+            (rebuilds && !self.survey.targets[user.target].is_by_product).then_some(watched);
+        if is_module && after.is_none() {
+            let earlier = self.opaque.range(..user.target);
+            self.edges.extend(earlier.map(|id| Edge {
+                user: user.target,
+                after: Some(*id),
+                file: watched.clone(),
+                reason: Reason::Precaution,
+            }));
+        }
         self.edges.push(Edge {
             user: user.target,
             after,
-            file: (rebuilds && !self.survey.targets[user.target].is_by_product).then_some(watched),
+            file: watched,
             reason: match is_sure(user) && writer.is_none_or(is_sure) {
                 true => Reason::Reads(file.clone()),
                 false => Reason::MayRead,
@@ -108,6 +126,47 @@ impl<'a> Planner<'a> {
             self.wait_for_movers(user, writer, file);
         }
         Ok(())
+    }
+
+    /// Whether only the date of its object shows that `module` may have changed. That is so if its
+    /// contents go back and forth between two sources, or if the compile step has not seen its writer.
+    fn has_no_stamp(&self, writer: &Source, module: &Path) -> bool {
+        let target = &self.survey.targets[writer.target];
+        let is_unseen =
+            self.survey.hides_its_compile(writer.target) && self.history.of(&target.name).is_none();
+        !target.is_phony && (is_unseen || self.writers.rivals(writer, module).next().is_some())
+    }
+
+    /// Whether it reads a module that no source is known to write. `is_missed` tells of each such file.
+    fn reads_unwritten(&self, user: &Source, is_missed: impl Fn(&str) -> bool) -> bool {
+        user.usage.reads.iter().any(|(file, read)| {
+            !read.is_intrinsic && self.writers.for_user(user, file).is_none() && is_missed(file)
+        })
+    }
+
+    /// A Make that the dry run could not follow may read any module, and write any that no known
+    /// source does. So it keeps the place that it has in a serial build.
+    fn keep_order_of_unknown_sub_makes(&mut self, sources: &Sources) {
+        if self.opaque.is_empty() {
+            return;
+        }
+        let (mut writers, mut users) = (self.opaque.clone(), BTreeSet::new());
+        for source in &sources.all {
+            writers.extend((!source.usage.writes.is_empty()).then_some(source.target));
+            users.extend(
+                self.reads_unwritten(source, |_| true)
+                    .then_some(source.target),
+            );
+        }
+        for user in users {
+            let earlier = Vec::from_iter(self.opaque.range(..user).copied());
+            earlier.into_iter().for_each(|id| self.wait(user, id));
+        }
+        for (user, recipe) in self.survey.recipes() {
+            if self.opaque.contains(&user) && recipe.hides_a_sub_make() {
+                writers.range(..user).for_each(|id| self.wait(user, *id));
+            }
+        }
     }
 
     /// The module reaches its user only when some recipe has copied it.
@@ -156,14 +215,8 @@ impl<'a> Planner<'a> {
     /// A source that is still to be generated may provide any module that is missing, and one of
     /// which nothing is known may use any module.
     fn add_unknown_sources(&mut self, sources: &Sources) {
-        let is_unwritten = |user: &Source| {
-            let mut reads = user.usage.reads.iter();
-            reads.any(|(file, read)| {
-                !read.is_intrinsic
-                    && self.writers.for_user(user, file).is_none()
-                    && user.usage.find(file).is_none()
-            })
-        };
+        let is_unwritten =
+            |user: &Source| self.reads_unwritten(user, |file| user.usage.find(file).is_none());
         let doubtful = sources
             .all
             .iter()

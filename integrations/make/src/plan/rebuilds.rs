@@ -69,6 +69,13 @@ impl<'a> Rebuilds<'a> {
             if !source.usage.writes.is_disjoint(missing) {
                 self.force(source.target, format_args!("one of its modules is missing"));
             }
+            let is_guess = self.sources.with_guessed_flags.contains(&source.target);
+            if is_guess && self.survey.path(source.target).exists() {
+                self.force(
+                    source.target,
+                    format_args!("only a compile shows its flags"),
+                );
+            }
             match self.built(source.target) {
                 Built::ByTheStep(entry) => {
                     if let Some(lost) = entry.lost_files(state).next() {

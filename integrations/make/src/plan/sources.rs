@@ -16,6 +16,7 @@ use fortmod_scanner::{
     Diagnostic, Options, Result,
     modules::graph::{ScopeId, Unit},
     paths,
+    toolchain::family::is_fortran_source,
 };
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -47,10 +48,12 @@ pub struct Sources {
     pub all: Vec<Source>,
     /// The targets that compile a source of which nothing can be known before it has been made.
     pub unknown: BTreeSet<TargetId>,
+    /// The targets whose compile gets words from the shell, and has not been seen to run.
+    pub with_guessed_flags: BTreeSet<TargetId>,
     /// For each file that recipes write and then compile, those recipes' targets.
     temporaries: BTreeMap<PathBuf, BTreeSet<TargetId>>,
-    /// The compilers that could not be understood.
-    pub warnings: Vec<Diagnostic>,
+    /// Why some compiles' commands could not be understood.
+    pub unreadable: Vec<Diagnostic>,
 }
 
 pub struct Reader<'a> {
@@ -173,21 +176,34 @@ impl<'a> Reader<'a> {
                 target: outer.unwrap_or(id),
                 is_in_sub_make: outer.is_some(),
             };
-            let mut guesses = survey
-                .hides_its_compile(id)
-                .then(|| self.guess_hidden(survey, id));
-            for command in &recipe.compiles {
+            let last = || history.of(&survey.targets[id].name);
+            let really_run = recipe.has_unknown_words.then(last).flatten();
+            let really_run = really_run
+                .map(|last| &last.commands)
+                .filter(|it| !it.is_empty());
+            let is_hidden = really_run.is_none() && survey.hides_its_compile(id);
+            if recipe.has_unknown_words && really_run.is_none() && !is_hidden && outer.is_none() {
+                self.sources.with_guessed_flags.insert(id);
+            }
+            let mut guesses = is_hidden.then(|| self.guess_hidden(survey, id));
+            for command in really_run.unwrap_or(&recipe.compiles) {
                 match self.add_command(survey, id, command, place) {
                     Ok(None) => {}
                     Ok(Some(more)) => guesses.get_or_insert_default().extend(more),
-                    Err(error) if outer.is_some() || survey.targets[id].is_spare => {
-                        tracing::debug!("{error}")
+                    // If the cause is still there when the compile is due, the compile step reports it.
+                    Err(error) => {
+                        tracing::debug!("{error}");
+                        if outer.is_none() && !survey.targets[id].is_spare {
+                            guesses
+                                .get_or_insert_default()
+                                .extend(self.guess_hidden(survey, id));
+                            self.sources.unreadable.push(error);
+                        }
                     }
-                    Err(error) => self.warn(error),
                 }
             }
             if let Some(guesses) = guesses {
-                self.add_guesses(place, guesses, history.of(&survey.targets[id].name));
+                self.add_guesses(place, guesses, last());
             }
             recipe
                 .sub_makes
@@ -195,19 +211,6 @@ impl<'a> Reader<'a> {
                 .try_for_each(|below| self.add_make(below, Some(place.target)))?;
         }
         Ok(())
-    }
-
-    fn warn(&mut self, error: Diagnostic) {
-        let warning = Diagnostic {
-            help: error.help,
-            ..Diagnostic::warning(format!(
-                "some sources are built in the Makefile's own order: {}",
-                error.message
-            ))
-        };
-        if !self.sources.warnings.contains(&warning) {
-            self.sources.warnings.push(warning);
-        }
     }
 
     /// None if each of its sources can be scanned. Otherwise, guesses at the others.
@@ -307,6 +310,7 @@ impl<'a> Reader<'a> {
                 .context(&invocation, &self.default_options)
                 .ok()?;
             let source = survey.path(*target.prerequisites.first()?);
+            is_fortran_source(&source).then_some(())?;
             templates::scan(&context, &source, &source)
         };
         Vec::from_iter(guess())

@@ -10,7 +10,7 @@ use crate::{
 use fortmod_probe::shell::program_name;
 use fortmod_scanner::{
     Layout, Result, environment::working_folder, files, modules::suffixes::is_module_file, paths,
-    words::starts_with,
+    toolchain::target::is_gpu_triple, words::starts_with,
 };
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -123,13 +123,28 @@ fn operands(words: &[OsString], operation: FileOperation) -> (Vec<&Path>, Option
     (named, destination)
 }
 
-/// The names in a folder that hold a device's name, which has a triple's two dashes at least.
+/// The names in a folder that hold a device's name: alone, or between a module's name and `.mod`.
 fn device_entries(folder: &Path) -> BTreeSet<String> {
     let names = fs::read_dir(folder).into_iter().flatten().flatten();
     let names = names.filter_map(|entry| entry.file_name().into_string().ok());
     names
-        .filter(|name| name.matches('-').count() >= 2)
+        .filter(|name| name.splitn(2, '.').any(starts_with_triple))
         .collect()
+}
+
+fn starts_with_triple(name: &str) -> bool {
+    let is_cpu = [
+        "x86_64-",
+        "aarch64-",
+        "ppc64",
+        "powerpc64",
+        "s390x-",
+        "riscv64-",
+        "loongarch64-",
+    ]
+    .iter()
+    .any(|processor| name.starts_with(processor));
+    (is_gpu_triple(name) || is_cpu) && name.matches('-').count() >= 2
 }
 
 /// Where the variants of the module file `host` may be, from its folder.

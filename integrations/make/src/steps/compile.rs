@@ -2,25 +2,46 @@
 
 use crate::{
     module_use::ModuleUse,
-    session::{Compiled, Fact, Outcome, Session, current_target},
+    recipe::is_compiler,
+    session::{COMPILERS, Compiled, Fact, Outcome, Session, current_target},
     stamps,
+    survey::CompilerCommand,
 };
-use fortmod_probe::call::{Call, CallReader};
+use fortmod_probe::{
+    Invocation,
+    call::{Call, CallReader},
+};
 use fortmod_scanner::{Diagnostic, Location, Options, Result, environment::working_folder, paths};
 use std::cell::LazyCell;
 
 /// Runs `compile`, which returns an exit status, unless a module that it reads is still to be made.
 pub fn around(call: &Call, options: &Options, compile: impl FnOnce() -> Result<u8>) -> Result<u8> {
+    let (folder, mut reader) = (working_folder()?, CallReader::default());
+    let invocation = reader.invocation(call, &folder, options);
+    let compilers = std::env::var_os(COMPILERS).unwrap_or_default();
+    if let Err(error) = &invocation
+        && is_compiler(&call.program, &compilers)
+    {
+        let help = error.help.iter().map(|help| format!("{help}. Or "));
+        let help = String::from_iter(help) + "use plain `make`, which needs to know no compiler";
+        return Err(error.clone().help(help));
+    }
     // Whatever defeats the scan is for the compiler to report.
-    let scanned = scan(call, options).inspect_err(|error| tracing::debug!("{error}"));
+    let scanned = invocation.and_then(|invocation| scan(&mut reader, &invocation, options));
+    let scanned = scanned.inspect_err(|error| tracing::debug!("{error}"));
     let (Some(session), Ok(sources)) = (Session::join(), scanned) else {
         return compile();
     };
     if sources.is_empty() {
         return compile();
     }
+    let words = (call.launcher.iter().chain([&call.program])).chain(&call.arguments);
     let mut entry = Compiled {
         target: current_target(),
+        command: CompilerCommand {
+            folder,
+            words: words.map(|word| word.clone().into()).collect(),
+        },
         sources,
         outcome: Outcome::Failed,
     };
@@ -52,9 +73,11 @@ pub fn around(call: &Call, options: &Options, compile: impl FnOnce() -> Result<u
     session.note(&entry).and(status)
 }
 
-fn scan(call: &Call, options: &Options) -> Result<Vec<ModuleUse>> {
-    let (folder, mut reader) = (working_folder()?, CallReader::default());
-    let invocation = reader.invocation(call, &folder, options)?;
+fn scan(
+    reader: &mut CallReader,
+    invocation: &Invocation,
+    options: &Options,
+) -> Result<Vec<ModuleUse>> {
     let mut sources = Vec::new();
     for (_, word) in invocation
         .sources()
@@ -62,8 +85,8 @@ fn scan(call: &Call, options: &Options) -> Result<Vec<ModuleUse>> {
         .filter(|_| invocation.analyses())
     {
         let (source, context) = (
-            paths::absolute(&folder, word),
-            reader.context(&invocation, options)?,
+            paths::absolute(&invocation.args.working_folder, word),
+            reader.context(invocation, options)?,
         );
         sources.push(ModuleUse::new(
             &context,

@@ -4,50 +4,72 @@ use super::{command, exec, prefix, quoted};
 use crate::{
     recipe::{
         FileOperation, StepPlace, find_compile, find_make, is_compiler_output, replace_spans,
+        runs_script,
     },
     rules::LINKS,
-    session::{COMPILERS, Session, current_target},
+    session::{self, COMPILERS, Session, current_target},
+    shells,
+    signals::{self, Signals},
     wrapper::write_script,
 };
-use fortmod_probe::shell::{self, Line, SimpleCommand, Word};
+use fortmod_probe::shell::{self, Line, Word};
 use fortmod_scanner::{Digest, Result, words};
 use std::{
     env,
     ffi::{OsStr, OsString},
-    ops::Range,
     os::unix::ffi::OsStrExt,
     path::PathBuf,
+    process::Command,
 };
 
 /// A line without these needs no shell, and Make would start its program directly.
 const SHELL_SYNTAX: &[u8] = b"#;\"*?[]&|<>(){}$`^~!";
-/// These may start a compiler or Make from a script, as may any program that is named by a path.
-const INTERPRETERS: &[&str] = &[
-    "sh", "bash", "csh", "tcsh", "ksh", "perl", "python", "python3", "xargs", "find",
-];
 /// The compilers that are caught inside a script.
 const USUAL_COMPILERS: &str = "gfortran flang flang-new amdflang ifx ifort nvfortran nagfor ftn f77 f95 mpif77 mpif90 mpifort mpiifx mpiifort h5fc h5pfc";
 
-/// `words` are the shell, its flags and the line. Replaces this process with what runs the line,
-/// unless all that the line does is a compile: then that command is returned.
-pub fn run(words: &[OsString]) -> Result<Vec<OsString>> {
+/// `words` are the shell, its flags and the line. If all that the line does is a compile, that
+/// command goes to `compile`. Returns the line's exit status.
+pub fn run(words: &[OsString], compile: impl FnOnce(&[OsString]) -> Result<u8>) -> Result<u8> {
     let (Some((text, shell)), Some(session)) = (words.split_last(), Session::join()) else {
         return Err(exec(command(words)));
     };
-    let text = without_links(text.as_bytes(), &session);
-    let line = shell::parse(&text);
+    let text = shells::with_original_shell(&without_links(text.as_bytes(), &session), &session);
+    let mut note = session::Line {
+        target: current_target(),
+        text: Digest::of(&text),
+        has_succeeded: false,
+    };
+    session.note(&note)?;
+    let status = match prepare(shell, &text, &session)? {
+        Prepared::Compile(words) => compile(&words)?,
+        Prepared::Command(mut command) => {
+            signals::exit_status(Signals::catch()?.run(&mut command, signals::wait)?)
+        }
+    };
+    note.has_succeeded = status == 0;
+    session.note(&note).map(|()| status)
+}
+
+enum Prepared {
+    Compile(Vec<OsString>),
+    Command(Box<Command>),
+}
+
+fn prepare(shell: &[OsString], text: &[u8], session: &Session) -> Result<Prepared> {
+    let line = shell::parse(text);
     let (target, compilers) = (current_target(), env::var_os(COMPILERS).unwrap_or_default());
     let (mut edits, mut script_needs) = (Vec::new(), Vec::new());
     for simple in &line.commands {
         let compile = find_compile(simple, &target, &compilers);
         let (step, word) = if let Some(StepPlace::Before(at)) = compile {
-            if at == 0 && needs_no_shell(&line, &text) {
-                return Ok(words::owned(&simple.words));
+            let has_usual_shell = shells::is_usual(shell.join(OsStr::new(" ")).as_bytes());
+            if at == 0 && has_usual_shell && needs_no_shell(&line, text) {
+                return Ok(Prepared::Compile(words::owned(&simple.words)));
             }
             ("compile", &simple.words[at])
         } else if let Some(word) = find_make(simple) {
             ("make", word)
-        } else if FileOperation::on_modules(simple, &text).is_some() {
+        } else if FileOperation::on_modules(simple, text).is_some() {
             ("carry", &simple.words[0])
         } else {
             if compile.is_some() || runs_script(simple) {
@@ -58,32 +80,38 @@ pub fn run(words: &[OsString]) -> Result<Vec<OsString>> {
             }
             continue;
         };
-        edits.push((before(word), prefix(step)?));
+        edits.push((word.span.start..word.span.start, prefix(step)?));
     }
-    // The shell's `echo` is not the program of that name.
-    let is_direct = edits.is_empty()
-        && shell.len() == 2
-        && shell[0] == "/bin/sh"
-        && needs_no_shell(&line, &text)
-        && which::which(&line.commands[0].words[0]).is_ok();
-    let mut command = match is_direct {
-        true => command(&words::owned(&line.commands[0].words)),
-        false => command(
-            &[
-                shell,
-                &[OsStr::from_bytes(&replace_spans(&text, edits)).into()],
-            ]
-            .concat(),
-        ),
+    let mut command = if edits.is_empty() {
+        as_make_would(shell, text)
+    } else {
+        through_shell(shell, &replace_spans(text, edits))
     };
     if !script_needs.is_empty() {
-        command.env("PATH", path_with_stand_ins(&session, &script_needs)?);
+        command.env("PATH", path_with_stand_ins(session, &script_needs)?);
     }
-    Err(exec(command))
+    Ok(Prepared::Command(command.into()))
 }
 
-pub(super) fn before(word: &Word) -> Range<usize> {
-    word.span.start..word.span.start
+fn through_shell(shell: &[OsString], text: &[u8]) -> Command {
+    let mut command = command(shell);
+    command.arg(OsStr::from_bytes(text));
+    command
+}
+
+/// Make starts a simple command without its default shell, whose `echo` is not the program of that name.
+pub(super) fn as_make_would(shell: &[OsString], text: &[u8]) -> Command {
+    let line = shell::parse(text);
+    let is_direct = shell.len() == 2
+        && shell[0] == "/bin/sh"
+        && (shell[1] == "-c" || shell[1] == "-ec")
+        && needs_no_shell(&line, text)
+        && which::which(&line.commands[0].words[0]).is_ok();
+    if is_direct {
+        command(&words::owned(&line.commands[0].words))
+    } else {
+        through_shell(shell, text)
+    }
 }
 
 /// Make before 4.3 shows the added prerequisites in `$^`.
@@ -113,14 +141,6 @@ fn needs_no_shell(line: &Line, text: &[u8]) -> bool {
         && !unquoted.any(|byte| SHELL_SYNTAX.contains(byte))
 }
 
-fn runs_script(command: &SimpleCommand) -> bool {
-    let is_path = |word: &Word| word.value.as_bytes().contains(&b'/');
-    command.words.first().is_some_and(is_path)
-        || command
-            .program()
-            .is_some_and(|name| INTERPRETERS.contains(&name))
-}
-
 /// PATH, after folders of scripts that hand a compiler or Make to the step in `steps`.
 ///
 /// Other lines do not get these, as Makefiles find installations by `which mpif90`. The scripts
@@ -130,10 +150,7 @@ fn path_with_stand_ins(session: &Session, steps: &[&str]) -> Result<OsString> {
     let mut folders: Vec<PathBuf> = env::split_paths(&path).collect();
     for step in steps {
         let start = prefix(step)?;
-        let folder = session
-            .state
-            .root
-            .join(format!("bin-{:.12}", Digest::of(&start)));
+        let folder = session.state.root.join(stand_ins_folder(step)?);
         if folders.contains(&folder) {
             continue;
         }
@@ -156,4 +173,18 @@ fn path_with_stand_ins(session: &Session, steps: &[&str]) -> Result<OsString> {
         folders.insert(0, folder);
     }
     Ok(env::join_paths(folders).unwrap_or(path))
+}
+
+fn stand_ins_folder(step: &str) -> Result<String> {
+    Ok(format!("bin-{:.12}", Digest::of(&prefix(step)?)))
+}
+
+/// PATH, on which `make` is the real one.
+pub(crate) fn path_without_stand_in() -> Result<OsString> {
+    let (path, own) = (
+        env::var_os("PATH").unwrap_or_default(),
+        stand_ins_folder("make")?,
+    );
+    let others = env::split_paths(&path).filter(|folder| !folder.ends_with(&own));
+    Ok(env::join_paths(others).unwrap_or(path))
 }

@@ -1,6 +1,16 @@
 //! Reads the rules that `make -p` prints.
 
-use std::collections::{BTreeSet, HashMap};
+use super::{inert::pattern, inheritance::ScopedVariable};
+use regex::bytes::Regex;
+use std::{collections::HashMap, ffi::OsString, os::unix::ffi::OsStringExt, sync::LazyLock};
+
+/// The starts of the lines that say where the variable on the next line comes from.
+const ORIGINS: [&str; 4] = [
+    "# makefile",
+    "# 'override'",
+    "# command line",
+    "# environment",
+];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Rule<'a> {
@@ -10,13 +20,18 @@ pub struct Rule<'a> {
     pub also_makes: Vec<&'a [u8]>,
     pub is_phony: bool,
     pub is_double_colon: bool,
+    /// Make removes it when it ends.
+    pub is_intermediate: bool,
+    /// The last line of its recipe starts with `-`.
+    pub ignores_last_error: bool,
 }
 
 #[derive(Default)]
 pub struct Database<'a> {
     /// With the prerequisites that implicit rules have added.
     pub rules: HashMap<&'a [u8], Rule<'a>>,
-    pub target_variables: BTreeSet<String>,
+    /// Those of patterns are in the order in which Make applies them.
+    pub variables: Vec<ScopedVariable>,
 }
 
 impl<'a> Database<'a> {
@@ -29,25 +44,26 @@ impl<'a> Database<'a> {
             let end = rest
                 .iter()
                 .position(|line| line.starts_with(next.as_bytes()));
-            rest[..end.unwrap_or(rest.len())].windows(2)
+            &rest[..end.unwrap_or(rest.len())]
         };
         let mut database = Self::default();
-        let mut last = &b""[..];
         let patterns = section("# Pattern-specific Variable Values", "# Directories");
-        for pair in patterns.chain(section("# Files", "# files hash-table stats")) {
-            let (line, next) = (pair[0], pair[1]);
-            if line.starts_with(b"# makefile") || line.starts_with(b"# 'override'") {
-                database.target_variables.extend(variable_name(next));
+        for entry in patterns.split(|line| line.is_empty()) {
+            if let [pattern, rest @ ..] = entry {
+                let variable = variable(rest, pattern.strip_suffix(b" :"));
+                database.variables.extend(variable);
+            }
+        }
+        let (files, mut last) = (section("# Files", "# files hash-table stats"), &b""[..]);
+        for at in 1..files.len() {
+            let (line, next) = (files[at - 1], files[at]);
+            if let Some(variable) = variable(&files[at - 1..], None) {
+                database.variables.push(variable);
             } else if next.starts_with(b"#  ") && !line.starts_with(b"#") {
                 // Only a rule is followed by the indented notes on a file.
                 last = database.add_rule(line);
-            } else if let Some(names) = line.strip_prefix(b"#  Also makes: ") {
-                database
-                    .rules
-                    .entry(last)
-                    .or_default()
-                    .also_makes
-                    .extend(names.split(|byte| *byte == b' '));
+            } else if let Some(rule) = database.rules.get_mut(last) {
+                rule.add_note(line, next);
             }
         }
         for name in database
@@ -80,14 +96,51 @@ impl<'a> Database<'a> {
     }
 }
 
-/// From `target: NAME += value`, or `# NAME := value`. Make's own variables start with a dot.
-fn variable_name(line: &[u8]) -> Option<String> {
-    let before = line.split(|byte| *byte == b'=').next()?;
-    let name = str::from_utf8(before.rsplit(|byte| *byte == b' ').nth(1)?).ok()?;
-    let is_plain = name
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-    (is_plain && !name.is_empty() && !name.starts_with('.')).then(|| name.into())
+impl<'a> Rule<'a> {
+    fn add_note(&mut self, line: &'a [u8], next: &[u8]) {
+        if let Some(names) = line.strip_prefix(b"#  Also makes: ") {
+            self.also_makes.extend(names.split(|byte| *byte == b' '));
+        }
+        self.is_intermediate |= line.starts_with(b"#  File is an intermediate");
+        if next.starts_with(b"\t") && !line.ends_with(b"\\") {
+            let mut prefix = next.iter().take_while(|byte| b"\t @+-".contains(byte));
+            self.ignores_last_error = prefix.any(|byte| *byte == b'-');
+        }
+    }
+}
+
+/// From lines that start with its origin, and go on with `target: NAME += value`. A pattern's
+/// variable has `#` in place of the target. Of Make's own, only those that choose the shell count.
+fn variable(lines: &[&[u8]], of_pattern: Option<&[u8]>) -> Option<ScopedVariable> {
+    static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+        let name = r"([\w-][\w.-]*|\.SHELLFLAGS)";
+        pattern(&format!(
+            r"^(?:#|(.*?):) (?:define {name}$|{name} ([:+]?)= (.*))"
+        ))
+    });
+    let [origin, first, rest @ ..] = lines else {
+        return None;
+    };
+    ORIGINS
+        .iter()
+        .find(|start| origin.starts_with(start.as_bytes()))?;
+    let found = ASSIGNMENT.captures(first)?;
+    let group = |index| found.get(index).map(|group| group.as_bytes());
+    let scope = of_pattern.or(group(1))?;
+    let is_of_value = |line: &&[u8]| match group(2) {
+        Some(_) => *line != b"endef",
+        None => !line.starts_with(b"#") && !line.starts_with(&[scope, b":"].concat()),
+    };
+    let more = rest.iter().copied().take_while(is_of_value);
+    let value = Vec::from_iter(group(5).into_iter().chain(more)).join(&b'\n');
+    Some(ScopedVariable {
+        scope: OsString::from_vec(scope.into()).into(),
+        name: String::from_utf8_lossy(group(2).or(group(3))?).into(),
+        value: OsString::from_vec(value).into(),
+        appends: group(4) == Some(b"+"),
+        is_private: memchr::memmem::find(origin, b" private (").is_some(),
+        is_exported: false,
+    })
 }
 
 #[cfg(test)]
@@ -96,16 +149,22 @@ mod tests {
 
     #[test]
     fn rules_and_target_variables_are_told_apart() {
-        let text = "# Pattern-specific Variable Values\n%.o :\n# makefile (from 'M', line 1)\n# G := 1\n\
+        let text = "# Pattern-specific Variable Values\n\n%.o :\n# makefile (from 'M', line 1)\n# G := 1\n\n\
             # Directories\n# Files\n# makefile (from 'M', line 2)\nb.o: F += -b=c\nb.o: b.f90 a.o | dir\n\
-            #  Implicit rule search has been done.\n# automatic\n# @ := b.o\n\tfc: x\n\n\
+            #  Implicit rule search has been done.\n# automatic\n# @ := b.o\n\tfc: x\n\t@-rm y\n\n\
             sub::\n#  Phony target\n\n.PHONY: sub\n#  File does not exist.\n";
         let database = Database::parse(&Vec::from_iter(text.lines().map(str::as_bytes)));
-        assert_eq!(Vec::from_iter(database.target_variables), ["F", "G"]);
+        let show = |it: &ScopedVariable| {
+            let (scope, value) = (it.scope.as_ref().display(), it.value.as_ref().display());
+            format!("{scope} {} {} {value}", it.name, it.appends)
+        };
+        let variables = Vec::from_iter(database.variables.iter().map(show));
+        assert_eq!(variables, ["%.o G false 1", "b.o F true -b=c"]);
         let (object, sub) = (&database.rules[&b"b.o"[..]], &database.rules[&b"sub"[..]]);
         assert_eq!(object.prerequisites, [&b"b.f90"[..], b"a.o"]);
         assert_eq!(object.order_only, [b"dir"]);
         assert!(sub.is_phony && sub.is_double_colon && !object.is_phony);
+        assert!(object.ignores_last_error && !sub.ignores_last_error);
         assert_eq!(database.rules.len(), 2);
     }
 }

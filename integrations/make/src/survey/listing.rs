@@ -1,7 +1,14 @@
 //! Reads what a dry run has printed: the lines of the recipes, each after a mark, then the rules.
 
-use super::{Survey, Target, TargetId, database::Database, dry_run::MARK, recipes};
-use fortmod_scanner::{modules::suffixes::is_module_file, paths};
+use super::{
+    Survey, Target, TargetId, Text,
+    database::{Database, Rule},
+    expansion::{UNKNOWN, is_unknown},
+    inert_make::{MARK, Outcome},
+    inheritance, recipes,
+};
+use crate::arguments::Arguments;
+use fortmod_scanner::{Digest, modules::suffixes::is_module_file};
 use std::{
     collections::{HashMap, HashSet},
     ffi::OsStr,
@@ -28,6 +35,25 @@ impl<'a> Targets<'a> {
         })
     }
 
+    fn add_line(
+        &mut self,
+        target: &'a [u8],
+        command: &[u8],
+        database: &Database<'a>,
+        reader: &recipes::Reader,
+    ) {
+        let none = Rule::default();
+        let rule = database.rules.get(target).unwrap_or(&none);
+        for name in [target].iter().chain(&rule.also_makes) {
+            let id = self.id(name);
+            let Target { name, recipe, .. } = &mut self.all[id];
+            let recipe = recipe.get_or_insert_default();
+            recipe.has_lines |= !command.is_empty();
+            recipe.line_that_may_fail = rule.ignores_last_error.then(|| Digest::of(command));
+            reader.add_line(command, name, &rule.prerequisites, recipe);
+        }
+    }
+
     /// Adds all that the recipes lead to. `names` grows as prerequisites are met.
     fn add_prerequisites(&mut self, database: &mut Database<'a>) {
         let mut next = 0;
@@ -38,6 +64,7 @@ impl<'a> Targets<'a> {
             let target = &mut self.all[next];
             [target.prerequisites, target.order_only] = lists;
             (target.is_phony, target.is_double_colon) = (rule.is_phony, rule.is_double_colon);
+            target.is_intermediate = rule.is_intermediate;
             next += 1;
         }
     }
@@ -59,56 +86,77 @@ impl<'a> Targets<'a> {
     }
 }
 
-pub fn read(listing: &[u8], survey: &mut Survey) {
-    let lines = Vec::from_iter(listing.split(|byte| *byte == b'\n'));
+pub fn read(outcome: &Outcome, arguments: &Arguments) -> Survey {
+    let lines = Vec::from_iter(outcome.listing.split(|byte| *byte == b'\n'));
     let is_banner = |line: &&[u8]| line.starts_with(b"# GNU Make ");
     let (printed, database) =
         lines.split_at(lines.iter().position(is_banner).unwrap_or(lines.len()));
     let mut database = Database::parse(database);
-    let has_one_shell = database.rules.contains_key(&b".ONESHELL"[..]);
-    let mut reader = recipes::Reader::new(&survey.folder);
-    let (mut targets, mut values, mut stem) = (Targets::default(), Vec::new(), &b""[..]);
-    for block in printed.chunk_by(|_, next| next.first() != Some(&(MARK as u8))) {
-        match block[0].strip_prefix(&[MARK as u8]).unwrap_or_default() {
-            [b'M', list @ ..] => {
-                let names = list
-                    .split(|byte| *byte == b' ')
-                    .filter(|name| !name.is_empty());
-                survey.makefiles = names
-                    .map(|name| paths::absolute(&survey.folder, OsStr::from_bytes(name)))
-                    .collect();
-            }
-            [b'C', list @ ..] => reader.compilers = OsStr::from_bytes(list).into(),
-            [b'S', text @ ..] => stem = text,
-            [b'V', assignment @ ..] => {
-                let mut parts = assignment.splitn(2, |byte| *byte == b'=');
-                let name = String::from_utf8_lossy(parts.next().unwrap_or_default());
-                values.push((name.into_owned(), parts.next().unwrap_or_default().to_vec()));
-            }
-            [b'T', name @ ..] if !name.is_empty() => {
-                // What follows the command is a message, of Make's or of the Makefile's.
-                let last = block[1..]
-                    .iter()
-                    .position(|line| !has_one_shell && !line.ends_with(b"\\"));
-                let command = block[1..last.map_or(block.len(), |at| at + 2)].join(&b'\n');
-                let others = database
-                    .rules
-                    .get(name)
-                    .map_or(&[][..], |rule| &rule.also_makes);
-                for name in [name].into_iter().chain(others.iter().copied()) {
-                    let id = targets.id(name);
-                    let Target { name, recipe, .. } = &mut targets.all[id];
-                    let recipe = recipe.get_or_insert_default();
-                    recipe.values.append(&mut values);
-                    recipe.stem = String::from_utf8_lossy(stem).into();
-                    reader.add_line(&command, name, recipe);
-                }
-            }
-            _ => {}
+    let blocks = printed.chunk_by(|_, next| next.first() != Some(&(MARK as u8)));
+    let blocks = Vec::from_iter(blocks.filter_map(|block| {
+        let (kind, text) = block[0].strip_prefix(&[MARK as u8])?.split_first()?;
+        Some((*kind, text, &block[1..]))
+    }));
+    let marked = |wanted: u8| {
+        let blocks = blocks.iter().filter(move |(kind, ..)| *kind == wanted);
+        blocks.map(|(_, text, _)| *text)
+    };
+    let value = |kind| {
+        marked(kind)
+            .next()
+            .map(|it| Text::from(OsStr::from_bytes(it).to_owned()))
+    };
+    let compilers = value(b'C').unwrap_or_default();
+    let reader = recipes::Reader {
+        folder: &arguments.folder,
+        compilers: compilers.as_ref(),
+        environment: &outcome.recipe_environment,
+    };
+    let (mut targets, has_one_shell) = (
+        Targets::default(),
+        database.rules.contains_key(&b".ONESHELL"[..]),
+    );
+    for (_, name, lines) in
+        (blocks.iter()).filter(|(kind, name, _)| *kind == b'T' && !name.is_empty())
+    {
+        targets.add_line(name, &command(lines, has_one_shell), &database, &reader);
+    }
+    // Those without a command would not be seen to have run.
+    let writes_files_unseen = marked(b'W').any(|target| !targets.ids.contains_key(target));
+
+    let mut goals = Vec::from_iter(arguments.goals.iter().map(|goal| goal.as_bytes()));
+    goals.extend(marked(b'G').filter(|_| arguments.goals.is_empty()));
+    for (name, variables) in inheritance::in_serial_build(&database, &goals) {
+        if let Some(id) = targets.ids.get(name) {
+            targets.all[*id].scoped_variables = variables;
         }
     }
     targets.add_prerequisites(&mut database);
     targets.mark_by_products();
-    survey.targets = targets.all;
-    survey.target_variables = database.target_variables.into_iter().collect();
+    for variable in &mut database.variables {
+        variable.complete_from(&outcome.assignments);
+    }
+    let unanswered = outcome.calls.iter().find(|call| call.answer.is_none());
+    let error = marked(b'E').next().map(String::from_utf8_lossy);
+    Survey {
+        folder: arguments.folder.clone(),
+        named_makefiles: arguments.makefiles.clone(),
+        makefiles: outcome.makefiles.clone(),
+        scoped_variables: database.variables,
+        shell: value(b'H').zip(value(b'F')),
+        compilers,
+        has_default_goal: arguments.goals.is_empty(),
+        failure: error.map(String::from).or(outcome.failure.clone()),
+        unanswered: unanswered.map(|call| call.command.clone()),
+        has_unknown_names: targets.all.iter().any(|target| is_unknown(&target.name)),
+        writes_files_unseen,
+        targets: targets.all,
+    }
+}
+
+/// The command at the start of `lines`. What follows is a message of Make's, or the inert shell's.
+fn command(lines: &[&[u8]], has_one_shell: bool) -> Vec<u8> {
+    let lines = lines.strip_suffix(&[UNKNOWN.as_bytes()]).unwrap_or(lines);
+    let last = (lines.iter()).position(|line| !has_one_shell && !line.ends_with(b"\\"));
+    lines[..last.map_or(lines.len(), |at| at + 1)].join(&b'\n')
 }

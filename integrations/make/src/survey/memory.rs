@@ -1,10 +1,11 @@
 //! Keeps a survey for as long as another dry run would give the same.
 //!
-//! That cannot be known for sure, as a Makefile may ask the shell anything. A survey that has
+//! That cannot be known for sure, as a `$(wildcard)` may look for anything. A survey that has
 //! become wrong shows when a compile runs that it does not list.
 
 use super::{Survey, is_depfile};
 use crate::{
+    answers::Answers,
     arguments::{Arguments, MAKEFILE_NAMES},
     state::State,
 };
@@ -21,7 +22,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The starts of names of variables that differ between shells or runs, and steer no build.
 const INCIDENTAL_VARIABLES: &str =
     "FORTMOD_ MFLAGS MAKE_TERM OLDPWD PWD SHLVL SSH_ TERM TMUX WINDOW XDG_SESSION";
@@ -30,6 +31,7 @@ const OTHER_SOURCES: &[&str] = &["c", "cc", "cpp", "cxx", "cu", "fypp"];
 
 pub struct Memory {
     path: PathBuf,
+    state: State,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,6 +45,7 @@ impl Memory {
         let name = format!("survey-{:.12}.json", Digest::of_value(arguments));
         Self {
             path: state.file(&arguments.folder, name),
+            state: state.clone(),
         }
     }
 
@@ -51,16 +54,17 @@ impl Memory {
         self.path.with_extension("scans.json")
     }
 
-    pub fn load(&self) -> Option<Survey> {
+    pub fn load(&self, answers: &Answers) -> Option<Survey> {
         let known: Remembered<Survey> = files::load_state(&self.path, VERSION)?;
-        (known.circumstances == circumstances(&known.survey)).then_some(known.survey)
+        (known.circumstances == circumstances(&known.survey, answers, &self.state))
+            .then_some(known.survey)
     }
 
-    pub fn save(&self, survey: &Survey) -> Result<()> {
+    pub fn save(&self, survey: &Survey, answers: &Answers) -> Result<()> {
         if survey.failure.is_some() {
             return files::remove(&self.path);
         }
-        let circumstances = circumstances(survey);
+        let circumstances = circumstances(survey, answers, &self.state);
         files::save_state(
             &self.path,
             VERSION,
@@ -79,8 +83,13 @@ fn is_source(path: &Path) -> bool {
             .any(|end| path.extension().is_some_and(|own| own == *end))
 }
 
-/// The makefiles, the environment, and the names of the sources that a wildcard could find.
-fn circumstances(survey: &Survey) -> Digest {
+/// The makefiles, what the shell told them, the environment, and the names of the sources that a
+/// wildcard could find.
+fn circumstances(survey: &Survey, answers: &Answers, state: &State) -> Digest {
+    let below = survey.with_sub_makes().into_iter().skip(1);
+    let below = BTreeSet::from_iter(below.map(|make| (&make.folder, &make.named_makefiles)));
+    let answers_below = (below.into_iter())
+        .map(|(folder, makefiles)| Answers::remembered(state, folder, makefiles));
     let (mut makefiles, mut folders) = (BTreeSet::new(), BTreeSet::new());
     for make in survey.with_sub_makes() {
         makefiles.extend(&make.makefiles);
@@ -124,6 +133,8 @@ fn circumstances(survey: &Survey) -> Digest {
     let program = env::current_exe().ok().and_then(|path| Stamp::of(&path));
     Digest::of_value(&(
         program,
+        answers,
+        Vec::from_iter(answers_below),
         Vec::from_iter(stamps),
         Vec::from_iter(listings),
         variables,

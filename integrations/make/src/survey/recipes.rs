@@ -1,105 +1,154 @@
 //! Takes from the lines of a dry run what ordering needs to know.
 
-use super::{CompilerCommand, Recipe, Text};
-use crate::recipe::{FileOperation, find_compile};
-use fortmod_probe::{
-    process,
-    shell::{self, SimpleCommand, Word},
+use super::{
+    CompilerCommand, MakeCall, Recipe, Text,
+    expansion::{Environment, Expanded, Expander, UNKNOWN, is_unknown},
 };
-use fortmod_scanner::words::{self, starts_with};
+use crate::recipe::{FileOperation, find_compile, find_make, is_compiler, runs_script};
+use fortmod_probe::{
+    call::Call,
+    shell::{self, SimpleCommand, is_assignment},
+};
+use fortmod_scanner::words::starts_with;
 use std::{
-    collections::HashMap,
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-    process::Command,
+    path::Path,
 };
 
 /// Linux allows 128 KiB. Make starts a simple command without a shell, so its line may be longer.
 const LONGEST_ARGUMENT: usize = 100_000;
+/// The options of compilers whose value is often the next word.
+const TAKE_A_VALUE: [&str; 6] = ["-o", "-I", "-J", "-D", "-module", "-MF"];
 
-pub struct Reader {
-    folder: PathBuf,
+pub struct Reader<'a> {
+    pub folder: &'a Path,
     /// The programs in FC and similar variables.
-    pub compilers: OsString,
-    /// What the shell made of a word, by its folder and its script.
-    expansions: HashMap<(PathBuf, Vec<u8>), Vec<OsString>>,
+    pub compilers: &'a OsStr,
+    pub environment: &'a Environment,
 }
 
-impl Reader {
-    pub fn new(folder: &Path) -> Self {
-        Self {
-            folder: folder.into(),
-            compilers: OsString::new(),
-            expansions: HashMap::new(),
-        }
-    }
-
-    pub fn add_line(&mut self, text: &[u8], target: &Path, recipe: &mut Recipe) {
+impl Reader<'_> {
+    /// `inputs` are the prerequisites of `target`.
+    pub fn add_line(&self, text: &[u8], target: &Path, inputs: &[&[u8]], recipe: &mut Recipe) {
         recipe.has_huge_line |= text.len() > LONGEST_ARGUMENT;
-        let mut assignments = Vec::new();
-        for command in shell::parse(text).commands {
-            if command.words.is_empty() {
-                for word in command.assignments.iter().filter(|word| word.is_literal) {
-                    assignments.extend([&text[word.span.clone()], b";"].concat());
-                }
-            } else if let Some(operation) = FileOperation::on_modules(&command, text) {
+        let line = &shell::parse(text);
+        let expander = Expander {
+            text,
+            line,
+            folder: self.folder,
+            environment: self.environment,
+        };
+        for command in line.commands.iter().filter(|it| !it.words.is_empty()) {
+            if let Some(operation) = FileOperation::on_modules(command, text) {
                 recipe.moves_modules |= operation != FileOperation::Remove;
                 recipe.removes_any_module |= operation == FileOperation::Remove
                     && command
                         .words
                         .iter()
                         .any(|word| word.value.as_bytes().ends_with(b"*.mod"));
-            } else if find_compile(&command, target, &self.compilers).is_none() {
+            } else if find_compile(command, target, self.compilers).is_some() {
+                let commands = expander.commands(command);
+                // Without a loop, these are the branches of a condition.
+                recipe.has_unknown_words |= commands.len() > 1 && line.loops.is_empty();
+                for command in commands {
+                    add_compile(command, self.compilers, inputs, recipe);
+                }
+            } else {
                 recipe.has_other_commands |= !command.outputs.is_empty()
                     || !matches!(
                         command.program(),
                         Some("echo" | "printf" | "mkdir" | "cd" | "rm")
                     );
+                recipe.runs_script |= runs_script(command);
+                let program = &command.words[0].value;
+                recipe.has_line_of_unknown_length |= !is_unknown(program)
+                    && !is_compiler(program, self.compilers)
+                    && command.words.iter().any(|word| is_unknown(&word.value));
                 recipe
                     .preprocessor_flags
-                    .extend(preprocessor_flags(&command));
-            } else if let Some(folder) = &command.folder {
-                let mut words = words::owned(&command.assignments);
-                for word in &command.words {
-                    words.extend(self.expand(word, text, &assignments, folder));
+                    .extend(preprocessor_flags(command));
+                if let Some(make) = find_make(command) {
+                    for command in expander.commands(command) {
+                        add_make_call(command, &make.value, recipe);
+                    }
                 }
-                recipe.compiles.push(CompilerCommand {
-                    folder: folder.clone(),
-                    words: words.into_iter().map(Text::from).collect(),
-                });
             }
         }
     }
+}
 
-    /// Asks the shell about a word such as `*.f90` or `` `nf-config --fflags` ``.
-    fn expand(
-        &mut self,
-        word: &Word,
-        text: &[u8],
-        assignments: &[u8],
-        folder: &Path,
-    ) -> Vec<OsString> {
-        if word.is_literal {
-            return vec![word.value.clone()];
+/// Leaves out the words that are not known, and the command if its compiler or folder is not. A
+/// program that only may be a compiler counts as not known, as asking it would run it.
+fn add_compile(
+    Expanded { folder, words }: Expanded,
+    compilers: &OsStr,
+    inputs: &[&[u8]],
+    recipe: &mut Recipe,
+) {
+    let has_compiler = Call::split(&words)
+        .is_some_and(|call| !is_unknown(&call.program) && is_compiler(&call.program, compilers));
+    if !has_compiler || is_unknown(&folder) {
+        recipe.has_unknown_words = true;
+        return;
+    }
+    let mut known: Vec<Text> = Vec::new();
+    for word in words {
+        if !is_unknown(&word) {
+            known.push(word.into());
+        } else if let Some(source) = prerequisite_behind(&word, inputs) {
+            known.push(source.into());
+        } else {
+            known.pop_if(|last| TAKE_A_VALUE.iter().any(|option| last.as_ref() == *option));
+            recipe.has_unknown_words = true;
         }
-        let script = [assignments, b"printf '%s\\0' ", &text[word.span.clone()]].concat();
-        let known = self.expansions.entry((self.folder.join(folder), script));
-        let words = known.or_insert_with_key(|(folder, script)| {
-            let mut shell = Command::new("/bin/sh");
-            shell
-                .arg("-c")
-                .arg(OsStr::from_bytes(script))
-                .current_dir(folder);
-            let output = process::capture(&mut shell)
-                .map(|output| output.stdout)
-                .unwrap_or_default();
-            let words = output
-                .split(|byte| *byte == 0)
-                .filter(|word| !word.is_empty());
-            words::owned(words.map(OsStr::from_bytes))
-        });
-        words.clone()
+    }
+    recipe.compiles.push(CompilerCommand {
+        folder,
+        words: known,
+    });
+}
+
+/// Automake lets the shell look for a source: `` `test -f a.f90 || echo ../`a.f90 ``.
+fn prerequisite_behind(word: &OsStr, inputs: &[&[u8]]) -> Option<OsString> {
+    let name = word.as_bytes().strip_prefix(UNKNOWN.as_bytes())?;
+    let name = Path::new(OsStr::from_bytes(name));
+    let mut inputs = inputs.iter().map(|input| OsStr::from_bytes(input));
+    let is_it = |input: &&OsStr| name.extension().is_some() && Path::new(input).ends_with(name);
+    inputs.find(is_it).map(OsString::from)
+}
+
+fn add_make_call(Expanded { folder, mut words }: Expanded, make: &OsStr, recipe: &mut Recipe) {
+    let is_variable = |word: &OsString| is_assignment(word.as_bytes());
+    let start = words.iter().position(|word| word == make);
+    let is_known =
+        !is_unknown(&folder) && words.iter().all(|it| !is_unknown(it) || is_variable(it));
+    let Some(start) = start.filter(|_| is_known) else {
+        recipe.has_unknown_sub_make = true;
+        return;
+    };
+    let arguments = words.split_off(start + 1);
+    words.retain(is_variable);
+    let call = MakeCall {
+        folder,
+        variables: words,
+        arguments,
+    };
+    // Shell code may give a variable hundreds of values that are known in part. One stands for all.
+    let is_partly_known = |call: &MakeCall| call.words().any(is_unknown);
+    let is_like = |other: &MakeCall| {
+        let others = other.words().filter(|word| !is_variable(word));
+        other.folder == call.folder
+            && (is_partly_known(other) || is_partly_known(&call))
+            && others.eq(call.words().filter(|word| !is_variable(word)))
+    };
+    if recipe.make_calls.contains(&call) {
+        return;
+    }
+    if recipe.make_calls.iter().any(is_like) {
+        recipe.has_unknown_sub_make = true;
+    } else {
+        recipe.make_calls.push(call);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Splits a line of shell into words and operators, by the rules of POSIX.
 
 use super::Word;
-use std::{ffi::OsString, ops::Range, os::unix::ffi::OsStringExt};
+use std::{ffi::OsString, os::unix::ffi::OsStringExt};
 
 pub enum Token {
     Word(Word),
@@ -18,8 +18,7 @@ pub enum Token {
 pub struct Tokens<'a> {
     text: &'a [u8],
     at: usize,
-    pub substitutions: Vec<Range<usize>>,
-    pub has_here_document: bool,
+    has_here_document: bool,
 }
 
 impl<'a> Tokens<'a> {
@@ -27,7 +26,6 @@ impl<'a> Tokens<'a> {
         Self {
             text,
             at: 0,
-            substitutions: Vec::new(),
             has_here_document: false,
         }
     }
@@ -119,7 +117,7 @@ impl<'a> Tokens<'a> {
             _ => return self.at += 1,
         };
         self.at += length;
-        let (start, mut closers) = (self.at, vec![closer]);
+        let mut closers = vec![closer];
         while let (Some(&awaited), [byte, after @ ..]) = (closers.last(), self.rest()) {
             match byte {
                 b'\\' => self.at += usize::from(!after.is_empty()),
@@ -135,12 +133,6 @@ impl<'a> Tokens<'a> {
                 _ => {}
             }
             self.at += 1;
-        }
-        let inside = &self.text[start..self.at];
-        // `${A:-$(b)}` runs a command too.
-        if closer != b'}' || inside.contains(&b'`') || inside.contains(&b'(') {
-            let end = self.at - usize::from(closers.is_empty());
-            self.substitutions.push(start..end);
         }
     }
 }

@@ -1,12 +1,16 @@
-//! Lets fortmod outlive Make by a moment when the build is interrupted, to note what was built.
+//! Lets fortmod outlive Make, or a recipe's line, by a moment when the build is interrupted, to note
+//! what was built.
 
 use fortmod_scanner::{Diagnostic, Result};
-use rustix::process::{Pid, Signal, kill_process};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::{
     io,
     os::unix::process::ExitStatusExt,
-    process::{Command, ExitStatus},
+    process::{Child, Command, ExitStatus},
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicI32, Ordering},
@@ -39,13 +43,13 @@ impl Signals {
                 caught.store(number, Ordering::SeqCst);
                 std::thread::sleep(BEFORE_PASSING_ON);
                 let signal = if number == SIGINT {
-                    Signal::INT
+                    Signal::SIGINT
                 } else {
-                    Signal::TERM
+                    Signal::SIGTERM
                 };
                 if let Some(id) = *child.lock().unwrap_or_else(PoisonError::into_inner) {
-                    // A Make that has just ended is no error.
-                    let _ = kill_process(id, signal);
+                    // A child that has just ended is no error.
+                    let _ = kill(id, signal);
                 }
             }
         };
@@ -57,17 +61,36 @@ impl Signals {
         self.caught.load(Ordering::SeqCst) != 0
     }
 
-    pub fn run(&self, command: &mut Command) -> io::Result<ExitStatus> {
+    /// Starts `command`, and passes signals on to it until `wait` returns.
+    pub fn run(
+        &self,
+        command: &mut Command,
+        wait: impl FnOnce(Child) -> Result<ExitStatus>,
+    ) -> Result<ExitStatus> {
         if self.has_caught() {
             return Ok(ExitStatus::from_raw(self.caught.load(Ordering::SeqCst)));
         }
         let set_child = |id| *self.child.lock().unwrap_or_else(PoisonError::into_inner) = id;
-        let mut child = command.spawn()?;
-        set_child(Some(Pid::from_child(&child)));
-        let status = child.wait();
+        let child = spawn(command)?;
+        set_child(Some(id_of(&child)));
+        let status = wait(child);
         set_child(None);
         status
     }
+}
+
+pub fn spawn(command: &mut Command) -> Result<Child> {
+    let child = command.spawn();
+    child.map_err(Diagnostic::io("run", command.get_program().as_ref()))
+}
+
+pub fn wait(mut child: Child) -> Result<ExitStatus> {
+    let status = child.wait();
+    status.map_err(|cause| Diagnostic::unable(format!("cannot wait for a process: {cause}")))
+}
+
+pub fn id_of(child: &Child) -> Pid {
+    Pid::from_raw(child.id().cast_signed())
 }
 
 /// Dies of the signal that ended a child, so that a script around fortmod stops too.
