@@ -1,6 +1,6 @@
 //! What a source provides, requires and includes, on each target.
 //!
-//! `reader` takes each line through the stages: `preprocess`, then `free_form` or `fixed_form`,
+//! `reader` takes each line through the stages: `preprocess` or `fpp`, then `free_form` or `fixed_form`,
 //! which join lines into statements, then `nesting`, which follows the program units.
 //! `skim` runs ahead of them, over the lines that cannot matter.
 
@@ -13,6 +13,7 @@ pub(crate) mod exports;
 mod files;
 mod fixed_form;
 mod footprint;
+mod fpp;
 mod free_form;
 mod headers;
 mod include;
@@ -79,13 +80,15 @@ impl Scanner {
         let mut targets = Vec::new();
         let mut macros = Vec::new();
         for facts in &toolchain.targets {
-            let args = facts.complete(args)?.for_front_end()?;
+            let written = facts.complete(args)?;
+            let args = written.for_front_end()?;
             let mut options = Options::new(facts, &args);
-            let initial = macros::initial(&options, facts, &args);
             if options.dialect.has_if_directives {
-                options.symbols = Some(selection::initial_symbols(&initial));
+                // What `-Wp,` passes on reaches the preprocessor alone.
+                let defined = macros::initial(&options, facts, &written);
+                options.symbols = Some(selection::initial_symbols(&defined));
             }
-            macros.push(initial);
+            macros.push(macros::initial(&options, facts, &args));
             targets.push(options);
         }
         Ok(Self {

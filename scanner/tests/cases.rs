@@ -22,8 +22,17 @@ struct Expectation {
     artifacts: BTreeSet<String>,
 }
 
+const FAMILIES: [Family; 3] = [Family::Gfortran, Family::Flang, Family::Ifx];
+
+/// The file `flags.PROGRAM` stands in for `flags`, where a compiler spells them differently.
+fn flags_of(family: Family, folder: &Path) -> String {
+    fs::read_to_string(folder.join(format!("flags.{}", Compiler::of(family).program)))
+        .or_else(|_| fs::read_to_string(folder.join("flags")))
+        .unwrap_or_default()
+}
+
 fn predict(family: Family, folder: &Path) -> Expectation {
-    let flags = fs::read_to_string(folder.join("flags")).unwrap_or_default();
+    let flags = flags_of(family, folder);
     let scanner = common::scanner(
         family,
         folder,
@@ -64,7 +73,7 @@ fn every_expectation_holds() {
     let (cases, expected) = expectations();
     let mut checked = 0;
     for (case, by_compiler) in &expected {
-        for family in common::BOTH {
+        for family in FAMILIES {
             // Where the compiler rejects the case, the scan only has to finish.
             let predicted = predict(family, &cases.join(case));
             if let Some(expectation) = by_compiler.get(Compiler::of(family).program) {
@@ -91,7 +100,7 @@ fn files_under(root: &Path, folder: &Path) -> Files {
 }
 
 #[test]
-fn the_other_versions_read_and_write_what_the_scan_says() {
+fn the_other_versions_and_ifx_read_and_write_what_the_scan_says() {
     /// The cases that a version rejects although the usual one of its family accepts them.
     const REJECTED: &[(&str, &str)] = &[("omp-sentinel-simd", "flang-new-19")];
     let (cases, expected) = expectations();
@@ -103,13 +112,13 @@ fn the_other_versions_read_and_write_what_the_scan_says() {
             "before.f90".into(),
             fs::read(cases.join("deps.f90")).unwrap(),
         ));
-        let flags = fs::read_to_string(folder.join("flags")).unwrap_or_default();
-        let flags: Vec<_> = flags.split_whitespace().collect();
         let accepts = |family: &Family| by_compiler.contains_key(Compiler::of(*family).program);
-        (common::BOTH.into_iter().filter(accepts))
-            .flat_map(|family| Compiler::versions(family).skip(1))
+        (FAMILIES.into_iter().filter(accepts))
+            .flat_map(|family| Compiler::versions(family).skip(usize::from(family != Family::Ifx)))
             .filter(|compiler| !REJECTED.contains(&(case.as_str(), compiler.program)))
             .filter_map(|compiler| {
+                let flags = flags_of(compiler.family, &folder);
+                let flags: Vec<_> = flags.split_whitespace().collect();
                 let fault = compare(compiler, &files, &flags).fault()?;
                 Some(format!("* {case} [{}]: {fault}", compiler.program))
             })

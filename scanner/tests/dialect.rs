@@ -31,7 +31,7 @@ fn decode(line: &str) -> String {
     let mut line = bytes.iter().fold(line.to_string(), |line, (name, byte)| {
         line.replace(name, byte)
     });
-    for column in [70, 71, 72, 73, 80, 133] {
+    for column in [70, 71, 72, 73, 79, 80, 133] {
         if let Some((before, after)) = line.split_once(&format!("<{column}>")) {
             line = format!("{before:0$}{after}", column - 1);
         }
@@ -120,4 +120,9 @@ fn smod_files() {
 #[test]
 fn lfortran() {
     check("lfortran");
+}
+
+#[test]
+fn ifx() {
+    check("ifx");
 }

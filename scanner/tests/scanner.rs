@@ -293,10 +293,10 @@ fn includes_in_branches_that_are_off_are_named() {
 fn only_intel_selects_text_by_directives() {
     let free = "!DIR$ IF DEFINED (mpi)\nuse a\n  !dec$ elseif (LEVEL > 1)\nuse b\n\
         include 'absent.inc'\n!DIR$ ELSE\n!$ use c\n!DIR$ ENDIF\nuse d";
-    let fixed = "      use\ncDEC$ IF DEFINED(MPI)\n     & a\n*DEC$ ELSE\n     & b\nCDEC$ END IF";
+    let fixed = "cDEC$ IF DEFINED(MPI)\n      use a\n*DEC$ ELSE\n      use b\nCDEC$ END IF";
     for (name, flags, text, expected) in [
         ("m.f90", "-DMPI", free, "ad"),
-        ("m.F90", "-DMPI", &free.replace("mpi", "MPI"), "ad"),
+        ("m.F90", "-DMPI", free, "ad"),
         ("m.f90", "-DLEVEL=2", free, "bd"),
         ("m.f90", "-qopenmp", free, "cd"),
         ("m.f", "-DMPI", fixed, "a"),

@@ -13,6 +13,7 @@ const PIECES: &[&str] = &[
     "!", "! c\n", "!$ ", "!$omp ", "'", "\"", "(", "(", ")", ")", ",", "/*", "*/", "\\", "10 ", "2h'; ", "x", "x = 1",
     "use ", "us", "e ", "a", "b", "\nuse c\n", "use d", "end", "en", "d", "end do", "\nend\n", "entry e",
     "\ncontains\n", "\nsubroutine s(p)\n", "\ninterface\n", "\nend interface\n", "include 'i.h'", "procedure",
+    "inc", "lude ", "'i.h'", "\n!dir$ if (A == 1)\n", "\n!ms$ else\n", "\n!dec$ endif\n", "\n!dir$ freeform\n",
     "\ntype t\n", "type(t) ", "real ", "p(f(1))", "private ", "\n#if 0\n", "\n#ifdef A\n", "\n#else\n", "\n#endif\n",
     "A", "B", "F", "F(", "G(", "lower", "__COUNTER__", "                                                            ",
 ];
@@ -43,13 +44,18 @@ fn a_scan_with_shortcuts_equals_one_without() {
     let rounds =
         std::env::var("FORTMOD_SHORTCUT_ROUNDS").map_or(5000, |count| count.parse().unwrap());
     let root = Path::new("/nowhere");
-    for family in [Family::Gfortran, Family::Flang, Family::Ifx] {
+    for (family, flag) in [
+        (Family::Gfortran, "-fopenmp"),
+        (Family::Gfortran, "-fdec-include"),
+        (Family::Flang, "-fopenmp"),
+        (Family::Ifx, "-fopenmp"),
+    ] {
         let scanner = || {
             common::scanner_for(
                 family,
                 vec![common::documented_facts(family)],
                 root,
-                &["-fopenmp"],
+                &[flag],
             )
         };
         let (quick, thorough) = (scanner(), scanner().without_shortcuts());

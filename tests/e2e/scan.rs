@@ -41,7 +41,7 @@ fn every_case_holds_through_the_command_line() {
     for (case, compilers) in expected.as_object().unwrap() {
         for (compiler, expected) in compilers.as_object().unwrap() {
             let scan = format!(
-                "cd {case} && fortmod scan case.* ../deps.f90 --compiler {compiler} --format json -- $(cat flags 2>/dev/null)"
+                "cd {case} && fortmod scan case.* ../deps.f90 --compiler {compiler} --format json -- $(cat flags.{compiler} 2>/dev/null || cat flags 2>/dev/null)"
             );
             let found = &space.sh(&scan).ok().json()["sources"][0]["targets"]["host"];
             for field in ["requires", "includes", "artifacts"] {

@@ -20,6 +20,8 @@ pub enum Arithmetic {
     Flang,
     /// As `Flang`, but `1 && 2` is 0.
     FlangWithBitwiseLogic,
+    /// Intel's: 32 bits, no octal numbers, and an order of its own.
+    Fpp,
 }
 
 pub fn evaluate(text: &[u8], arithmetic: Arithmetic) -> Result<bool, Fault> {
@@ -107,10 +109,12 @@ impl Operator {
             Select => return (1, 1),
             Comma => (0, (0, 0)),
         };
-        if arithmetic == Arithmetic::C {
-            (c, c + 1)
-        } else {
-            flang
+        match (arithmetic, self) {
+            (Arithmetic::Flang | Arithmetic::FlangWithBitwiseLogic, _) => flang,
+            (Arithmetic::Fpp, Power) => (c, c),
+            (Arithmetic::Fpp, BitAnd | BitXor | BitOr) => (6, 7),
+            (Arithmetic::Fpp, Equivalent | Inequivalent) => (5, 6),
+            (Arithmetic::C | Arithmetic::Fpp, _) => (c, c + 1),
         }
     }
 }
@@ -134,13 +138,17 @@ impl Parser<'_> {
 
     /// In flang a true comparison is -1.
     fn truth(&self, holds: bool) -> Value {
-        (i64::from(holds)
-            * if self.arithmetic == Arithmetic::C {
-                1
-            } else {
-                -1
-            })
-        .into()
+        match self.arithmetic {
+            Arithmetic::C | Arithmetic::Fpp => i64::from(holds).into(),
+            Arithmetic::Flang | Arithmetic::FlangWithBitwiseLogic => (-i64::from(holds)).into(),
+        }
+    }
+
+    fn narrowed(&self, value: Value) -> Value {
+        if self.arithmetic == Arithmetic::Fpp {
+            return i64::from(value.bits as i32).into();
+        }
+        value
     }
 
     fn expression(&mut self, least: u8) -> Result<Value, Fault> {
@@ -183,7 +191,7 @@ impl Parser<'_> {
                 }
             } else {
                 let right = self.expression(right_least)?;
-                self.apply(operator, left, right)
+                self.narrowed(self.apply(operator, left, right))
             };
         }
         self.depth -= 1;
@@ -193,17 +201,22 @@ impl Parser<'_> {
     fn operand(&mut self) -> Result<Value, Fault> {
         self.rest = skip_blanks(self.rest);
         let (&first, rest) = self.rest.split_first().ok_or(Fault::Malformed)?;
+        let is_fpp = self.arithmetic == Arithmetic::Fpp;
         if is_word(first) {
             let word;
             (word, self.rest) = split_while(self.rest, is_word);
             return if first.is_ascii_digit() {
-                number(word)
+                number(word, !is_fpp).map(|value| self.narrowed(value))
             } else {
                 Ok(0.into())
             };
         } else if self.eat(".not.") {
-            let operand = self.expression(6)?;
+            let operand = self.expression(if is_fpp { UNARY } else { 6 })?;
             return Ok(self.truth(operand.bits == 0));
+        } else if self.eat(".true.") {
+            return Ok(self.truth(true));
+        } else if self.eat(".false.") {
+            return Ok(self.truth(false));
         }
         self.rest = rest;
         match first {
@@ -309,11 +322,11 @@ fn escaped_number(text: &[u8], radix: u32) -> (u8, &[u8]) {
     (digits_value(digits, radix) as u8, rest)
 }
 
-fn number(word: &[u8]) -> Result<Value, Fault> {
+fn number(word: &[u8], has_octal: bool) -> Result<Value, Fault> {
     let (radix, word) = match word {
         [b'0', b'x' | b'X', rest @ ..] => (16, rest),
         [b'0', b'b' | b'B', rest @ ..] => (2, rest),
-        [b'0', ..] => (8, word),
+        [b'0', ..] if has_octal => (8, word),
         _ => (10, word),
     };
     let (digits, suffix) = split_while(word, |byte| char::from(byte).is_digit(radix));

@@ -124,7 +124,7 @@ impl Reader<'_> {
             field: line.strip_prefix(b"&").unwrap_or(line),
         });
         if !card.is_continuation {
-            let width = self.field_width(line);
+            let width = self.field_width(line, &card);
             let is_beyond_margin = card.field.len().saturating_sub(code.len()) >= width;
             if matches!(code, [] | [b'!', ..]) || is_beyond_margin {
                 let has_label = line
@@ -144,10 +144,14 @@ impl Reader<'_> {
 
     /// flang has no margin in a line with a tab.
     #[inline]
-    fn field_width(&self, line: &[u8]) -> usize {
-        let length = self.options.language.fixed_length;
+    fn field_width(&self, line: &[u8], card: &Card) -> usize {
+        let length = self.fixed_length;
         if length == UNLIMITED || (self.is_integrated && has_tab_in_field(line, length)) {
             return UNLIMITED;
+        }
+        let before = &line[..line.len().saturating_sub(card.field.len())];
+        if self.options.language.narrow_tabs && before.contains(&b'\t') {
+            return length.saturating_sub(before.len());
         }
         length.saturating_sub(6)
     }
@@ -157,7 +161,7 @@ impl Reader<'_> {
             self.joiner.start = self.place;
             self.joiner.sentinel = sentinel;
         }
-        let width = self.field_width(line);
+        let width = self.field_width(line, &card);
         let field = &card.field[..card.field.len().min(width)];
         let padding = if width > 1000 { 0 } else { width - field.len() };
         self.cards.text.extend_from_slice(field);

@@ -23,9 +23,9 @@ impl Reader<'_> {
         }
     }
 
-    /// In flang, a macro at the start of a line can make it a comment or a directive.
+    /// A macro at the start of a line can make it a comment or a directive.
     pub fn comment_from_macro(&mut self, code: &[u8]) -> Result<Option<Vec<u8>>> {
-        let may_expand = self.is_integrated && !self.macros.is_empty();
+        let may_expand = self.expands_statements() && !self.macros.is_empty();
         if !may_expand || !self.macros.may_start_comment(code) {
             return Ok(None);
         }

@@ -43,6 +43,8 @@ pub struct Inclusions {
     pub read_once: Vec<usize>,
     /// The first step of `Search::angled` after the one that found the current file.
     pub next_step: usize,
+    /// The innermost file that an `include` line named, or else the source.
+    front_end_file: usize,
 }
 
 impl Inclusions {
@@ -127,7 +129,11 @@ impl Reader<'_> {
         }
         self.count_inclusion(file.text.len())?;
         self.before_macros_change()?;
-        let (place, form) = (self.place, self.kind.form);
+        let (place, form, margin) = (self.place, self.kind.form, self.fixed_length);
+        let front_end_file = self.inclusions.front_end_file;
+        if kind == IncludeKind::Line {
+            self.inclusions.front_end_file = index;
+        }
         self.inclusions.open.push(place);
         self.place.file = index;
         let outer = (
@@ -138,14 +144,18 @@ impl Reader<'_> {
             IncludeKind::Line if self.options.language.include_lines_share_macros => {
                 self.read_file(&file.text, true)
             }
-            IncludeKind::Line if self.is_integrated => self.read_with_own_macros(&file),
+            IncludeKind::Line if self.expands_statements() => self.read_with_own_macros(&file),
             IncludeKind::Line => self.read_file(&file.text, false),
             _ => self.read_header(&file),
         })?;
-        if self.kind.form != form {
-            self.end_statement()?;
-            self.kind.form = form;
+        // What fpp includes is part of the includer, for the front end.
+        if kind == IncludeKind::Line || !self.has_fpp() {
+            if self.kind.form != form {
+                self.end_statement()?;
+            }
+            (self.kind.form, self.fixed_length) = (form, margin);
         }
+        self.inclusions.front_end_file = front_end_file;
         self.inclusions.open.pop();
         (self.line_shift, self.inclusions.next_step) = outer;
         self.place = place;
@@ -161,7 +171,8 @@ impl Reader<'_> {
         })
     }
 
-    /// In flang, macros pass neither into nor out of a file that an `include` line names.
+    /// Macros pass neither into nor out of a file that an `include` line names. flang preprocesses
+    /// it on its own, and fpp never sees it.
     fn read_with_own_macros(&mut self, file: &Included) -> Result<()> {
         let mut inner = Macros::new(None, self.macros.words);
         for name in [
@@ -173,12 +184,14 @@ impl Reader<'_> {
             "__COUNTER__",
             "_CUDA",
         ] {
-            if let Some(definition) = self.macros.get(name.as_bytes()) {
+            if self.is_integrated
+                && let Some(definition) = self.macros.get(name.as_bytes())
+            {
                 inner.define(&[name.as_bytes(), b" ", &definition.body].concat());
             }
         }
         let outer = replace(&mut self.macros, inner);
-        self.read_file(&file.text, true)?;
+        self.read_file(&file.text, self.is_integrated)?;
         self.before_macros_change()?;
         self.joiner.expanded = self.joiner.text.len();
 
@@ -198,6 +211,7 @@ impl Reader<'_> {
         for (index, step) in steps.iter().enumerate() {
             let folder = match step {
                 Step::Includer => self.files[self.place.file].parent(),
+                Step::FrontEndFile => self.files[self.inclusions.front_end_file].parent(),
                 Step::Source => self.files[0].parent(),
                 Step::Folder(folder) => {
                     self.inclusions.used_search_path = true;

@@ -49,6 +49,10 @@ impl Joiner {
         self.quote.is_some() || self.hollerith_left > 0
     }
 
+    pub fn open_quote(&self) -> Option<u8> {
+        self.quote
+    }
+
     /// Gives the joined text, and starts afresh.
     pub fn take(&mut self) -> Vec<u8> {
         let fresh = Self {

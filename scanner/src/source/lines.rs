@@ -51,7 +51,7 @@ impl<'a> Lines<'a> {
             let block = Block::load(&self.rest[offset..]);
             let ends = block.equal(b'\n') & ((1 << STRIDE) - 1);
             let dollars = block.equal(b'$');
-            let sentinels = (dollars | block.equal(b'@')) >> 1 | dollars >> 4;
+            let sentinels = (dollars | block.equal(b'@')) >> 1 | dollars >> 3 | dollars >> 4;
             let marks = block.equal(b'*') | block.equal(b'!') | block.equal_letter(b'c');
             let stops = (ends << 1 | starts_line) & (!marks | sentinels) & ((1 << STRIDE) - 1);
             if stops != 0 {
@@ -153,7 +153,7 @@ impl ByteSet {
     }
 }
 
-/// Which bytes make up the names of macros. In flang, `$` and `@` count as letters.
+/// Which bytes make up the names of macros. `$` is a letter to flang and fpp, and `@` to flang.
 #[derive(Clone, Copy)]
 pub struct Words(&'static [Class; 256]);
 
@@ -166,14 +166,15 @@ enum Class {
 
 impl Words {
     pub fn of(preprocessor: Preprocessor) -> Self {
-        const fn classes(has_dollar: bool) -> [Class; 256] {
+        const fn classes(has_dollar: bool, has_at: bool) -> [Class; 256] {
             let mut table = [Class::Other; 256];
             let mut byte = 0u8;
             while byte < 128 {
                 table[byte as usize] = match byte {
                     b'0'..=b'9' => Class::Digit,
                     b'a'..=b'z' | b'A'..=b'Z' | b'_' => Class::Letter,
-                    b'$' | b'@' if has_dollar => Class::Letter,
+                    b'$' if has_dollar => Class::Letter,
+                    b'@' if has_at => Class::Letter,
                     _ => Class::Other,
                 };
                 byte += 1;
@@ -181,8 +182,9 @@ impl Words {
             table
         }
         match preprocessor {
-            Preprocessor::Integrated => Self(&const { classes(true) }),
-            _ => Self(&const { classes(false) }),
+            Preprocessor::Integrated => Self(&const { classes(true, true) }),
+            Preprocessor::Fpp => Self(&const { classes(true, false) }),
+            _ => Self(&const { classes(false, false) }),
         }
     }
 
@@ -199,10 +201,13 @@ impl Words {
     /// The bits of the bytes that can start a name.
     #[inline]
     pub fn letters(self, block: &Block) -> u64 {
-        match self.starts(b'$') {
-            true => block.letters() | block.equal(b'$') | block.equal(b'@'),
-            false => block.letters(),
+        let mut letters = block.letters();
+        for sign in [b'$', b'@'] {
+            if self.starts(sign) {
+                letters |= block.equal(sign);
+            }
         }
+        letters
     }
 
     /// The word that `text` starts with, and the rest.

@@ -3,7 +3,10 @@
 use super::selection::Symbols;
 use crate::{
     CompilerArgs, TargetFacts, paths,
-    toolchain::dialect::{DebugLines, Dialect, FileKind, Folder, Form, Switch},
+    toolchain::{
+        args::Argument,
+        dialect::{DebugLines, Dialect, FileKind, Folder, Form, Switch},
+    },
 };
 use std::path::{Path, PathBuf};
 
@@ -46,8 +49,12 @@ pub struct Language {
     pub accelerator_lines: bool,
     openacc_has_openmp_lines: bool,
     pub short_conditional_lines: bool,
+    pub narrow_tabs: bool,
     pub bitwise_logic: bool,
     ignores_preprocess_by_default: bool,
+    conditional_lines: Option<bool>,
+    pub macros_hold_comments: bool,
+    ignores_source_folder: bool,
     /// The compiler's major version. One that is not known counts as the newest.
     pub version: u32,
 }
@@ -55,6 +62,7 @@ pub struct Language {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
     Includer,
+    FrontEndFile,
     Source,
     Folder(PathBuf),
 }
@@ -78,14 +86,20 @@ impl Options {
             kept.flat_map(|folder| steps_of(*folder, facts, args))
                 .collect()
         };
+        let language = Language::new(facts, args);
+        let ignored: &[Folder] = if language.ignores_source_folder {
+            &[Folder::FrontEndFile, Folder::Source]
+        } else {
+            &[]
+        };
         let search = Search {
-            line: steps(dialect.include_line, &[]),
+            line: steps(dialect.include_line, ignored),
             quoted: steps(dialect.quoted_include, &[]),
             angled: steps(dialect.quoted_include, &[Folder::Includer]),
         };
         Self {
             dialect,
-            language: Language::new(facts, args),
+            language,
             search,
             intrinsic_folders,
             lists_module_uses: conventions.ancestor_writes_smod,
@@ -119,6 +133,7 @@ impl Options {
 fn steps_of(folder: Folder, facts: &TargetFacts, args: &CompilerArgs) -> Vec<Step> {
     let folders = match folder {
         Folder::Includer => return vec![Step::Includer],
+        Folder::FrontEndFile => return vec![Step::FrontEndFile],
         Folder::Source => return vec![Step::Source],
         Folder::Working => vec![args.working_folder.clone()],
         Folder::Named(options) => (args.arguments.iter())
@@ -171,17 +186,9 @@ impl Language {
         {
             language.apply(*switch, "");
         }
-        for argument in &args.arguments {
-            let written = [&argument.option, argument.text().unwrap_or_default()].concat();
-            let cluster = (dialect.clustered_options.iter())
-                .find_map(|option| Some((option, written.strip_prefix(option)?)));
-            let flags = match cluster {
-                Some((option, letters)) => {
-                    letters.chars().map(|c| format!("{option}{c}")).collect()
-                }
-                None => vec![written],
-            };
-            for written in flags.iter().filter(|_| argument.input().is_none()) {
+        let options = args.arguments.iter().filter(|a| a.input().is_none());
+        for argument in options {
+            for written in single_flags(dialect, argument) {
                 for (flag, switch) in dialect.switches {
                     if let Some(rest) = written.strip_prefix(flag) {
                         language.apply(*switch, rest);
@@ -225,6 +232,7 @@ impl Language {
             Switch::AcceleratorLines(on) => self.accelerator_lines = on,
             Switch::OpenAccHasOpenMpLines => self.openacc_has_openmp_lines = true,
             Switch::ShortConditionalLines => self.short_conditional_lines = true,
+            Switch::NarrowTabs => self.narrow_tabs = true,
             Switch::BitwiseLogic => self.bitwise_logic = true,
             Switch::IgnoresPreprocessByDefault => self.ignores_preprocess_by_default = true,
             Switch::PreprocessByDefault if self.ignores_preprocess_by_default => {}
@@ -236,17 +244,37 @@ impl Language {
             Switch::IncludeLinesShareMacros => self.include_lines_share_macros = true,
             Switch::Elifdef(on) => self.elifdef = on,
             Switch::UndefineFlagWins => self.undefine_flag_wins = true,
+            Switch::ConditionalLines(on) => self.conditional_lines = Some(on),
+            Switch::MacrosHoldComments(on) => self.macros_hold_comments = on,
+            Switch::IncludesBesideSource(on) => self.ignores_source_folder = !on,
         }
     }
 
     /// Whether lines that start with `!$` are code.
     pub fn has_openmp_lines(&self) -> bool {
-        self.openmp() || (self.openacc && self.openacc_has_openmp_lines)
+        self.conditional_lines
+            .unwrap_or(self.openmp() || (self.openacc && self.openacc_has_openmp_lines))
     }
 
     /// Whether `!$omp` directives count.
     pub fn openmp(&self) -> bool {
         self.openmp || self.openmp_simd
+    }
+}
+
+/// The flags that `argument` stands for, spelled as in `Dialect::switches`.
+fn single_flags(dialect: &Dialect, argument: &Argument) -> Vec<String> {
+    let (option, value) = (&argument.option, argument.text().unwrap_or_default());
+    if dialect.keyword_options.contains(&option.as_str()) {
+        let keywords = value.split(',').map(str::to_ascii_lowercase);
+        return keywords.map(|word| format!("{option} {word}")).collect();
+    }
+    let written = [option, value].concat();
+    let cluster = (dialect.clustered_options.iter())
+        .find_map(|option| Some((option, written.strip_prefix(option)?)));
+    match cluster {
+        Some((option, letters)) => letters.chars().map(|c| format!("{option}{c}")).collect(),
+        None => vec![written],
     }
 }
 

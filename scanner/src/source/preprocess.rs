@@ -69,9 +69,9 @@ impl Reader<'_> {
         }
     }
 
-    /// What follows `#`, if flang takes the line for a directive.
+    /// What follows `#`, if the line is a directive to a preprocessor that knows the source form.
     #[inline]
-    pub fn integrated_directive<'a>(&self, line: &'a [u8]) -> Option<&'a [u8]> {
+    pub fn indented_directive<'a>(&self, line: &'a [u8]) -> Option<&'a [u8]> {
         let directive = skip_blanks(line).strip_prefix(b"#")?;
         let is_continuation = self.kind.form == Form::Fixed && line.starts_with(b"     #");
         (!is_continuation).then_some(directive)
@@ -91,7 +91,11 @@ impl Reader<'_> {
         lines: &mut Lines,
         conditionals: &mut Conditionals,
     ) -> Result<()> {
-        let line = logical_line(directive, lines, self.options.dialect.preprocessor);
+        let line = if self.has_fpp() {
+            self.fpp_directive(directive, lines)
+        } else {
+            logical_line(directive, lines, self.options.dialect.preprocessor)
+        };
         let text = split_while(&line, |byte| matches!(byte, b' ' | b'\t' | SEAM)).1;
         self.note_directive(text);
         let (name, rest) = split_while(text, is_word);
@@ -100,7 +104,8 @@ impl Reader<'_> {
             return Ok(());
         };
         lower.copy_from_slice(name);
-        if self.is_integrated {
+        // fpp knows `#else` and `#ELSE`, but not `#Else`.
+        if self.is_integrated || (self.has_fpp() && !name.iter().any(u8::is_ascii_lowercase)) {
             lower.make_ascii_lowercase();
         }
         match (&*lower, conditionals.is_active()) {
@@ -142,7 +147,7 @@ impl Reader<'_> {
 
     /// A statement that may yet be continued gets the macros of the lines it was written on.
     pub fn before_macros_change(&mut self) -> Result<()> {
-        if self.is_integrated {
+        if self.expands_statements() {
             self.expand_joined()?;
         }
         Ok(())
@@ -162,10 +167,13 @@ impl Reader<'_> {
     fn condition(&mut self, text: &[u8]) -> Result<bool> {
         let mut expanded = Vec::with_capacity(text.len());
         self.expand(text, true, &mut expanded)?;
-        let arithmetic = match (self.is_integrated, self.options.language.bitwise_logic) {
-            (false, _) => Arithmetic::C,
-            (true, false) => Arithmetic::Flang,
-            (true, true) => Arithmetic::FlangWithBitwiseLogic,
+        let arithmetic = match self.options.dialect.preprocessor {
+            Preprocessor::Traditional | Preprocessor::Separate => Arithmetic::C,
+            Preprocessor::Integrated if self.options.language.bitwise_logic => {
+                Arithmetic::FlangWithBitwiseLogic
+            }
+            Preprocessor::Integrated => Arithmetic::Flang,
+            Preprocessor::Fpp => Arithmetic::Fpp,
         };
         match condition::evaluate(&expanded, arithmetic) {
             Ok(holds) => Ok(holds),
@@ -258,10 +266,9 @@ fn logical_line<'a>(
         out.extend_from_slice(&text[..comment.unwrap_or(text.len())]);
         let next = match comment {
             Some(at) => {
-                match preprocessor {
-                    Preprocessor::Traditional | Preprocessor::Separate => out.push(SEAM),
-                    // flang reads on within a name: `x/**/y` is the name `xy`.
-                    Preprocessor::Integrated => {}
+                // flang reads on within a name: `x/**/y` is the name `xy`.
+                if preprocessor != Preprocessor::Integrated {
+                    out.push(SEAM);
                 }
                 lines.after_c_comment(&rest[at + 2..])
             }

@@ -34,13 +34,16 @@ impl Quotes {
 
     /// Takes the bytes before the first name outside quotes, and counts them.
     pub fn before_word(&mut self, text: &[u8]) -> usize {
-        // To a traditional preprocessor, `1X` holds the name `X`.
-        let has_numbers = self.preprocessor != Preprocessor::Traditional;
         let words = Words::of(self.preprocessor);
         let mut in_number = false;
         let first = text.iter().position(|&byte| {
-            in_number =
-                has_numbers && (byte.is_ascii_digit() || (in_number && words.continues(byte)));
+            // `1X` holds the name `X` for a traditional preprocessor. For fpp, so does `1.0_X`.
+            let goes_on = match self.preprocessor {
+                Preprocessor::Traditional => false,
+                Preprocessor::Fpp => byte == b'_',
+                Preprocessor::Separate | Preprocessor::Integrated => words.continues(byte),
+            };
+            in_number = byte.is_ascii_digit() || (in_number && goes_on);
             !self.step(byte) && words.starts(byte) && !in_number
         });
         first.unwrap_or(text.len())

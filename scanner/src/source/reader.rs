@@ -41,8 +41,10 @@ pub struct Reader<'s> {
     pub target: usize,
     pub options: &'s Options,
     pub kind: FileKind,
-    /// Whether macros are expanded in joined statements, as opposed to lines.
+    /// Whether the preprocessor is part of the front end, as flang's is.
     pub is_integrated: bool,
+    /// The margin of fixed form, which a directive may move.
+    pub fixed_length: usize,
     /// The source, then its includes.
     pub files: Vec<Arc<Path>>,
     pub place: Place,
@@ -86,6 +88,7 @@ impl<'s> Reader<'s> {
             options,
             kind,
             is_integrated,
+            fixed_length: options.language.fixed_length,
             files: vec![source.into()],
             place: Place::default(),
             line_shift: 0,
@@ -102,7 +105,7 @@ impl<'s> Reader<'s> {
             joiner: Joiner::new(options),
             units: Units::new(options.lists_module_uses),
             records_exports: false,
-            skims: scanner.skims && !options.language.include_statements,
+            skims: scanner.skims,
             statement: Vec::new(),
             statements: None,
         }
@@ -136,7 +139,7 @@ impl<'s> Reader<'s> {
     }
 
     pub fn read_source(&mut self, text: &Text) -> Result<()> {
-        let has_separate_pass = self.kind.preprocessed && !self.is_integrated;
+        let has_separate_pass = self.kind.preprocessed && !self.expands_statements();
         self.is_one_line = text.ends_lines_with_return() && !has_separate_pass;
         self.read_file(text, self.kind.preprocessed)?;
         self.end_statement()
@@ -161,6 +164,17 @@ impl<'s> Reader<'s> {
         (scan, consulted)
     }
 
+    /// Whether macros are expanded in joined statements, as opposed to lines.
+    #[inline]
+    pub fn expands_statements(&self) -> bool {
+        self.is_integrated || (self.kind.preprocessed && self.has_fpp())
+    }
+
+    #[inline]
+    pub fn has_fpp(&self) -> bool {
+        self.options.dialect.preprocessor == Preprocessor::Fpp
+    }
+
     pub fn location(&self, place: Place) -> Location {
         Location {
             path: self.files[place.file].clone(),
@@ -170,7 +184,7 @@ impl<'s> Reader<'s> {
 
     /// Reads the file that `self.place` names.
     pub fn read_file(&mut self, text: &Text, preprocessed: bool) -> Result<()> {
-        let separate_pass = preprocessed && !self.is_integrated;
+        let separate_pass = preprocessed && !self.expands_statements();
         let bytes = text.bytes(separate_pass);
         let mut lines = Lines::new(&bytes);
         let mut conditionals = Conditionals::default();
@@ -191,9 +205,11 @@ impl<'s> Reader<'s> {
             self.place.line = lines.number;
             if separate_pass {
                 self.preprocess_line(line, &mut lines, &mut conditionals)?;
+            } else if preprocessed && self.has_fpp() {
+                self.fpp_line(line, &mut lines, &mut conditionals)?;
             } else if !self.is_integrated {
                 self.source_line(line, &mut lines)?;
-            } else if let Some(directive) = self.integrated_directive(line) {
+            } else if let Some(directive) = self.indented_directive(line) {
                 self.directive(directive, &mut lines, &mut conditionals)?;
             } else if conditionals.is_active() {
                 self.source_line(line, &mut lines)?;
@@ -207,7 +223,7 @@ impl<'s> Reader<'s> {
     /// Takes a first line of which gfortran reads less, as it counts the byte order mark as columns.
     fn marked_line(&mut self, mark_length: usize, lines: &mut Lines) -> Result<()> {
         let margin = match self.kind.form {
-            Form::Fixed => self.options.language.fixed_length,
+            Form::Fixed => self.fixed_length,
             Form::Free => self.options.language.free_length,
         };
         let line = lines.next().unwrap_or_default();
@@ -222,17 +238,22 @@ impl<'s> Reader<'s> {
         if self.recording.is_some() {
             self.record_line(line);
         }
-        match (line, self.kind.form) {
-            ([b'#', directive @ ..], _) => {
-                self.note_directive(directive);
-                Ok(())
-            }
-            _ if !self.is_selected() => {
-                self.unselected_line(line);
-                Ok(())
-            }
-            (_, Form::Fixed) => self.fixed_line(line),
-            (_, Form::Free) => self.free_line(line, lines),
+        // A front end skips the directives that no preprocessor took. Intel's does so in any column.
+        let skipped = if self.has_fpp() && !self.joiner.in_constant() {
+            self.indented_directive(line)
+        } else {
+            line.strip_prefix(b"#")
+        };
+        if let Some(directive) = skipped {
+            self.note_directive(directive);
+            return Ok(());
+        } else if self.selection.is_some() && !self.select(line, lines)? {
+            self.inactive_line(line);
+            return Ok(());
+        }
+        match self.kind.form {
+            Form::Fixed => self.fixed_line(line),
+            Form::Free => self.free_line(line, lines),
         }
     }
 
@@ -241,7 +262,7 @@ impl<'s> Reader<'s> {
     pub fn wants(&mut self, text: &[u8]) -> bool {
         !self.skims
             || self.units.interest().wants(text, true)
-            || (self.is_integrated && self.macros.occur_in(text))
+            || (self.expands_statements() && self.macros.occur_in(text))
     }
 
     pub fn expand(&mut self, text: &[u8], in_condition: bool, out: &mut Vec<u8>) -> Result<Ending> {
@@ -269,7 +290,7 @@ impl<'s> Reader<'s> {
     pub fn expand_joined(&mut self) -> Result<Option<bool>> {
         self.join_cards();
         let done = self.joiner.expanded;
-        if !self.is_integrated || !self.macros.occur_in(&self.joiner.text[done..]) {
+        if !self.expands_statements() || !self.macros.occur_in(&self.joiner.text[done..]) {
             return Ok(Some(false));
         }
         let written = self.joiner.text.split_off(done);
@@ -295,25 +316,32 @@ impl<'s> Reader<'s> {
         let may_include = self.joiner.expanded > 0 || self.options.language.include_statements;
         let (start, sentinel) = (self.joiner.start, self.joiner.sentinel);
         let text = self.joiner.take();
-        if may_include && let Some(name) = self.include_line(&text) {
-            let place = std::mem::replace(&mut self.place, start);
-            self.include(&name, IncludeKind::Line)?;
-            self.place = place;
-            return self.end_statement();
-        }
         if !self.skims || self.units.interest().wants(&text, true) || memchr(b';', &text).is_some()
         {
-            self.pass_on(&text, start, sentinel);
+            self.pass_on(&text, start, sentinel, may_include)?;
         }
         self.joiner.recycle(text);
         Ok(())
     }
 
-    fn pass_on(&mut self, mut text: &[u8], start: Place, sentinel: Option<&str>) {
+    fn pass_on(
+        &mut self,
+        mut text: &[u8],
+        start: Place,
+        sentinel: Option<&str>,
+        may_include: bool,
+    ) -> Result<()> {
         let blanks_removed = self.kind.form == Form::Fixed;
         let escapes = self.options.language.escaped_quotes;
         while !skip_blanks(text).is_empty() {
             text = next_statement(text, blanks_removed, escapes, &mut self.statement);
+            if may_include && let Some(name) = self.include_line(&self.statement) {
+                let place = std::mem::replace(&mut self.place, start);
+                self.include(&name, IncludeKind::Line)?;
+                self.place = place;
+                self.end_statement()?;
+                continue;
+            }
             let path = &self.files[start.file];
             let at = || Location {
                 path: path.clone(),
@@ -336,5 +364,6 @@ impl<'s> Reader<'s> {
                 self.units.take(&self.statement, &at);
             }
         }
+        Ok(())
     }
 }

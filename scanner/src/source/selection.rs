@@ -14,9 +14,11 @@ pub type Symbols = BTreeMap<Vec<u8>, i64>;
 
 /// The predefined macros and those of `-D` are symbols too. `#define` makes none.
 pub fn initial_symbols(macros: &Definitions) -> Symbols {
+    // Only plain digits count as a number here.
+    let value = |body: &[u8]| integer(body).unwrap_or(0).max(0);
     let symbols = macros.iter();
     symbols
-        .map(|(name, definition)| (name.to_ascii_lowercase(), integer(&definition.body)))
+        .map(|(name, definition)| (name.to_ascii_lowercase(), value(&definition.body)))
         .collect()
 }
 
@@ -40,63 +42,62 @@ impl Selection {
     }
 
     /// Obeys the text after a sentinel, if that is one of the directives of this kind.
+    /// The compiler ignores one with a syntax error, even in text that it leaves out.
     pub fn obey(&mut self, directive: &[u8]) {
-        let mut text = split_while(directive, |byte| byte != b'!')
-            .0
-            .to_ascii_lowercase();
+        let mut text = directive.to_ascii_lowercase();
         text.retain(|&byte| !is_blank(byte));
         let text = Cursor::new(&text);
         let symbols = &mut self.symbols;
         if let Some(condition) = text.after("if") {
-            let holds = self.conditionals.is_active() && evaluate(condition, symbols);
-            self.conditionals.open(holds);
-        } else if let Some(rest) = text.after("else") {
-            let holds = rest
-                .after("if")
-                .is_none_or(|condition| evaluate(condition, symbols));
-            self.conditionals.next_branch(holds);
-        } else if text.after("endif").is_some() {
+            if let Some(holds) = evaluate(condition, symbols) {
+                self.conditionals.open(holds);
+            }
+        } else if let Some(condition) = text.after("elseif") {
+            if let Some(holds) = evaluate(condition, symbols) {
+                self.conditionals.next_branch(holds);
+            }
+        } else if text.rest() == b"else" {
+            self.conditionals.next_branch(true);
+        } else if text.rest() == b"endif" {
             self.conditionals.close();
         } else if !self.conditionals.is_active() {
         } else if let Some(mut rest) = text.after("define")
             && let Some(name) = rest.name()
         {
-            symbols.insert(
-                name.into(),
-                rest.after("=").map_or(0, |value| integer(value.rest())),
-            );
+            let value = match rest.rest() {
+                [] => Some(1),
+                [b'=', value @ ..] => symbols.get(value).copied().or_else(|| integer(value)),
+                _ => None,
+            };
+            symbols.extend(value.map(|value| (name.into(), value)));
         } else if let Some(name) = text.after("undefine").and_then(Cursor::last_name) {
             symbols.remove(name.as_bytes());
         }
     }
 }
 
-fn integer(text: &[u8]) -> i64 {
-    String::from_utf8_lossy(text).parse().unwrap_or(0)
+fn integer(text: &[u8]) -> Option<i64> {
+    String::from_utf8_lossy(text).parse().ok()
 }
 
-/// Puts numbers for the symbols and the logical constants, and leaves the rest to `condition`.
-fn evaluate(mut text: Cursor, symbols: &Symbols) -> bool {
-    let mut numeric = Vec::new();
+/// Puts numbers for the symbols, and leaves the rest to `condition`. `None` after a syntax error.
+fn evaluate(mut text: Cursor, symbols: &Symbols) -> Option<bool> {
+    let mut numeric = b"(".to_vec();
     while let [first, rest @ ..] = text.rest() {
         let value = if let Some(mut after) = text.after("defined")
-            && let Some(mut inside) = after.group()
+            && let Some(inside) = after.group()
         {
             text = after;
-            // Anything but a name is what a preprocessor has put for a macro, which is defined.
-            i64::from(
-                inside
-                    .name()
-                    .is_none_or(|name| symbols.contains_key(name.as_bytes())),
-            )
-        } else if text.eat(".true.") {
-            1
-        } else if text.eat(".false.") {
-            0
+            // Under fpp, `-DA` turns `defined(A)` into `defined(1)`, which is such an error.
+            i64::from(symbols.contains_key(inside.last_name()?.as_bytes()))
         } else if is_name_byte(*first) {
             let (word, after) = split_while(text.rest(), is_name_byte);
             text = Cursor::new(after);
-            symbols.get(word).copied().unwrap_or_else(|| integer(word))
+            symbols
+                .get(word)
+                .copied()
+                .or_else(|| integer(word))
+                .unwrap_or(0)
         } else {
             let operator_rest = rest.iter().position(|&byte| *first == b'.' && byte == b'.');
             let (operator, after) = text.rest().split_at(operator_rest.map_or(1, |at| at + 2));
@@ -106,7 +107,8 @@ fn evaluate(mut text: Cursor, symbols: &Symbols) -> bool {
         };
         numeric.extend_from_slice(format!("({value})").as_bytes());
     }
-    condition::evaluate(&numeric, Arithmetic::C).unwrap_or(false)
+    numeric.push(b')');
+    condition::evaluate(&numeric, Arithmetic::C).ok()
 }
 
 #[cfg(test)]
@@ -128,7 +130,7 @@ mod tests {
 
     #[test]
     fn the_first_branch_that_holds_is_taken() {
-        let text = "$IF DEFINED (_WIN32);a;$ELSE IF defined(LINUX) ! why;b;$ELSE;c;$END IF;d";
+        let text = "$IF DEFINED (_WIN32);a;$ELSE IF defined(LINUX);b;$ELSE;c;$END IF;d";
         assert_eq!(selected(text), "bd");
         assert_eq!(
             selected("$if (0==1);$if (1==1);a;$else;b;$endif;$else;c;$endif"),
@@ -150,8 +152,6 @@ mod tests {
             ("(.NOT. DEFINED(x) .AND. linux /= 0)", true),
             ("(1.GT.2 .OR. unknown.NE.0)", false),
             ("(.TRUE. .NEQV. 1 < 2)", false),
-            ("DEFINED (1)", true),
-            ("(1 +", false),
         ] {
             assert_eq!(
                 selected(&format!("$IF {condition};a")) == "a",

@@ -1,11 +1,17 @@
 //! Lines that look like comments but that the compiler reads: conditional lines and directives.
 
 use super::{
-    lines::{is_blank, skip_blanks, split_while, strip_prefix_ignoring_case},
+    fixed_form::Card,
+    lines::{Lines, is_blank, skip_blanks, split_while, strip_prefix_ignoring_case},
+    options::UNLIMITED,
     reader::Reader,
     selection::Selection,
 };
 use crate::{Result, toolchain::dialect::Form};
+use std::mem::take;
+
+/// The most that the Fortran standard asks for. It keeps the look ahead of each line short.
+const MAX_CONTINUATIONS: usize = 255;
 
 impl Reader<'_> {
     /// What follows the sentinel of an active conditional line. `comment` follows the `!`.
@@ -44,42 +50,91 @@ impl Reader<'_> {
         self.selection.as_ref().is_none_or(Selection::is_active)
     }
 
-    /// Takes a line that `!DIR$ IF` leaves out, and that may be the directive which ends that.
-    pub fn unselected_line(&mut self, line: &[u8]) {
-        let comment = match (self.kind.form, line, skip_blanks(line)) {
-            (Form::Fixed, [b'c' | b'C' | b'*', comment @ ..], _) | (_, _, [b'!', comment @ ..]) => {
-                comment
+    /// Obeys `line` if it is one of the directives that select text. Says whether it is compiled.
+    pub fn select(&mut self, line: &[u8], lines: &Lines) -> Result<bool> {
+        // The compiler ignores a directive among the lines of a statement.
+        let in_statement = self.joiner.is_continued && self.joiner.sentinel.is_none();
+        if !in_statement && let Some(mut directive) = self.whole_directive(line, lines) {
+            if self.expands_statements() && self.macros.occur_in(&directive) {
+                self.expand(&take(&mut directive), false, &mut directive)?;
             }
-            _ => return self.inactive_line(line),
+            if let Some(selection) = &mut self.selection {
+                selection.obey(&directive);
+            }
+        }
+        Ok(self.is_selected())
+    }
+
+    /// What follows the sentinel of a directive that needs no flag, up to the margin or a comment.
+    fn directive_field<'a>(&self, line: &'a [u8]) -> Option<Card<'a>> {
+        let is_fixed = self.kind.form == Form::Fixed;
+        let margin = if is_fixed {
+            self.fixed_length
+        } else {
+            UNLIMITED
         };
-        if let Some((sentinel, rest)) = self.directive_sentinel(comment) {
-            self.select(sentinel, rest);
-        }
+        let line = &line[..line.len().min(margin)];
+        let comment = match (line, skip_blanks(line)) {
+            ([b'c' | b'C' | b'*', comment @ ..], _) if is_fixed => comment,
+            (_, [b'!', comment @ ..]) => comment,
+            _ => return None,
+        };
+        let mut sentinels = self.options.dialect.directive_sentinels.iter();
+        let rest = sentinels.find_map(|sentinel| strip_prefix_ignoring_case(comment, sentinel))?;
+        // `cdir$if` is a directive too, so a letter in column 6 is no continuation mark.
+        let is_mark = |byte: u8| !is_blank(byte) && !byte.is_ascii_alphabetic() && byte != b'0';
+        let is_continuation = is_fixed
+            && rest.len() + 5 == line.len()
+            && rest.first().is_some_and(|&byte| is_mark(byte));
+        let field = split_while(&rest[usize::from(is_continuation)..], |byte| byte != b'!').0;
+        Some(Card {
+            is_continuation,
+            field: field.trim_ascii(),
+        })
     }
 
-    fn select(&mut self, sentinel: &str, directive: &[u8]) {
-        if let Some(selection) = &mut self.selection
-            && sentinel.ends_with('$')
-        {
-            selection.obey(directive);
+    /// The directive that starts in `line`, with the lines that continue it.
+    fn whole_directive(&self, line: &[u8], lines: &Lines) -> Option<Vec<u8>> {
+        let first = self.directive_field(line)?;
+        if first.is_continuation {
+            return None;
         }
+        let mut text = first.field.to_vec();
+        let following = lines.clone().take(MAX_CONTINUATIONS);
+        for next in following.map_while(|line| self.directive_field(line)) {
+            if text.pop_if(|last| *last == b'&').is_none() && !next.is_continuation {
+                break;
+            }
+            text.extend_from_slice(next.field.strip_prefix(b"&").unwrap_or(next.field));
+        }
+        Some(text)
     }
 
-    /// Obeys the directives that change how the source is read. `rest` follows the sentinel.
+    /// Obeys the directives that change the source form or its margin. `rest` follows the sentinel.
     pub fn obey_directive(&mut self, sentinel: &str, rest: &[u8]) -> Result<()> {
-        self.select(sentinel, rest);
-        let form_directives = self.options.dialect.form_directives;
-        let Some((free, fixed)) = form_directives.filter(|_| sentinel.ends_with('$')) else {
+        let dialect = self.options.dialect;
+        let Some((free, fixed)) = dialect.form_directives else {
             return Ok(());
         };
-        let (word, rest) = split_while(skip_blanks(rest), |byte| !is_blank(byte) && byte != b'!');
-        let forms = [(free, Form::Free), (fixed, Form::Fixed)];
-        let named = forms
-            .iter()
-            .find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes()));
-        if let (Some((_, form)), [] | [b'!', ..]) = (named, skip_blanks(rest)) {
+        if !dialect.directive_sentinels.contains(&sentinel) {
+            return Ok(());
+        }
+        let mut text = split_while(rest, |byte| byte != b'!')
+            .0
+            .to_ascii_lowercase();
+        text.retain(|&byte| !is_blank(byte));
+        let text = String::from_utf8_lossy(&text);
+        if text == free || text == fixed {
             self.end_statement()?;
-            self.kind.form = *form;
+            self.kind.form = if text == free {
+                Form::Free
+            } else {
+                Form::Fixed
+            };
+        } else if let Some(word) = dialect.margin_directive
+            && let Some(Ok(margin)) = text.strip_prefix(word).map(str::parse)
+        {
+            self.fixed_length = margin;
         }
         Ok(())
     }

@@ -28,7 +28,10 @@ impl Skimmed {
 /// Whether a comment, after its first character, is sure to hold no sentinel.
 #[inline]
 pub fn is_plain(comment: &[u8]) -> bool {
-    !matches!(comment, [b'$' | b'@', ..] | [_, _, _, b'$', ..])
+    !matches!(
+        comment,
+        [b'$' | b'@', ..] | [_, _, b'$', ..] | [_, _, _, b'$', ..]
+    )
 }
 
 impl Reader<'_> {

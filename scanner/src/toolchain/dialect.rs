@@ -16,6 +16,8 @@ pub enum Preprocessor {
     Separate,
     /// Part of the front end: it expands joined statements, and obeys directives in every file.
     Integrated,
+    /// Intel's: a pass of its own that knows Fortran's comments, margin and continuation lines.
+    Fpp,
 }
 
 /// What a `D` in column 1 of fixed form starts.
@@ -66,10 +68,18 @@ pub enum Switch {
     OpenAccHasOpenMpLines,
     /// In fixed form the statement may follow `c$` and one blank, before column 7.
     ShortConditionalLines,
+    /// In fixed form a tab before the statement takes one column, not six.
+    NarrowTabs,
     /// In `#if`, `&&` is `&` and `||` is `|`.
     BitwiseLogic,
     /// `PreprocessByDefault` has no effect.
     IgnoresPreprocessByDefault,
+    /// Whether `!$` lines are code, whatever the flags for OpenMP say.
+    ConditionalLines(bool),
+    /// Whether a `!` comment in `#define` is part of the macro. Only for `Preprocessor::Fpp`.
+    MacrosHoldComments(bool),
+    /// Whether an `include` line looks in the folders of the source and its includes.
+    IncludesBesideSource(bool),
 }
 
 /// A place in which an include is looked for.
@@ -77,6 +87,9 @@ pub enum Switch {
 pub enum Folder {
     /// That of the file which holds the include. `#include <...>` skips it.
     Includer,
+    /// That of the innermost file that an `include` line named, or else of the source: a front end
+    /// that runs after the preprocessor knows nothing of `#include`.
+    FrontEndFile,
     /// That of the source being compiled.
     Source,
     Working,
@@ -98,10 +111,12 @@ pub struct Dialect {
     pub major_version_macro: Option<&'static str>,
     /// Further defaults, each for the versions before the one given.
     pub before_version: &'static [(u32, Switch)],
-    /// Flags, each with its value joined to it.
+    /// Flags, each with its value joined to it. A keyword follows after a blank.
     pub switches: &'static [(&'static str, Switch)],
     /// Options in whose value each letter counts alone: `-emf` is `-em -ef`.
     pub clustered_options: &'static [&'static str],
+    /// Options whose value is a list, in which each keyword counts alone: `-assume a,b`.
+    pub keyword_options: &'static [&'static str],
     /// What OpenMP and OpenACC define, in a family that cannot be asked for its macros.
     pub openmp_macro: Option<&'static str>,
     pub openacc_macro: Option<&'static str>,
@@ -112,6 +127,8 @@ pub struct Dialect {
     pub mark_takes_columns: bool,
     /// The words after `!dir$` that switch to free and to fixed form.
     pub form_directives: Option<(&'static str, &'static str)>,
+    /// The word after `!dir$` that sets the margin of fixed form, with its colon.
+    pub margin_directive: Option<&'static str>,
     /// Whether `!dir$ if` and `!dir$ define` select the text that is compiled.
     pub has_if_directives: bool,
     /// The sentinels, after the comment character, of directives that need no flag.

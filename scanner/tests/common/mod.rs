@@ -26,13 +26,14 @@ pub struct Compiler {
 }
 
 #[rustfmt::skip]
-pub const COMPILERS: [Compiler; 6] = [
+pub const COMPILERS: [Compiler; 7] = [
     Compiler { family: Family::Gfortran, program: "gfortran" },
     Compiler { family: Family::Gfortran, program: "gfortran-oldest" },
     Compiler { family: Family::Gfortran, program: "gfortran-newest" },
     Compiler { family: Family::Flang, program: "flang-22" },
     Compiler { family: Family::Flang, program: "flang-new-19" },
     Compiler { family: Family::Lfortran, program: "lfortran" },
+    Compiler { family: Family::Ifx, program: "ifx" },
 ];
 
 impl Compiler {
@@ -67,7 +68,26 @@ fn ask(compiler: Compiler, args: &[&str]) -> String {
     std::fs::write(folder.path().join("empty.F90"), "").unwrap();
     let output = compiler.run(folder.path(), args);
     assert!(output.status.success(), "{compiler:?} {args:?}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+/// ifx's driver hands fpp the predefined macros, and its own folders.
+fn ifx_facts(compiler: Compiler) -> TargetFacts {
+    let listed = ask(compiler, &["-###", "-c", "empty.F90"]);
+    let job = listed.lines().find(|line| line.contains("/fpp\""));
+    let values = |option| {
+        let words = job.unwrap().split('"');
+        words.filter_map(move |word| word.strip_prefix(option))
+    };
+    let definition = |text: &str| {
+        let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+        format!("{name} {value}")
+    };
+    TargetFacts {
+        macros: values("-D").map(definition).collect(),
+        system_include_folders: values("-I").skip(1).map(PathBuf::from).collect(),
+        ..documented_facts(compiler.family)
+    }
 }
 
 fn probe(compiler: Compiler, flags: &[&str]) -> TargetFacts {
@@ -87,6 +107,7 @@ fn probe(compiler: Compiler, flags: &[&str]) -> TargetFacts {
                 Path::new(bin.unwrap()).with_file_name("include/flang"),
             )
         }
+        Family::Ifx => return ifx_facts(compiler),
         _ => return facts,
     };
     let listed = ask(

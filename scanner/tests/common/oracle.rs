@@ -147,7 +147,8 @@ fn observe(
     outcome.written = modules
         .map(|name| name.rsplit('/').next().unwrap().into())
         .collect();
-    outcome.has_main_program = String::from_utf8_lossy(&assembly).contains("\nmain:");
+    let assembly = String::from_utf8_lossy(&assembly);
+    outcome.has_main_program = assembly.contains("\nmain:") || assembly.contains("\nMAIN__:");
     Ok(outcome)
 }
 

@@ -6,6 +6,14 @@ use crate::{
 };
 use fortmod_scanner::Family;
 
+/// The names are in lower case, so that fpp leaves them alone.
+const DIRECTIVE_CONDITIONS: &[&str] = &[
+    "defined(maybe)",
+    "(two == 2 .and. .not. defined(_openmp))",
+    "(two * 2 .lt. unset)",
+    "DEFINED (__intel_offload)",
+];
+
 struct Generator {
     family: Family,
     layout: Layout,
@@ -26,6 +34,9 @@ pub fn generate(family: Family, seed: u64) -> (Files, Vec<&'static str>) {
             .into_iter()
             .filter(|_| rng.bool()),
     );
+    if family == Family::Ifx {
+        flags.retain(|flag| *flag != "-fopenacc");
+    }
     let mut generator = Generator {
         family,
         layout: Layout { rng, is_fixed },
@@ -53,6 +64,10 @@ pub fn generate(family: Family, seed: u64) -> (Files, Vec<&'static str>) {
 }
 
 impl Generator {
+    fn is_ifx(&self) -> bool {
+        self.family == Family::Ifx
+    }
+
     fn name(&mut self, stems: &[&str]) -> String {
         self.names += 1;
         format!("{}{}", self.layout.pick(stems), self.names)
@@ -185,7 +200,12 @@ impl Generator {
             .pick(&["use ", "use ", "use :: ", "use, non_intrinsic :: "]);
         let tails = [
             String::new(),
-            ", only:".into(),
+            // With an empty list, ifx does not even open the module's file.
+            if self.is_ifx() {
+                format!(", only: z{n} => v{n}")
+            } else {
+                ", only:".into()
+            },
             format!(", only: v{n}"),
             format!(", w{n} => v{n}"),
         ];
@@ -210,7 +230,17 @@ impl Generator {
             3..=5 if depth > 0 && self.has_macros => {
                 let (first, second) = (self.condition(3), self.condition(2));
                 let [a, b, c] = [(); 3].map(|()| self.hidden_use(depth - 1));
+                if self.is_ifx() && self.layout.one_in(2) {
+                    return format!("#IF {first}\n{a}#ELIF {second}\n{b}      #ELSE\n{c}#ENDIF\n");
+                }
                 format!("#if {first}\n{a}# elif {second} /* why */\n{b}#else\n{c}#endif\n")
+            }
+            8 if depth > 0 && self.is_ifx() => {
+                let [first, second] = [(); 2].map(|()| self.layout.pick(DIRECTIVE_CONDITIONS));
+                let [a, b, c] = [(); 3].map(|()| self.hidden_use(depth - 1));
+                format!(
+                    "!DIR$ IF {first}\n{a}!dec$ else if {second}\n{b}!dir$ else\n{c}!DIR$ ENDIF\n"
+                )
             }
             6 | 7 if self.has_macros => self.use_through_macro(),
             _ => {
@@ -236,10 +266,10 @@ impl Generator {
 
     fn use_through_macro(&mut self) -> String {
         let (name, n) = (self.name(&["M_"]), self.dependency());
-        let paste = if self.family == Family::Flang {
-            " ## "
-        } else {
+        let paste = if self.family == Family::Gfortran {
             "/**/"
+        } else {
+            " ## "
         };
         let (definition, line) = match self.layout.rng.u32(..6) {
             0 => (format!(" \\\n d{n}"), format!("use EMPTY {name}")),
@@ -287,15 +317,28 @@ impl Generator {
         const OPERATORS: &[&str] = &[
             "+", "*", "&", "|", "^", "&&", "||", "==", "!=", "<", "<=", ">", ">=",
         ];
+        const FORTRAN_OPERATORS: &[&str] = &[".and.", ".OR.", ".eqv.", ".neqv.", ".xor."];
         if depth == 0 {
-            return self.layout.pick(ATOMS).into();
+            return match self.layout.pick(ATOMS) {
+                // fpp has no hexadecimal numbers.
+                "0x10" if self.is_ifx() => "010".into(),
+                "__GNUC__" if self.is_ifx() => "__INTEL_OFFLOAD".into(),
+                atom => atom.into(),
+            };
         }
         let (a, b) = (self.condition(depth - 1), self.condition(depth - 1));
         match self.layout.rng.u32(..8) {
             0 => format!("{}({a})", self.layout.pick(&["!", "~"])),
             1 => format!("({a} ? {b} : {})", self.condition(0)),
             2 => format!("({a} {} 2)", self.layout.pick(&["/", "%"])),
-            _ => format!("{a} {} {b}", self.layout.pick(OPERATORS)),
+            3 if self.is_ifx() => format!(".not. {a} {} {b}", self.layout.pick(FORTRAN_OPERATORS)),
+            _ => match self.layout.pick(OPERATORS) {
+                // fpp refuses a chain of comparisons.
+                operator if self.is_ifx() && operator.contains(['<', '=', '>']) => {
+                    format!("(({a}) {operator} ({b}))")
+                }
+                operator => format!("{a} {operator} {b}"),
+            },
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Seeded generated sources, compiled by both compilers and compared with their scans.
+//! Seeded generated sources, compiled by the real compilers and compared with their scans.
 //!
 //! `FORTMOD_DIFFERENTIAL_SEEDS=FIRST..END` chooses other seeds, or more.
 
@@ -55,4 +55,9 @@ fn scans_agree_with_gfortran() {
 #[test]
 fn scans_agree_with_flang() {
     check(Family::Flang);
+}
+
+#[test]
+fn scans_agree_with_ifx() {
+    check(Family::Ifx);
 }

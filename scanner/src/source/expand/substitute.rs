@@ -67,6 +67,8 @@ impl Expander {
                         write_quoted(argument.trim_ascii(), out);
                     } else if is_pasted {
                         out.extend_from_slice(argument.trim_ascii());
+                    } else if self.preprocessor == Preprocessor::Fpp {
+                        self.nested(|this| this.scan(macros, argument.trim_ascii(), out))?;
                     } else if self.in_condition {
                         out.extend_from_slice(argument);
                     } else {

@@ -7,7 +7,7 @@ use crate::{
         lines::{Words, is_blank, skip_blanks, split_while},
         options::Options,
     },
-    toolchain::dialect::Preprocessor,
+    toolchain::{args::Argument, dialect::Preprocessor},
 };
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -99,12 +99,18 @@ pub fn initial(options: &Options, facts: &TargetFacts, args: &CompilerArgs) -> D
         .iter()
         .filter(|argument| argument.option == "-U");
     let again = again.filter(|_| options.language.undefine_flag_wins);
+    let is_switch = |argument: &Argument| {
+        let mut switches = options.dialect.switches.iter();
+        switches.any(|(flag, _)| argument.words == [*flag])
+    };
     for argument in args.arguments.iter().chain(again) {
         let value = argument
             .value
             .as_deref()
             .map(|value| value.to_string_lossy());
         match (argument.option.as_str(), value.as_deref()) {
+            // Intel's `-DD` is a flag of its own.
+            ("-D", _) if is_switch(argument) => {}
             ("-D", Some(value)) => {
                 let (name, body) = value.split_once('=').unwrap_or((value, "1"));
                 define(&mut definitions, &format!("{name} {body}"));

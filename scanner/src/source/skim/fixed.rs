@@ -36,7 +36,7 @@ impl Reader<'_> {
         quiet: &mut Quiet,
         separate_pass: bool,
     ) -> Result<()> {
-        let margin = self.options.language.fixed_length;
+        let margin = self.fixed_length;
         let mut statement_start = None;
         let mut next = lines.clone();
         *lines = loop {
@@ -99,7 +99,7 @@ impl Reader<'_> {
     }
 
     fn find_quiet(&mut self, rest: &[u8], quiet: &mut Quiet, separate_pass: bool) {
-        let is_preprocessed = separate_pass || self.is_integrated;
+        let is_preprocessed = separate_pass || self.expands_statements();
         if rest.len() < quiet.bound {
             let length = match is_preprocessed {
                 false => memchr2(b';', b'#', rest).unwrap_or(rest.len()),

@@ -19,8 +19,10 @@ const WINDOW: usize = 4096;
 impl Reader<'_> {
     /// The length of the whole lines at the start of `text` in which nothing that matters begins.
     pub(super) fn dispensable_length(&mut self, text: &[u8], separate_pass: bool) -> usize {
-        let (interest, is_preprocessed) =
-            (self.units.interest(), separate_pass || self.is_integrated);
+        let (interest, is_preprocessed) = (
+            self.units.interest(),
+            separate_pass || self.expands_statements(),
+        );
         let has_macros = is_preprocessed && !self.macros.is_empty();
         let first_bytes = interest
             .first_bytes()

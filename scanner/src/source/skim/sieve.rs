@@ -54,10 +54,10 @@ impl Sieve {
 
     #[inline(always)]
     pub fn dismisses(&self, start: &[u8]) -> bool {
-        let [first, second, _, _, fifth, ..] = *start else {
+        let [first, second, _, fourth, fifth, ..] = *start else {
             return false;
         };
-        let long_sentinel = u8::from(fifth == b'$') * COMMENT;
+        let long_sentinel = u8::from((fourth == b'$') | (fifth == b'$')) * COMMENT;
         self.0[first as usize] & (SECOND[second as usize] | long_sentinel) == 0
     }
 }

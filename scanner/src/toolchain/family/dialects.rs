@@ -11,6 +11,8 @@ use crate::toolchain::dialect::{
 const FIXED_EXTENSIONS: &[&str] = &["f", "for", "ftn", "fpp", "F", "FOR", "FTN", "FPP"];
 const USER_INTRINSIC: Folder = Named(&["-fintrinsic-modules-path"]);
 const INCLUDE: Folder = Named(&["-I"]);
+const ISYSTEM: Folder = Named(&["-isystem"]);
+const IDIRAFTER: Folder = Named(&["-idirafter"]);
 
 #[rustfmt::skip]
 const C_PREPROCESSOR_MACROS: &[(u32, &str)] = &[
@@ -60,11 +62,13 @@ pub const GFORTRAN: Dialect = Dialect {
         ("-fno-dec-include", IncludeStatements(false)),
     ],
     clustered_options: &[],
+    keyword_options: &[],
     openmp_macro: None,
     openacc_macro: None,
     unlisted_macros: C_PREPROCESSOR_MACROS,
     mark_takes_columns: true,
     form_directives: None,
+    margin_directive: None,
     has_if_directives: false,
     directive_sentinels: &["gcc$"],
     include_line: &[Source, INCLUDE, USER_INTRINSIC, ModuleOutput, Intrinsic],
@@ -77,7 +81,7 @@ pub const GFORTRAN: Dialect = Dialect {
         ModuleOutput,
         Intrinsic,
         System,
-        Named(&["-idirafter"]),
+        IDIRAFTER,
     ],
     built_in_modules: &["iso_c_binding", "iso_fortran_env"],
 };
@@ -130,8 +134,10 @@ pub const FLANG: Dialect = Dialect {
         (20, BitwiseLogic),
         (20, IgnoresPreprocessByDefault),
     ],
+    margin_directive: None,
     has_if_directives: false,
     clustered_options: &[],
+    keyword_options: &[],
     openmp_macro: None,
     openacc_macro: None,
     unlisted_macros: &[],
@@ -209,11 +215,13 @@ pub const NVFORTRAN: Dialect = Dialect {
     ..VENDOR
 };
 
-const INTEL_SEARCH: &[Folder] = &[Includer, Source, Working, INCLUDE, Named(&["-isystem"])];
-
 #[rustfmt::skip]
 pub const IFX: Dialect = Dialect {
+    preprocessor: Preprocessor::Fpp,
     free_extensions: &["f90", "F90"],
+    defaults: &[
+        FormByExtension, PreprocessByExtension, UndefineFlagWins, NarrowTabs, IncludeStatements(true),
+    ],
     switches: &[
         ("-free", SourceForm(Free)), ("-nofixed", SourceForm(Free)), ("-FR", SourceForm(Free)),
         ("-fixed", SourceForm(Fixed)), ("-nofree", SourceForm(Fixed)), ("-FI", SourceForm(Fixed)),
@@ -224,16 +232,29 @@ pub const IFX: Dialect = Dialect {
         ("-d-lines", Debug(DebugLines::Code)), ("-DD", Debug(DebugLines::Code)),
         ("-nod-lines", Debug(DebugLines::Comments)),
         ("-qopenmp", OpenMp(true)), ("-fiopenmp", OpenMp(true)), ("-fopenmp", OpenMp(true)),
-        ("-openmp", OpenMp(true)), ("-qopenmp-stubs", OpenMp(true)), ("-qno-openmp", OpenMp(false)),
+        ("-openmp", OpenMp(true)), ("-qno-openmp", OpenMp(false)), ("-fno-openmp", OpenMp(false)),
+        ("-assume cc_omp", ConditionalLines(true)), ("-assume nocc_omp", ConditionalLines(false)),
+        ("-assume source_include", IncludesBesideSource(true)),
+        ("-assume nosource_include", IncludesBesideSource(false)),
+        ("-allow nofpp_comments", MacrosHoldComments(true)), ("-f_com=no", MacrosHoldComments(true)),
+        ("-allow fpp_comments", MacrosHoldComments(false)), ("-f_com=yes", MacrosHoldComments(false)),
+    ],
+    keyword_options: &["-assume", "-allow"],
+    openmp_macro: Some("_OPENMP 202011"),
+    unlisted_macros: &[
+        (0, "__FILE__ __FILE__"), (0, "__LINE__ __LINE__"),
+        (0, "__DATE__ ''"), (0, "__TIME__ ''"), (0, "__TIMESTAMP__ ''"),
     ],
     form_directives: Some(("freeform", "nofreeform")),
+    margin_directive: Some("fixedformlinesize:"),
     has_if_directives: true,
-    include_line: INTEL_SEARCH,
-    quoted_include: INTEL_SEARCH,
-    directive_sentinels: &["dir$", "dec$"],
+    include_line: &[FrontEndFile, Source, Working, INCLUDE, ISYSTEM, Intrinsic, System, IDIRAFTER],
+    quoted_include: &[Includer, Working, INCLUDE, ISYSTEM, Intrinsic, System, IDIRAFTER],
+    directive_sentinels: &["dir$", "dec$", "ms$"],
     built_in_modules: &[
         "iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features",
-        "omp_lib", "omp_lib_kinds", "ifport", "ifcore", "ifposix",
+        "omp_lib", "omp_lib_kinds", "ifport", "ifport_types", "ifcore", "ifposix", "iflport",
+        "iflposix", "ifestablish", "ifcommonalloc", "foriosdef",
     ],
     ..VENDOR
 };

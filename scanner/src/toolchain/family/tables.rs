@@ -196,7 +196,10 @@ pub const IFX: Conventions = Conventions {
     naming: Naming::with_submodules(Some('@'), Extension::Smod),
     preprocess_flag: "-fpp",
     syntax_only_flag: Some("-syntax-only"),
-    documented_macros: &["__linux__ 1", "__unix__ 1", "__x86_64__ 1"],
+    documented_macros: &[
+        "__linux__ 1", "__linux 1", "linux 1", "__gnu_linux__ 1", "__unix__ 1", "__unix 1", "unix 1",
+        "__ELF__ 1", "__x86_64__ 1", "__x86_64 1", "__amd64__ 1", "__amd64 1",
+    ],
     version_macros: intel_version_macros,
     module_header_end: Some(b"\n\0"),
     dialect: &dialects::IFX,
