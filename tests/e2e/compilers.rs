@@ -1,5 +1,6 @@
 //! Compiler families, wrappers and `fortmod doctor`.
 
+mod archivers;
 mod devices;
 mod doctor;
 mod foreign;

@@ -115,8 +115,6 @@ pub struct Conventions {
     pub has_hidden_device_runs: bool,
     /// Make the driver compile a `.cuf` file, which it would otherwise hand to the linker.
     pub cuda_source_flags: &'static [&'static str],
-    /// An archiver beside the compiler that, unlike `ar`, can index its `-flto` objects.
-    pub own_archiver: Option<&'static str>,
     /// The nearest that it has to `-Os`. None for a compiler without optimisation levels.
     pub small_code_flag: Option<&'static str>,
     pub compiling: &'static compiling::Compiling,

@@ -298,28 +298,31 @@ impl<'a> Linker<'a> {
     }
 
     fn archiver(&self) -> Vec<String> {
-        let Project {
-            settings,
-            graph,
-            family,
-            ..
-        } = self.project;
-        if !settings.archiver.is_empty() {
-            return settings.archiver.clone();
+        let named = &self.project.settings.archiver;
+        if !named.is_empty() {
+            return named.clone();
         }
-        let beside_compiler = |name| {
-            let programs = graph.units.first()?.context.toolchain.programs.iter();
-            let mut beside =
-                programs.filter_map(|path| Some(path.canonicalize().ok()?.with_file_name(name)));
-            beside.find(|path| path.is_file())
-        };
-        vec![
-            family
-                .conventions()
-                .own_archiver
-                .and_then(beside_compiler)
-                .map_or("ar".into(), text),
-        ]
+        vec![self.own_archiver().map_or("ar".into(), text)]
+    }
+
+    fn own_archiver(&self) -> Option<PathBuf> {
+        let archiver = self.project.family.building().own_archiver.as_ref()?;
+        let toolchain = &self.project.graph.units.first()?.context.toolchain;
+        if let Some(flag) = archiver.only_with {
+            let given = self
+                .runtime_flags
+                .iter()
+                .flatten()
+                .flat_map(|argument| &argument.words);
+            let host = toolchain.targets.first()?;
+            let mut all = given.chain(&host.leading_flags).chain(&host.flags);
+            all.find(|word| words::starts_with(word, flag))?;
+        }
+        let programs = toolchain.programs.iter();
+        programs
+            .filter_map(|program| (archiver.candidates)(&program.canonicalize().ok()?))
+            .flatten()
+            .find(|path| path.is_file())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Family;
 use crate::toolchain::dialect::Switch;
+use std::path::{Path, PathBuf};
 
 pub struct Building {
     /// For `--profile debug` and `--profile release`, where the project has no such profile.
@@ -17,6 +18,16 @@ pub struct Building {
     pub foreign_main: Option<&'static str>,
     /// What the keys of a feature in fpm.toml call it.
     pub fpm_names: &'static [&'static str],
+    pub own_archiver: Option<OwnArchiver>,
+}
+
+/// An archiver that comes with the compiler. Unlike the system's `ar`, it is sure to index the
+/// objects of link-time optimisation.
+pub struct OwnArchiver {
+    /// Where it may lie, given one of `Toolchain::programs` with its links resolved.
+    pub candidates: fn(&Path) -> Option<Vec<PathBuf>>,
+    /// The start of a flag without which `ar` is the safer choice.
+    pub only_with: Option<&'static str>,
 }
 
 const GENERIC: Building = Building {
@@ -27,7 +38,32 @@ const GENERIC: Building = Building {
     implicit_external: [None; 2],
     foreign_main: None,
     fpm_names: &[],
+    own_archiver: None,
 };
+
+/// A wrapper can have any name and place, but the front end is PREFIX/libexec/gcc/TRIPLE/VERSION/f951.
+fn gcc_archivers(program: &Path) -> Option<Vec<PathBuf>> {
+    // Apple's `ar` takes no plugin, and GCC needs none there.
+    if cfg!(target_os = "macos") || !program.ends_with("f951") {
+        return None;
+    }
+    let folder_name = |up| program.ancestors().nth(up)?.file_name()?.to_str();
+    let (major, triple) = (folder_name(1)?.split('.').next()?, folder_name(2)?);
+    let bin = program.ancestors().nth(5)?.join("bin");
+    let names = [
+        format!("{triple}-gcc-ar-{major}"),
+        format!("gcc-ar-{major}"),
+        format!("{triple}-gcc-ar"),
+        "gcc-ar".into(),
+    ];
+    Some(names.map(|name| bin.join(name)).into())
+}
+
+/// Beside an MPI wrapper may lie the `llvm-ar` of another version.
+fn flang_archivers(program: &Path) -> Option<Vec<PathBuf>> {
+    let is_flang = program.file_name()?.to_str()?.contains("flang");
+    is_flang.then(|| vec![program.with_file_name("llvm-ar")])
+}
 
 impl Family {
     pub fn building(self) -> &'static Building {
@@ -39,11 +75,20 @@ impl Family {
                 implicit_typing: [Some("-fimplicit-none"), None],
                 implicit_external: [Some("-Werror=implicit-interface"), None],
                 fpm_names: &["gfortran"],
+                // gcc-ar is installed even where it cannot work, as in a GCC without the LTO plugin.
+                own_archiver: Some(OwnArchiver {
+                    candidates: gcc_archivers,
+                    only_with: Some("-flto"),
+                }),
                 ..GENERIC
             },
             "flang" => &Building {
                 implicit_typing: [Some("-fimplicit-none"), None],
                 fpm_names: &["flang", "flang-new", "amdflang"],
+                own_archiver: Some(OwnArchiver {
+                    candidates: flang_archivers,
+                    only_with: None,
+                }),
                 ..GENERIC
             },
             "lfortran" => &Building {
@@ -64,6 +109,10 @@ impl Family {
                 debug: &["-O0", "-g", "-check", "bounds", "-traceback"],
                 foreign_main: Some("-nofor-main"),
                 fpm_names: &["ifx", "ifort"],
+                own_archiver: Some(OwnArchiver {
+                    candidates: |program| Some(vec![program.with_file_name("compiler/llvm-ar")]),
+                    only_with: None,
+                }),
                 ..GENERIC
             },
             "cray" => &Building {

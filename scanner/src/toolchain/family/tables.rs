@@ -50,7 +50,6 @@ pub const GFORTRAN: Conventions = Conventions {
     no_offload_flag: Some("-foffload=disable"),
     has_hidden_device_runs: false,
     cuda_source_flags: &[],
-    own_archiver: None,
     small_code_flag: Some("-Os"),
     compiling: &compiling::GFORTRAN,
     dialect: &dialects::GFORTRAN,
@@ -88,7 +87,6 @@ pub const FLANG: Conventions = Conventions {
     module_format: ModuleFormat::Flang,
     submodule_inherits_declare_target: false,
     cuda_source_flags: &["-x", "f95"],
-    own_archiver: Some("llvm-ar"),
     compiling: &compiling::FLANG,
     dialect: &dialects::FLANG,
     ..GENERIC
