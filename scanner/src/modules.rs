@@ -7,6 +7,7 @@ pub mod layout;
 pub mod lookup;
 pub mod modfile;
 pub mod options;
+pub mod pairing;
 pub mod prediction;
 pub mod sexpr;
 pub mod smod;

@@ -68,8 +68,14 @@ impl Toolchain {
         self.naming
     }
 
+    /// Whether the front end runs for a device as well as for the host.
     pub fn has_devices(&self) -> bool {
         self.targets.len() > 1
+    }
+
+    /// Whether fortmod has to run the driver's jobs itself to keep the targets' modules apart.
+    pub fn stages_variants(&self) -> bool {
+        self.has_devices() && self.family.conventions().variants == family::Variants::Staged
     }
 }
 

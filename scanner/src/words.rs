@@ -79,6 +79,13 @@ pub fn split_gnu_words(text: impl AsRef<[u8]>) -> Vec<OsString> {
         .collect()
 }
 
+/// Every run of bytes in `text` that could be a Fortran name, in lower case.
+pub fn identifiers(text: &[u8]) -> rustc_hash::FxHashSet<Vec<u8>> {
+    let runs = text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    let names = runs.filter(|run| !run.is_empty());
+    names.map(<[u8]>::to_ascii_lowercase).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

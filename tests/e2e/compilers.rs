@@ -1,9 +1,12 @@
 //! Compiler families, wrappers and `fortmod doctor`.
 
 mod archivers;
+mod closure;
 mod devices;
 mod doctor;
+mod doors;
 mod foreign;
+pub mod intel;
 mod vendors;
 mod wrappers;
 

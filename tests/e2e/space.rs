@@ -30,6 +30,7 @@ pub fn repository() -> PathBuf {
 
 pub struct Space {
     pub root: PathBuf,
+    library_folders: &'static str,
     _folder: tempfile::TempDir,
 }
 
@@ -52,7 +53,16 @@ impl Space {
         fs::create_dir_all(&root).unwrap();
         Self {
             root,
+            library_folders: LIBRARY_FOLDERS,
             _folder: folder,
+        }
+    }
+
+    /// The system's libraries would hide those that ifx's offloading needs, in links and in programs.
+    pub fn for_ifx(self) -> Self {
+        Self {
+            library_folders: "",
+            ..self
         }
     }
 
@@ -172,7 +182,7 @@ impl Space {
         command.env("LFORTRAN_LINKER", "gcc");
         command
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
-            .env("LD_LIBRARY_PATH", LIBRARY_FOLDERS);
+            .env("LD_LIBRARY_PATH", self.library_folders);
         command
     }
 

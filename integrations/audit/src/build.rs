@@ -79,10 +79,11 @@ impl Compile {
 
     /// Where it really puts each target's modules.
     pub fn layout(&self) -> Layout {
-        match self.launcher {
+        let chosen = match self.launcher {
             Some(_) => self.options.layout,
             None => Layout::Shared,
-        }
+        };
+        self.invocation.args.family.layout(chosen)
     }
 
     /// As if each target kept its own modules.

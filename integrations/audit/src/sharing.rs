@@ -1,16 +1,16 @@
 //! Finds device code that is compiled against the host's modules or the host's preprocessed text.
 
-use crate::build::{Build, Rules};
+use crate::build::{Build, Compile, Rules};
 use fortmod_project::check::{
     device_code::Text,
     finding::{Finding, Kind},
     variance::Variance,
 };
 use fortmod_scanner::{
-    Diagnostic, Layout, Location, Result, files,
+    Diagnostic, Layout, Location, ModuleName, Result, files,
     modules::{
         graph::{Origin, UnitId},
-        modfile::{difference::differences, flang::FlangModule},
+        modfile::difference,
     },
 };
 use std::collections::{BTreeSet, HashSet};
@@ -27,10 +27,14 @@ pub fn findings(build: &Build<impl Rules>) -> Result<Vec<Finding>> {
     let mut at_risk = BTreeSet::new();
     let mut findings = Vec::new();
     for &id in &offloaded {
-        if build.compiles[id].layout() == Layout::Shared || compile(id).preprocessed_once {
+        let mut provided = graph.units[id].scans[1].provides.iter();
+        if compile(id).layout() == Layout::Shared
+            || compile(id).preprocessed_once
+            || provided.any(|provided| has_one_smod(build, id, &provided.name))
+        {
             at_risk.insert(id);
         }
-        if compile(id).launcher.is_none() {
+        if reads_only_host_files(compile(id)) {
             at_risk.extend(graph.dependencies(id));
             findings.extend(ignored_variants(build, id)?);
         }
@@ -48,7 +52,8 @@ pub fn findings(build: &Build<impl Rules>) -> Result<Vec<Finding>> {
     for variance in Variance::all(&comparison) {
         let id = variance.first.providers.1;
         let is_plain_user = |user: &UnitId| {
-            compile(*user).launcher.is_none() && graph.dependencies(*user).any(|used| used == id)
+            reads_only_host_files(compile(*user))
+                && graph.dependencies(*user).any(|used| used == id)
         };
         let has_host_text =
             compile(id).preprocessed_once && differing_lines(build, id, false)?.is_some();
@@ -65,6 +70,16 @@ pub fn findings(build: &Build<impl Rules>) -> Result<Vec<Finding>> {
                 }
             };
             (", but they share one module file", help)
+        } else if has_host_text && compile(id).launcher.is_none() {
+            (
+                ", but is preprocessed once, for the host",
+                "the device's module file gets the host's declarations",
+            )
+        } else if has_one_smod(build, id, variance.module()) {
+            (
+                ", but they share one module file",
+                "the device's compile writes it last, so the host code of its submodules gets the device's declarations",
+            )
         } else if has_host_text {
             (
                 ", but is preprocessed once, for the host",
@@ -101,6 +116,21 @@ pub fn findings(build: &Build<impl Rules>) -> Result<Vec<Finding>> {
     }
     findings.extend(comparison.failures.into_iter().map(Finding::from));
     Ok(findings)
+}
+
+/// Without fortmod a device finds a variant only if the compiler's driver knows of such files.
+fn reads_only_host_files(compile: &Compile) -> bool {
+    compile.launcher.is_none() && compile.layout() != Layout::Driver
+}
+
+/// Whether plain ifx writes this submodule for every target into one file, which another source reads.
+fn has_one_smod(build: &Build<impl Rules>, id: UnitId, module: &ModuleName) -> bool {
+    let (compile, units) = (&build.compiles[id], &build.graph.units);
+    let mut required = units.iter().flat_map(|unit| &unit.scans[0].requires);
+    compile.launcher.is_none()
+        && compile.layout() == Layout::Driver
+        && module.as_submodule().is_some()
+        && required.any(|required| required.name == *module)
 }
 
 /// Lines that some target reads and another does not, each with a label.
@@ -176,11 +206,8 @@ fn ignored_variants(build: &Build<impl Rules>, id: UnitId) -> Result<Vec<Finding
         if found.layout == Layout::Shared || !host.is_file() {
             continue;
         }
-        let variants =
-            FlangModule::parse(&files::read(&host)?).zip(FlangModule::parse(&found.read(target)?));
-        if let Some(first) =
-            variants.and_then(|(host, device)| differences(&host, &device).into_iter().next())
-        {
+        let differences = difference::between(&files::read(&host)?, &found.read(target)?);
+        if let Some(first) = differences.unwrap_or_default().first() {
             let (on_host, on_device) = first.first_lines();
             let fault = Diagnostic::fault(format!(
                 "module `{}` has its own variant for {}, but the compiler reads {}",

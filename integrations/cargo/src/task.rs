@@ -10,6 +10,7 @@ use fortmod_project::{
 use fortmod_scanner::{
     Diagnostic, Digest, Location, Result, depfile,
     files::{self, Stamp},
+    modules::modfile,
     paths,
     words::{self, shell_words},
 };
@@ -196,12 +197,7 @@ impl<'a> Task<'a> {
 
     fn fingerprint(&self) -> Fingerprint {
         let contents = |paths: &[PathBuf]| {
-            let digest = |path| {
-                (
-                    path,
-                    std::fs::read(path).ok().map(|bytes| Digest::of(&bytes)),
-                )
-            };
+            let digest = |path: &PathBuf| (path.clone(), modfile::version(path));
             Digest::of_value(&paths.iter().map(digest).collect::<Vec<_>>())
         };
         let stamps = |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|path| Stamp::of(path)));

@@ -6,10 +6,14 @@ use crate::{
     record::{Pass, ScanRecord, module_of},
     tree::{Tree, configuration, support_folder, target_name},
 };
-use fortmod_scanner::{Diagnostic, Digest, Result, paths};
+use fortmod_scanner::{
+    Diagnostic, Digest, Layout, Result, modules::modfile::intel::IntelModule, paths,
+};
 use std::{
     collections::{BTreeMap, HashSet},
-    env, fs,
+    env,
+    ffi::OsStr,
+    fs,
     path::{Path, PathBuf},
 };
 
@@ -26,7 +30,10 @@ fn modules_of(object: &Path) -> Option<BTreeMap<String, Module>> {
     if !matches!(record.pass, Pass::Whole | Pass::Object) {
         return Some(modules);
     }
-    for (file, digest) in record.published(object) {
+    // A compile may also publish ifx's generated interfaces, with their sources.
+    let published = record.published(object).into_iter();
+    let provided = Vec::from_iter(record.provides.iter().map(|name| module_of(name.as_ref())));
+    for (file, digest) in published.filter(|(file, _)| provided.contains(&module_of(file))) {
         let module = modules
             .entry(format!("{}.mod", module_of(&file)?))
             .or_insert_with(|| Module {
@@ -49,6 +56,19 @@ fn install(module: &Module, name: &Path) -> Vec<u8> {
         .collect();
     let start = format!("file(INSTALL DESTINATION \"${{destination}}{below}\" TYPE FILE FILES ");
     [start.as_bytes(), &quote(&module.folder.join(name)), b")\n"].concat()
+}
+
+/// Plain ifx would prefer the `k.modmic` of an earlier install to a new `k.mod` that has none.
+/// Its seal shows that fortmod made it.
+fn remove_old_variant(module: &Module, name: &OsStr, installed: &Path) -> Vec<u8> {
+    let variant = Layout::driver_variant(&paths::text(name));
+    let old = installed.with_file_name(&variant);
+    let is_sealed =
+        |bytes: Vec<u8>| IntelModule::parse(&bytes).is_some_and(|file| file.seal().is_some());
+    if module.files.contains_key(Path::new(&variant)) || !fs::read(&old).is_ok_and(is_sealed) {
+        return Vec::new();
+    }
+    [b"file(REMOVE ", &quote(&old)[..], b")\n"].concat()
 }
 
 /// Installs each module file of a target under `${destination}`.
@@ -128,6 +148,7 @@ pub fn complete(tree: &Tree, installed: &[PathBuf]) -> Result<Vec<u8>> {
         if as_host.any(|other| other.files != module.files) {
             continue;
         }
+        script.extend(remove_old_variant(module, name, staged.as_ref()));
         let variants = module
             .files
             .keys()

@@ -12,7 +12,9 @@ use crate::{
 };
 use fortmod_compile::{Outcome, Phase, Shortcuts};
 use fortmod_probe::process;
-use fortmod_scanner::{Diagnostic, Digest, Location, Options, Result, files, paths, words};
+use fortmod_scanner::{
+    Diagnostic, Digest, Location, Options, Result, files, modules::modfile, paths, words,
+};
 use std::{
     ffi::{OsStr, OsString},
     fs,
@@ -333,9 +335,10 @@ impl Launch<'_> {
             }
             let make_folder = self.stub.is_none().then_some(self.support);
             for name in &record.stand_ins {
+                let file = record.module_folder.join(name);
                 let digest = published
-                    .get(&record.module_folder.join(name))
-                    .map(Digest::to_string);
+                    .get(&file)
+                    .map(|digest| modfile::version_with(&file, *digest).to_string());
                 files::write_if_changed(
                     &digest_file(object, name, make_folder)?,
                     digest.unwrap_or_default().as_bytes(),

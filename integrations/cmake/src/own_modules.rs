@@ -80,7 +80,7 @@ impl<'a> OwnModules<'a> {
         in_target(self.support).or_else(|| visible().iter().find_map(|folder| in_target(folder)))
     }
 
-    fn written(&self, name: &str) -> Rc<[WrittenFile]> {
+    pub fn written(&self, name: &str) -> Rc<[WrittenFile]> {
         let mut known = self.written.borrow_mut();
         known
             .entry(name.into())

@@ -44,6 +44,8 @@ pub struct ModuleOnDisk {
     pub found: Found,
     /// Whether a device has to make do with this file of the host's.
     pub is_fallback: bool,
+    /// See `Import::is_guess`.
+    pub is_guess: bool,
 }
 
 impl SourceScanner {
@@ -159,7 +161,9 @@ impl ScannedSource {
                 let file = required.file(toolchain.naming());
                 // The provider chooses the layout.
                 requires.extend(
-                    Layout::ALL
+                    toolchain
+                        .family
+                        .layouts()
                         .iter()
                         .filter_map(|layout| layout.artifact(&file, &facts.target)),
                 );
@@ -168,16 +172,17 @@ impl ScannedSource {
         }
         requires.retain(|name| !provides.contains(name));
         let search = SearchPath::new(args, &toolchain.targets[0], &self.record.source)?;
+        let module_folder = args.module_folder();
         let steps = toolchain.family.conventions().module_search.iter();
         let implicit = steps
             .take_while(|step| !matches!(step, SearchStep::Named(_)))
             .filter_map(|step| match step {
                 SearchStep::WorkingFolder => Some(&*args.working_folder),
                 SearchStep::SourceFolder => self.record.source.parent(),
-                _ => None,
+                _ => Some(&*module_folder),
             });
         self.record = ScanRecord {
-            module_folder: paths::real(&args.module_folder()),
+            module_folder: paths::real(&module_folder),
             implicit_folders: BTreeSet::from_iter(implicit).len(),
             search_folders: search.folders,
             has_devices: toolchain.has_devices(),
@@ -191,7 +196,7 @@ impl ScannedSource {
     }
 
     fn predicted(&self, also_uncertain: bool) -> BTreeMap<String, &Location> {
-        let (toolchain, layout) = (&self.context.toolchain, self.context.options.layout);
+        let (toolchain, layout) = (&self.context.toolchain, self.context.layout());
         let mut names = BTreeMap::new();
         for (facts, scan) in toolchain.targets.iter().zip(&self.scans) {
             for file in predict(toolchain.naming(), scan) {
@@ -292,7 +297,8 @@ impl ScannedSource {
                 };
                 let is_fallback = !facts.target.is_host() && found.layout == Layout::Shared;
                 // Elsewhere a file changes with all that it needs, through their checksums.
-                if required.as_parent || is_fallback {
+                let format = toolchain.family.conventions().module_format;
+                if required.as_parent || is_fallback || format.only_names_its_needs() {
                     let imports =
                         Imports::gather(toolchain, facts, &search, std::slice::from_ref(required));
                     let needed = imports.unwrap_or_default().all.into_iter();
@@ -300,9 +306,14 @@ impl ScannedSource {
                     read.extend(needed.map(|import| ModuleOnDisk {
                         found: import.found,
                         is_fallback: false,
+                        is_guess: import.is_guess,
                     }));
                 }
-                read.push(ModuleOnDisk { found, is_fallback });
+                read.push(ModuleOnDisk {
+                    found,
+                    is_fallback,
+                    is_guess: false,
+                });
             }
         }
         Ok((read, any_missing))

@@ -7,6 +7,7 @@ use crate::{module_use::ModuleUse, state::State};
 use fortmod_scanner::{
     Diagnostic, Digest, Result,
     files::{self, Stamp},
+    modules::modfile,
     paths,
 };
 use std::{
@@ -29,7 +30,7 @@ pub fn path(state: &State, usage: &ModuleUse, module: &Path) -> PathBuf {
 pub fn refresh(state: &State, usage: &ModuleUse, module: &Path) -> Result<PathBuf> {
     let stamp = path(state, usage, module);
     let (variants, old) = (usage.existing_variants(module), fs::read(&stamp).ok());
-    let contents = Vec::from_iter(variants.iter().map(|path| Digest::of_file(path).ok()));
+    let contents = Vec::from_iter(variants.iter().map(|path| modfile::version(path)));
     let new = Digest::of_value(&contents).to_string().into_bytes();
     if old
         .as_ref()

@@ -322,9 +322,6 @@ fn modules_from_outside(project: &Project) -> FxHashSet<&str> {
 
 /// The module whose file, or variant of one, has this name.
 fn module_of(name: &str) -> Option<&str> {
-    let (module, ending) = name.rsplit('/').next()?.split_once('.')?;
-    let extension = ending.rsplit('.').next()?;
-    ["mod", "smod", "modbundle"]
-        .contains(&extension)
-        .then_some(module)
+    let (module, _) = name.rsplit('/').next()?.split_once('.')?;
+    fortmod_scanner::modules::suffixes::is_module_file(name.as_ref()).then_some(module)
 }

@@ -59,7 +59,7 @@ pub struct Place {
 impl Action {
     /// The obstacles that show without asking the compiler.
     pub fn check(plan: &Plan) -> Result<(), Obstacle> {
-        if plan.compiling().fingerprint.is_none() {
+        if !plan.compiling().lists_its_jobs {
             Err(format!(
                 "fortmod cannot tell all that {} reads",
                 plan.toolchain.family.name()

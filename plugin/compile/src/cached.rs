@@ -4,6 +4,7 @@ use crate::{
     JobOutput, Phase,
     action::{Action, Dependence},
     inputs::{ModuleInput, TextInput},
+    intel::interfaces,
     plan::Plan,
     workspace::{Products, Workspace},
 };
@@ -95,12 +96,12 @@ impl<'a> Stores<'a> {
         entry.modules.len() == targets.len()
             && targets.iter().zip(&entry.modules).all(|(target, written)| {
                 let predicted = self.plan.predicted_files(target);
-                written
-                    .keys()
-                    .all(|name| predicted.iter().any(|file| file.name == *name))
-                    && predicted
-                        .iter()
-                        .all(|file| !file.is_certain || written.contains_key(&file.name))
+                written.keys().all(|name| {
+                    predicted.iter().any(|file| file.name == *name)
+                        || interfaces::may_write(self.plan, name)
+                }) && predicted
+                    .iter()
+                    .all(|file| !file.is_certain || written.contains_key(&file.name))
             })
     }
 

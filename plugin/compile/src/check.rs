@@ -1,6 +1,7 @@
 //! Holds a compile against its plan, and each device's modules against the host's.
 
 use crate::{
+    intel,
     plan::{Plan, TargetPlan},
     tie,
     workspace::Modules,
@@ -10,8 +11,8 @@ use fortmod_scanner::{
     modules::{
         graph::faults::stray_fault,
         modfile::{
-            difference::{Difference, differences},
-            flang::{FlangModule, Kind},
+            difference::{self, Difference},
+            flang::Kind,
         },
     },
     paths,
@@ -21,6 +22,7 @@ use fortmod_scanner::{
 /// Returns warnings about what is going to be read.
 pub fn before(plan: &Plan) -> Result<Vec<Diagnostic>> {
     tie::check_imports(plan)?;
+    intel::check_devices(plan)?;
     let mut warnings = Vec::new();
     if plan.toolchain.has_devices() {
         let unmatched = plan.request.options.unmatched_selectors(plan.toolchain);
@@ -53,7 +55,11 @@ fn shadowed(plan: &Plan, planned: &TargetPlan) -> Result<Option<Diagnostic>> {
         let folder = &import.found.folder;
         let is_implicit =
             *folder == plan.args.working_folder || Some(folder.as_path()) == plan.source.parent();
-        if !is_implicit || paths::same_file(folder, &plan.module_folder) {
+        // `SearchPath::find` has chosen among the driver's variants, by their host files.
+        if !is_implicit
+            || import.found.layout == Layout::Driver
+            || paths::same_file(folder, &plan.module_folder)
+        {
             continue;
         }
         let Some(other) = planned
@@ -64,7 +70,7 @@ fn shadowed(plan: &Plan, planned: &TargetPlan) -> Result<Option<Diagnostic>> {
         else {
             continue;
         };
-        if other.read(target)? == import.found.read(target)? {
+        if (plan.toolchain.family).same_module(&other.read(target)?, &import.found.read(target)?) {
             continue;
         }
         let mut fault = stray_fault(&import.found.path, &required.at);
@@ -98,12 +104,10 @@ pub fn after(plan: &Plan, modules: &Modules) -> Result<Vec<Diagnostic>> {
         }
         for provided in planned.scan.provides.iter().filter(|_| !target.is_host()) {
             let file = plan.toolchain.naming().module_file(&provided.name);
-            let parse = |bytes: Option<&Vec<u8>>| FlangModule::parse(bytes?);
-            let found = match (parse(modules[0].get(&file)), parse(written.get(&file))) {
-                (Some(host), Some(device)) => differences(&host, &device),
-                _ => Vec::new(),
-            };
-            if plan.request.options.layout == Layout::Shared {
+            let both = modules[0].get(&file).zip(written.get(&file));
+            let found = both.and_then(|(host, device)| difference::between(host, device));
+            let found = found.unwrap_or_default();
+            if plan.layout() == Layout::Shared {
                 warnings.extend(
                     found
                         .first()

@@ -1,18 +1,31 @@
-//! Runs a compile that has one target through the user's own compiler command.
+//! Runs a compile on this machine, through the user's own compiler command where that will do.
 
 use crate::{
-    Phase, ScriptJob, in_place,
+    Phase, ScriptJob, in_place, intel,
+    listing::Listing,
     plan::Plan,
+    staging::StagedJobs,
     workspace::{Products, Workspace, read_folder},
 };
-use fortmod_scanner::{CompilerArgs, Result, paths, words};
+use fortmod_scanner::{CompilerArgs, Result, paths, toolchain::family::Variants, words};
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
 };
 
 /// `Phase::Modules` stops after the front end. The other phases generate code.
-pub fn run(plan: &Plan, workspace: &Workspace, phase: Phase) -> Result<Products> {
+/// `listing` has the driver's jobs, if it has been asked for them already.
+pub fn run(plan: &Plan, workspace: &Workspace, listing: Option<&Listing>) -> Result<Products> {
+    let (phase, launcher) = (plan.request.phase, &plan.request.launcher);
+    if plan.toolchain.stages_variants() {
+        let jobs = match listing {
+            Some(listing) => StagedJobs::new(plan, workspace, listing, phase)?,
+            None => StagedJobs::new(plan, workspace, &Listing::ask(plan, workspace)?, phase)?,
+        };
+        return jobs.run(launcher);
+    } else if plan.toolchain.family.conventions().variants == Variants::WrittenByDriver {
+        return intel::run(plan, workspace);
+    }
     let mut args = workspace.args(plan)?;
     let syntax_only = args.family.conventions().syntax_only_flag;
     if let (Phase::Modules, Some(flag)) = (phase, syntax_only) {
@@ -34,7 +47,7 @@ pub fn run(plan: &Plan, workspace: &Workspace, phase: Phase) -> Result<Products>
         return in_place::run(plan, workspace, &job(&args.words()), phase);
     }
     let folder = workspace.subfolder("modules")?;
-    let output = job(&with_module_folder(plan, args, &folder)).run(&plan.request.launcher)?;
+    let output = job(&with_module_folder(plan, args, &folder)).run(launcher)?;
     Ok(Products {
         modules: vec![read_folder(&folder)?],
         output,

@@ -20,15 +20,25 @@ pub fn reason(plan: &Plan, record: Option<&Record>) -> String {
     let changed_texts = new.texts.iter().filter(|text| !old.texts.contains(text));
     reasons.extend(changed_texts.map(|text| format!("{} changed", shown(&text.0))));
 
-    let is_named = |module: &ModuleInput| {
+    // A change shows in the files that the source names, unless those only name their needs.
+    let is_telling = |module: &ModuleInput| {
         let mut requires = plan.targets.iter().flat_map(|target| &target.scan.requires);
-        requires.any(|required| required.file(plan.toolchain.naming()) == module.file)
+        plan.toolchain
+            .family
+            .conventions()
+            .module_format
+            .only_names_its_needs()
+            || requires.any(|required| required.file(plan.toolchain.naming()) == module.file)
     };
     let has_changed = |module: &ModuleInput| {
         !old.modules.contains(module)
             && (old.modules.iter()).any(|m| m.file == module.file && m.target == module.target)
     };
-    for module in new.modules.iter().filter(|m| has_changed(m) && is_named(m)) {
+    for module in new
+        .modules
+        .iter()
+        .filter(|m| has_changed(m) && is_telling(m))
+    {
         reasons.push(match plan.toolchain.has_devices() {
             true => format!("{} changed for {}", module.file, module.target),
             false => format!("{} changed", module.file),

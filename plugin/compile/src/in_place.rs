@@ -4,11 +4,18 @@
 use crate::{
     Phase, ScriptJob,
     plan::Plan,
+    publish,
     workspace::{Products, Workspace},
 };
-use fortmod_scanner::{Diagnostic, Result, files};
+use fortmod_scanner::{Diagnostic, Digest, Result, files, toolchain::family::ModuleFormat};
 use memchr::memmem;
-use std::{collections::BTreeMap, fs, path::PathBuf, time::SystemTime};
+use std::{
+    collections::BTreeMap,
+    ffi::OsStr,
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 /// A module file as it was before the compile.
 struct Backup {
@@ -55,13 +62,16 @@ fn run_once(
             backup,
         });
     }
+    let companions_before = companions(plan, &module_files);
     let output = job.run(&plan.request.launcher);
     let succeeded = output.as_ref().is_ok_and(|output| output.status == 0);
+    let companions_changed = succeeded && companions(plan, &module_files) != companions_before;
     let (mut written, mut was_disturbed) = (BTreeMap::new(), false);
     for file in module_files {
         let mut contents = fs::read(&file.path).ok();
         was_disturbed |= succeeded && contents.is_none() && file.is_certain;
         match (&file.backup, &mut contents) {
+            (Some(_), Some(_)) if companions_changed => publish::touch(&file.path)?,
             (Some(old), Some(new)) if plan.toolchain.family.same_module(&old.contents, new) => {
                 new.clone_from(&old.contents);
                 old.restore(&file.path)?;
@@ -79,8 +89,32 @@ fn run_once(
     Ok((Products { modules, output }, was_disturbed))
 }
 
+/// The files that share the stem of a module file. A compiler whose files fortmod does not know may
+/// keep part of a module in one, as ifx does in `k.modmic`. If it changes, the module has changed.
+fn companions(plan: &Plan, module_files: &[ModuleFile]) -> BTreeMap<PathBuf, Option<Digest>> {
+    let format = plan.toolchain.family.conventions().module_format;
+    if format != ModuleFormat::Unknown || module_files.is_empty() {
+        return BTreeMap::new();
+    }
+    let stem = |path: &Path| path.file_prefix().map(OsStr::to_ascii_lowercase);
+    let stems: Vec<_> = module_files.iter().map(|file| stem(&file.path)).collect();
+    let is_companion = |path: &PathBuf| {
+        stems.contains(&stem(path))
+            && Some(path) != plan.object.as_ref()
+            && !module_files.iter().any(|file| file.path == *path)
+    };
+    let entries = fs::read_dir(&plan.module_folder)
+        .into_iter()
+        .flatten()
+        .flatten();
+    let paths = entries.map(|entry| entry.path()).filter(is_companion);
+    paths
+        .map(|path| (path.clone(), Digest::of_file(&path).ok()))
+        .collect()
+}
+
 impl Backup {
-    fn of(path: &std::path::Path, link: PathBuf) -> Option<Self> {
+    fn of(path: &Path, link: PathBuf) -> Option<Self> {
         let (contents, date) = (fs::read(path).ok()?, path.metadata().ok()?.modified().ok()?);
         drop(fs::hard_link(path, &link));
         Some(Self {
@@ -90,7 +124,7 @@ impl Backup {
         })
     }
 
-    fn restore(&self, path: &std::path::Path) -> Result<()> {
+    fn restore(&self, path: &Path) -> Result<()> {
         // Some compilers write into the old file, and so into the link.
         let has_come_back = fs::read(&self.link).is_ok_and(|linked| linked == self.contents)
             && fs::rename(&self.link, path).is_ok();

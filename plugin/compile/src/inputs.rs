@@ -4,7 +4,13 @@ use crate::{
     Request,
     plan::{TargetPlan, Text},
 };
-use fortmod_scanner::{CompilerArgs, Digest, Result, Toolchain, files::Stamp, paths};
+use fortmod_scanner::{
+    CompilerArgs, Digest, Result, Toolchain,
+    files::Stamp,
+    modules::{imports::Import, modfile::intel::IntelModule},
+    paths,
+    toolchain::family::ModuleFormat,
+};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -49,7 +55,10 @@ impl Inputs {
                 });
             };
             for import in &target.imports.all {
-                add(import.file.clone(), false, Digest::of(&import.contents));
+                let is_own = (target.scan.provides.iter()).any(|own| own.name == import.name);
+                if !(import.is_guess && is_own) {
+                    add(import.file.clone(), false, import_digest(toolchain, import));
+                }
             }
             for (file, path) in intrinsic_modules(toolchain, target) {
                 let digest = path.map_or(Ok(Digest::of(b"")), |path| Digest::of_file(&path))?;
@@ -66,6 +75,19 @@ impl Inputs {
             modules,
         })
     }
+}
+
+/// Where fortmod cannot read a file's needs, only its date shows that one of them has changed.
+fn import_digest(toolchain: &Toolchain, import: &Import) -> Digest {
+    let date = match toolchain.family.conventions().module_format {
+        ModuleFormat::Unknown => Stamp::of(&import.found.path),
+        ModuleFormat::Intel if IntelModule::parse(&import.contents).is_none() => {
+            Stamp::of(&import.found.path)
+        }
+        _ => None,
+    };
+    let digest = toolchain.family.module_digest(&import.contents);
+    date.map_or(digest, |stamp| Digest::of_value(&(digest, stamp.modified)))
 }
 
 /// The modules that the search path lacks, each with the compiler's own file if it has one.

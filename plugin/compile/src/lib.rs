@@ -13,6 +13,7 @@ mod explain;
 mod fingerprint;
 mod in_place;
 mod inputs;
+mod intel;
 mod listing;
 mod meson;
 mod phase;

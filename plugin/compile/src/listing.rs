@@ -41,6 +41,15 @@ impl Listing {
                     ask_successfully(&words, &args.working_folder, Some(&listing.temporary))?;
                 listing.read_gcc_jobs(plan, &text);
             }
+            Driver::Opaque if plan.compiling().lists_its_jobs => {
+                let devices = &plan.toolchain.targets[1..];
+                let mut more = jobs::intel::device_words(devices, &plan.request.options, None)?;
+                more.push("-###".into());
+                let words = compiler.with_arguments(&[args.words(), more].concat());
+                let texts =
+                    ask_successfully(&words, &args.working_folder, Some(&listing.temporary))?;
+                listing.jobs = jobs::intel::read(&[texts.0, texts.1].concat());
+            }
             Driver::Opaque => {
                 return Err(Diagnostic::unable("this compiler does not list its jobs"));
             }

@@ -31,9 +31,11 @@ pub fn write_depfile(plan: &Plan, published: &[Published]) -> Result<()> {
     }
     // Meson does not know that this compile writes variants. As inputs, lost ones are made again.
     let is_variant = |path: &&PathBuf| {
-        let mut host_files = plan.predicted_files(plan.host()).into_iter();
-        plan.toolchain.has_devices()
-            && !host_files.any(|file| plan.module_folder.join(file.name) == **path)
+        let name = path
+            .strip_prefix(&plan.module_folder)
+            .ok()
+            .and_then(Path::to_str);
+        name.and_then(Layout::of_variant).is_some()
     };
     let variants: Vec<_> = published
         .iter()

@@ -1,8 +1,8 @@
 //! What one compile reads and writes, on each target.
 
-use crate::{Request, inputs::Inputs};
+use crate::{Request, inputs::Inputs, intel::depfile::Depfile};
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Digest, Result, TargetFacts, Toolchain,
+    CompilerArgs, Diagnostic, Digest, Layout, Result, TargetFacts, Toolchain,
     files::{self, Stamp},
     modules::{
         imports::Imports,
@@ -33,7 +33,9 @@ const NAMES_THE_OBJECT: &[&str] = &[
     "-fcallgraph-info",
     "-fsave-optimization-record",
     "-frecord-gcc-switches",
+    "-grecord-gcc-switches",
     "-frecord-command-line",
+    "-sox",
     "-fverbose-asm",
     "-Wp,-M",
 ];
@@ -50,6 +52,8 @@ pub struct Plan<'a> {
     /// None when no regular file is to be written.
     pub object: Option<PathBuf>,
     pub module_folder: PathBuf,
+    /// What flags that were taken out of `args` ask for.
+    pub depfile: Option<Depfile>,
     /// The host comes first.
     pub targets: Vec<TargetPlan<'a>>,
     /// The source, then its includes.
@@ -86,7 +90,12 @@ impl Text {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(request: &'a Request, toolchain: &'a Toolchain, args: CompilerArgs) -> Result<Self> {
+    pub fn new(
+        request: &'a Request,
+        toolchain: &'a Toolchain,
+        mut args: CompilerArgs,
+    ) -> Result<Self> {
+        let depfile = Depfile::take_from(&mut args);
         let invocation = request.invocation.with_args(args.clone());
         let source_word = invocation.sources().first().map(|(_, path)| *path);
         let source_word = source_word
@@ -133,6 +142,7 @@ impl<'a> Plan<'a> {
             source,
             source_word,
             object,
+            depfile,
             targets,
             texts,
             knows_every_input,
@@ -148,14 +158,27 @@ impl<'a> Plan<'a> {
         self.toolchain.family.conventions().compiling
     }
 
+    /// The layout in force.
+    pub fn layout(&self) -> Layout {
+        self.toolchain.family.layout(self.request.options.layout)
+    }
+
     pub fn texts_are_current(&self) -> bool {
         (self.texts.iter()).all(|text| Stamp::of(&text.path) == text.stamp)
     }
 
-    /// Devices read copies, so only the host's front end can meet a module that changed.
+    /// Staged devices read copies, and cannot meet a module that changed.
     pub fn modules_are_current(&self) -> bool {
-        let mut imports = self.host().imports.all.iter();
+        let count = if self.toolchain.stages_variants() {
+            1
+        } else {
+            self.targets.len()
+        };
+        let imports = self.targets[..count]
+            .iter()
+            .flat_map(|target| &target.imports.all);
         imports
+            .filter(|import| !import.is_guess)
             .all(|import| files::read(&import.found.path).is_ok_and(|now| now == import.contents))
     }
 
@@ -190,6 +213,7 @@ impl<'a> Plan<'a> {
     /// Whether the object can be written under another name and moved into place afterwards.
     pub fn can_move_object(&self) -> bool {
         self.object.is_some()
+            && self.compiling().can_redirect_object
             && !self.calls_compiler_options
             && !self.has_option_starting(NAMES_THE_OBJECT)
     }

@@ -16,7 +16,9 @@ pub struct PruningBaseline {
 
 /// Whether a change to a module could ever make the build tool ask for this compile.
 pub fn applies(plan: &Plan) -> bool {
-    plan.request.shortcuts.prune && plan.inputs.modules.iter().any(|module| !module.intrinsic)
+    plan.request.shortcuts.prune
+        && plan.compiling().fingerprint.is_some()
+        && plan.inputs.modules.iter().any(|module| !module.intrinsic)
 }
 
 /// The fingerprint under which the object that is there can stay. None unless the contents of

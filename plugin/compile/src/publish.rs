@@ -1,7 +1,7 @@
 //! Moves a compile's outputs into place, and removes the module files that it no longer writes.
 
 use crate::{
-    Phase,
+    Phase, intel,
     plan::Plan,
     record::{Published, Record},
     tie,
@@ -10,7 +10,7 @@ use crate::{
 use fortmod_scanner::{
     Diagnostic, Digest, Layout, Location, Result,
     files::{self, Stamp},
-    modules::bundle::Bundle,
+    modules::{bundle::Bundle, modfile::covers_its_needs},
     paths,
 };
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
@@ -32,12 +32,7 @@ pub fn modules(
     if plan.request.phase == Phase::Object {
         return verify(plan, &artifacts).map(|()| Vec::new());
     }
-    replace(
-        plan,
-        workspace,
-        artifacts,
-        previous.map(|record| record.published).unwrap_or_default(),
-    )
+    replace(plan, workspace, artifacts, previous.unwrap_or_default())
 }
 
 /// Comes after the modules: Make takes a new object as a sign that all is done.
@@ -83,8 +78,11 @@ pub fn touch(path: &Path) -> Result<()> {
 
 /// The contents of each file under the layout, by absolute path.
 pub fn arrange(plan: &Plan, modules: &Modules) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
-    let modules = &tie::with_ties(plan, modules);
-    let layout = plan.request.options.layout;
+    let layout = plan.layout();
+    let modules = &match layout {
+        Layout::Driver => intel::seal::with_seals(plan, modules),
+        _ => tie::with_ties(plan, modules),
+    };
     let mut artifacts = BTreeMap::new();
     let mut bundles = BTreeMap::new();
     for (planned, written) in plan.targets.iter().zip(modules) {
@@ -130,7 +128,9 @@ fn verify(plan: &Plan, artifacts: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
         return Ok(());
     }
     match artifacts.iter().find(|(path, contents)| {
-        !fs::read(path).is_ok_and(|early| plan.toolchain.family.same_module(&early, contents))
+        !intel::interfaces::is_generated(path)
+            && !fs::read(path)
+                .is_ok_and(|early| plan.toolchain.family.same_module(&early, contents))
     }) {
         None => Ok(()),
         Some((path, _)) => Err(Diagnostic::fault(format!(
@@ -157,8 +157,10 @@ fn replace(
     plan: &Plan,
     workspace: &Workspace,
     artifacts: BTreeMap<PathBuf, Vec<u8>>,
-    previous: Vec<Published>,
+    previous: Record,
 ) -> Result<Vec<Published>> {
+    let imports_changed = (previous.inputs).is_none_or(|old| old.modules != plan.inputs.modules);
+    let previous = previous.published;
     // A module may be moving between two sources that compile at once. Not every file system locks.
     let _lock =
         fs::File::open(&plan.module_folder).and_then(|folder| folder.lock().map(|()| folder));
@@ -167,7 +169,13 @@ fn replace(
         .flatten();
     let mut published = Vec::new();
     let mut moves = Vec::new();
+    // The files whose users have to be compiled again, although their bytes may be the same.
+    let mut renewed = Vec::new();
     for (path, contents) in artifacts {
+        let format = plan.toolchain.family.conventions().module_format;
+        if imports_changed && format.only_names_its_needs() && !covers_its_needs(&contents) {
+            renewed.push(path.clone());
+        }
         let digest = Digest::of(&contents);
         match previous
             .iter()
@@ -195,15 +203,16 @@ fn replace(
     }
     // Meson and hand-written Makefiles know only the host's file, so its date speaks for all.
     if plan.request.caller != crate::Caller::OwnRules {
-        for host in with_changed_variants(plan, &previous, &published) {
-            let incoming = moves.iter().find(|(_, path)| *path == host);
-            let path = incoming.map_or(&host, |(temporary, _)| temporary);
-            match date {
-                Some(date) => fs::File::open(path)
-                    .and_then(|file| file.set_modified(date))
-                    .map_err(Diagnostic::io("set the date of", path))?,
-                None => touch(path)?,
-            }
+        renewed.extend(with_changed_variants(plan, &previous, &published));
+    }
+    for file in renewed {
+        let incoming = moves.iter().find(|(_, path)| *path == file);
+        let path = incoming.map_or(&file, |(temporary, _)| temporary);
+        match date {
+            Some(date) => fs::File::open(path)
+                .and_then(|file| file.set_modified(date))
+                .map_err(Diagnostic::io("set the date of", path))?,
+            None => touch(path)?,
         }
     }
     moves
@@ -231,23 +240,16 @@ fn replace(
 
 /// The host files of the modules that have a new, a changed or a removed variant.
 fn with_changed_variants(plan: &Plan, old: &[Published], new: &[Published]) -> Vec<PathBuf> {
-    let module = |file: &Published| {
-        Some(
-            file.path
-                .file_name()?
-                .to_str()?
-                .split('.')
-                .next()?
-                .to_owned(),
-        )
+    let host_of = |file: &Published| {
+        let name = file.path.strip_prefix(&plan.module_folder).ok()?.to_str()?;
+        let host = Layout::of_variant(name).map_or(name.into(), |(_, host)| host);
+        Some(plan.module_folder.join(host))
     };
     let removed = old
         .iter()
         .filter(|old| !new.iter().any(|new| new.path == old.path));
     let changed = new.iter().filter(|file| !file.is_intact()).chain(removed);
-    let hosts = changed
-        .filter_map(module)
-        .map(|name| plan.module_folder.join(format!("{name}.mod")));
+    let hosts = changed.filter_map(host_of);
     hosts
         .filter(|host| plan.toolchain.has_devices() && new.iter().any(|file| file.path == *host))
         .collect()

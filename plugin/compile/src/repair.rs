@@ -3,8 +3,8 @@
 //! Its date is new, so no build tool asks for it again. The compile that fails to read it finds
 //! the record of the one that wrote it, and runs that one's front end.
 
-use crate::{Caller, Phase, Request, plan::Plan, record::Record, staging::StagedJobs};
-use crate::{driver, listing::Listing, publish, workspace::Workspace};
+use crate::{Caller, Phase, Request, plan::Plan, record::Record};
+use crate::{driver, publish, workspace::Workspace};
 use fortmod_probe::Invocation;
 use fortmod_scanner::{Digest, Options, Result, files, modules::modfile::is_cut_short, paths};
 use serde::{Deserialize, Serialize};
@@ -98,16 +98,7 @@ fn remake(record: &Record, caller: Caller) -> Result<bool> {
         plan = Plan::new(&request, &toolchain, request.invocation.args.clone())?;
     }
     let workspace = Workspace::create(&plan)?;
-    let products = match toolchain.has_devices() {
-        true => StagedJobs::new(
-            &plan,
-            &workspace,
-            &Listing::ask(&plan, &workspace)?,
-            Phase::Modules,
-        )?
-        .run(&[])?,
-        false => driver::run(&plan, &workspace, Phase::Modules)?,
-    };
+    let products = driver::run(&plan, &workspace, None)?;
     let mut has_remade = false;
     for (path, contents) in publish::arrange(&plan, &products.modules)? {
         if record

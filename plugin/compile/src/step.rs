@@ -6,6 +6,7 @@ use crate::{
     cached::Stores,
     check, driver, explain,
     fingerprint::{self, Fingerprinted},
+    intel,
     listing::Listing,
     meson,
     plan::Plan,
@@ -13,7 +14,6 @@ use crate::{
     publish,
     record::Record,
     remote, repair,
-    staging::StagedJobs,
     verify::{self, Claim},
     workspace::{Modules, Products, Workspace},
 };
@@ -34,6 +34,8 @@ enum Origin {
     /// The modules phase took its modules from the run that gave the fingerprint.
     Fingerprinted,
     Pruned,
+    /// The object is there, as the modules phase had to make it.
+    FirstPass,
     Cache,
     RemoteCache,
     RemoteExecution,
@@ -43,7 +45,7 @@ impl Origin {
     /// Its name in a message, and what `--explain` says of it.
     fn shortcut(self) -> Option<(&'static str, &'static str)> {
         match self {
-            Self::Compiled => None,
+            Self::Compiled | Self::FirstPass => None,
             Self::Fingerprinted | Self::Pruned => Some(("pruning", "pruned: its code is the same")),
             Self::Cache => Some(("the cache", "restored from the cache")),
             Self::RemoteCache => Some(("the remote cache", "restored from the remote cache")),
@@ -71,10 +73,15 @@ pub fn attempt(plan: &Plan) -> Result<Attempt> {
     let reason = (request.explain).then(|| explain::reason(plan, step.previous.as_ref()));
     let mut warnings = check::before(plan)?;
     let (origin, mut products) = step.produce()?;
-    let is_verified = origin != Origin::Compiled && switch("FORTMOD_VERIFY") == Some(true);
+    let is_verified = origin.shortcut().is_some() && switch("FORTMOD_VERIFY") == Some(true);
     let mut note = None;
     if is_verified {
         (products, note) = step.verify(origin, products)?;
+    }
+    if products.output.status == 0
+        && let Some(failure) = intel::interfaces::check_calls(plan, &step.workspace, &products)?
+    {
+        products.output = failure;
     }
     let was_run_here = is_verified || !matches!(origin, Origin::Cache | Origin::RemoteCache);
     if !plan.texts_are_current() || (was_run_here && !plan.modules_are_current()) {
@@ -110,6 +117,11 @@ pub fn attempt(plan: &Plan) -> Result<Attempt> {
             .for_each(|warning| outcome.say(warning));
         note.into_iter().for_each(|note| outcome.say(note));
         step.finish(origin, &products)?;
+        outcome.stdout.extend(
+            plan.depfile
+                .iter()
+                .flat_map(|depfile| depfile.printed(plan)),
+        );
     }
     // A store says each thing only once, so this is not left to the object phase.
     let store_warnings = request.remote_store.iter().flat_map(|store| store.finish());
@@ -123,7 +135,7 @@ impl<'a> Step<'a> {
         let workspace = Workspace::create(plan)?;
         let mut step = Self {
             plan,
-            listing: (plan.toolchain.has_devices())
+            listing: (plan.toolchain.stages_variants())
                 .then(|| Listing::ask(plan, &workspace))
                 .transpose()?,
             workspace,
@@ -158,6 +170,9 @@ impl<'a> Step<'a> {
 
     fn produce(&mut self) -> Result<(Origin, Products)> {
         let (plan, workspace, phase) = (self.plan, &self.workspace, self.plan.request.phase);
+        if intel::has_early_object(plan) {
+            return Ok((Origin::FirstPass, Products::default()));
+        }
         let (Some(action), Some(listing)) = (&self.action, &self.listing) else {
             return Ok((Origin::Compiled, self.run_here()?));
         };
@@ -206,6 +221,7 @@ impl<'a> Step<'a> {
         // A launcher is a program of this machine, which expects to see each compile.
         let executor = (plan.request.executor.as_deref()).filter(|_| {
             plan.request.shortcuts.remote_execute
+                && plan.compiling().can_run_remotely
                 && phase != Phase::Modules
                 && plan.request.launcher.is_empty()
         });
@@ -225,16 +241,7 @@ impl<'a> Step<'a> {
     }
 
     fn run_here(&self) -> Result<Products> {
-        let (plan, request) = (self.plan, self.plan.request);
-        match self
-            .listing
-            .as_ref()
-            .filter(|_| plan.toolchain.has_devices())
-        {
-            Some(listing) => StagedJobs::new(plan, &self.workspace, listing, request.phase)?
-                .run(&request.launcher),
-            None => driver::run(plan, &self.workspace, request.phase),
-        }
+        driver::run(self.plan, &self.workspace, self.listing.as_ref())
     }
 
     /// Returns what is to be published.
@@ -270,8 +277,12 @@ impl<'a> Step<'a> {
         )?;
         match origin {
             _ if phase == Phase::Modules => {}
+            Origin::FirstPass => plan.object.as_deref().map_or(Ok(()), publish::touch)?,
             Origin::Pruned => publish::kept_object(plan)?,
             _ => publish::object(plan, &self.workspace)?,
+        }
+        if let Some(depfile) = &plan.depfile {
+            depfile.write(plan)?;
         }
         meson::write_depfile(plan, &published)?;
         let baseline = self

@@ -4,15 +4,12 @@ use crate::Caller;
 use crate::{Phase, Request};
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_scanner::{
-    Diagnostic, Layout, Location, Options, Result, Target,
+    Diagnostic, Layout, Location, Options, Result,
     diagnostic::Severity,
     files,
     modules::{
         graph::{Graph, Origin, ScopeId, UnitId},
-        modfile::{
-            difference::{Comparison, Divergence, differences},
-            flang::FlangModule,
-        },
+        modfile::difference::{self, Comparison, Divergence},
     },
 };
 use fortmod_scanner::{IndexVec, words};
@@ -152,8 +149,10 @@ impl Runner<'_> {
         }
         arguments.extend(args.words_where(|argument| {
             !(argument.is_for_linker()
+                || argument.stops_before_analysis()
                 || args.names_module_folder(argument)
                 || argument.option.starts_with("-M")
+                || argument.option.starts_with("-gen-dep")
                 || argument.option.starts_with("-save-temps"))
         }));
         // The compiler would have searched these without being told.
@@ -207,8 +206,18 @@ impl Runner<'_> {
                 });
                 let Some(&on_host) = on_host else { continue };
                 let file = unit.context.toolchain.naming().module_file(module);
-                let read = |target| self.read(unit.scope, &file, target);
-                let differences = differences(&read(host)?, &read(device)?);
+                let read = |target| {
+                    let layout = unit.context.toolchain.family.layout(Layout::Suffix);
+                    let artifact = layout.artifact(&file, target).unwrap_or_default();
+                    files::read(&self.module_folder(unit.scope).join(artifact))
+                };
+                let differences = difference::between(&read(host)?, &read(device)?);
+                let differences = differences.ok_or_else(|| {
+                    Diagnostic::unable(format!(
+                        "the compiler wrote {file} in a format that fortmod cannot compare"
+                    ))
+                    .help("use a fortmod that is as recent as the compiler")
+                })?;
                 if !differences.is_empty() {
                     divergences.push(Divergence {
                         module: module.clone(),
@@ -220,16 +229,5 @@ impl Runner<'_> {
             }
         }
         Ok(divergences)
-    }
-
-    fn read(&self, scope: ScopeId, file: &str, target: &Target) -> Result<FlangModule> {
-        let artifact = Layout::Suffix.artifact(file, target).unwrap_or_default();
-        let bytes = files::read(&self.module_folder(scope).join(artifact))?;
-        FlangModule::parse(&bytes).ok_or_else(|| {
-            Diagnostic::unable(format!(
-                "the compiler wrote {file} in a format that fortmod cannot compare"
-            ))
-            .help("use a fortmod that is as recent as the compiler")
-        })
     }
 }

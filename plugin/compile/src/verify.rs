@@ -1,6 +1,7 @@
 //! FORTMOD_VERIFY: holds what a shortcut gave against a real compile.
 
 use crate::{
+    intel::interfaces,
     plan::Plan,
     workspace::{Modules, Products, Workspace},
 };
@@ -44,7 +45,11 @@ pub fn compare(
         if let Some(name) = claimed
             .keys()
             .chain(written.keys())
-            .find(|name| claimed.get(*name) != written.get(*name))
+            .filter(|name| !interfaces::is_generated(name.as_ref()))
+            .find(|name| match (claimed.get(*name), written.get(*name)) {
+                (Some(first), Some(second)) => !plan.toolchain.family.same_module(first, second),
+                _ => true,
+            })
         {
             let name_for_target =
                 format!("{}-{name}", plan.targets[index].facts.target.short_name());

@@ -5,7 +5,7 @@ use fortmod_scanner::{
     CompilerArgs, Diagnostic, Result,
     files::{self, Stamp},
     paths,
-    toolchain::family::Driver,
+    toolchain::family::Variants,
 };
 use std::{
     collections::BTreeMap,
@@ -23,6 +23,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 pub type Modules = Vec<BTreeMap<String, Vec<u8>>>;
 
 /// The object, if one was asked for, waits at `Workspace::object`.
+#[derive(Default)]
 pub struct Products {
     pub modules: Modules,
     pub output: JobOutput,
@@ -35,8 +36,7 @@ pub struct Workspace {
     pub object: Option<PathBuf>,
     /// The folder around this one, which other compiles of the object may be using.
     shared: Option<PathBuf>,
-    /// Holds the subfolders where `folder`'s path does not suit LLVM, which replaces each `%` in
-    /// the path of a temporary file, and splits its tools' arguments at each `,`.
+    /// Holds the subfolders where `folder`'s path does not suit the driver: see `awkward_bytes`.
     elsewhere: Option<tempfile::TempDir>,
     _lock: Option<fs::File>,
 }
@@ -54,12 +54,8 @@ impl Workspace {
             }
         };
         let name = plan.object.as_deref().and_then(Path::file_name);
-        let is_awkward = plan.toolchain.family.conventions().driver == Driver::Llvm
-            && folder
-                .as_os_str()
-                .as_encoded_bytes()
-                .iter()
-                .any(|byte| b"%,".contains(byte));
+        let mut bytes = folder.as_os_str().as_encoded_bytes().iter();
+        let is_awkward = bytes.any(|byte| awkward_bytes(plan).contains(byte));
         let workspace = Self {
             elsewhere: is_awkward.then(files::scratch_folder).transpose()?,
             object: (name.filter(|_| plan.can_move_object())).map(|n| folder.join("out").join(n)),
@@ -99,6 +95,16 @@ impl Drop for Workspace {
     fn drop(&mut self) {
         drop(fs::remove_dir_all(&self.folder));
         drop(self.shared.as_ref().map(fs::remove_dir));
+    }
+}
+
+fn awkward_bytes(plan: &Plan) -> &'static [u8] {
+    match plan.toolchain.family.conventions().variants {
+        // LLVM replaces each `%` in the path of a temporary file, and splits its tools' arguments at `,`.
+        Variants::Staged => b"%,",
+        // ifx splits and unquotes the flags for devices.
+        Variants::WrittenByDriver => b" \t\n\"'\\",
+        Variants::None => b"",
     }
 }
 
@@ -144,9 +150,15 @@ fn unique_folder_in(shared: &Path) -> Result<PathBuf> {
     }
 }
 
+/// The files in a folder, without the links to the files that a compile was to read.
 pub fn read_folder(folder: &Path) -> Result<BTreeMap<String, Vec<u8>>> {
     let entries = fs::read_dir(folder).map_err(Diagnostic::io("list", folder))?;
     let read =
         |entry: fs::DirEntry| Ok((paths::text(entry.file_name()), files::read(&entry.path())?));
-    entries.flatten().map(read).collect()
+    let is_link = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_symlink());
+    entries
+        .flatten()
+        .filter(|entry| !is_link(entry))
+        .map(read)
+        .collect()
 }

@@ -1,5 +1,6 @@
 //! The jobs that flang's driver would run, as `-###` prints them.
 
+pub mod intel;
 mod targets;
 
 use crate::{Compiler, listing::Listing, process::ask_successfully};

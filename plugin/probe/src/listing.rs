@@ -148,7 +148,7 @@ impl Snapshot {
             let listing = Listing::ask(invocation, question, &sample, more.as_slice())?;
             let digest = if is_opaque {
                 Digest::of_value(&crate::probe::vendor::added_flags(
-                    &listing,
+                    &listing.jobs.concat(),
                     question,
                     &sample,
                     &invocation.args,

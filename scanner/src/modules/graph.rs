@@ -37,6 +37,11 @@ impl Context {
             options,
         })
     }
+
+    /// The layout in force.
+    pub fn layout(&self) -> Layout {
+        self.toolchain.family.layout(self.options.layout)
+    }
 }
 
 index_vec::define_index_type! {
@@ -233,7 +238,7 @@ impl Graph {
                     .all(|other| Arc::ptr_eq(other, &unit.scans[0]))
                     || scan.provides.iter().any(|each| each.name == *module)
             };
-            let is_kept = target.is_host() || unit.context.options.layout != Layout::Shared;
+            let is_kept = target.is_host() || unit.context.layout() != Layout::Shared;
             let own_variant = is_kept
                 && unit
                     .targets()

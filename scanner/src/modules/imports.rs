@@ -1,7 +1,8 @@
-//! Every module file that one front-end run reads: those that the source names, and for flang
-//! those that they need in turn.
+//! Every module file that one front-end run reads: those that the source names, and those that
+//! they need in turn.
 
 mod host_files;
+mod named_needs;
 
 use crate::{
     Diagnostic, Location, ModuleName, Result, TargetFacts, Toolchain,
@@ -14,6 +15,7 @@ use crate::{
     toolchain::{family::ModuleFormat, naming::Naming},
 };
 use std::{
+    cell::OnceCell,
     collections::HashMap,
     path::{Path, PathBuf},
 };
@@ -30,6 +32,8 @@ pub struct Import {
     pub flang: Option<FlangModule>,
     /// The imports that serve this one's needs, by the index of the need.
     pub needs: Vec<Option<usize>>,
+    /// True if it is listed only as its name occurs in a file of an unknown format.
+    pub is_guess: bool,
 }
 
 #[derive(Debug, Default)]
@@ -69,6 +73,8 @@ impl Imports {
             checksums: HashMap::new(),
             read_ahead: HashMap::new(),
             unlike_host: Vec::new(),
+            ancestors: named_needs::ancestors(requires),
+            module_files: OnceCell::new(),
         };
         for required in requires {
             let file = required.file(toolchain.naming());
@@ -77,7 +83,11 @@ impl Imports {
                 _ => search.find(&file, &facts.target)?,
             };
             let index = found.map(|found| gatherer.add(&required.name, file, found, &required.at));
-            gatherer.imports.direct.push(index.transpose()?);
+            let index = index.transpose()?;
+            if let Some(index) = index {
+                gatherer.imports.all[index].is_guess = false;
+            }
+            gatherer.imports.direct.push(index);
         }
         Ok(gatherer.imports)
     }
@@ -112,9 +122,20 @@ struct Gatherer<'a> {
     read_ahead: HashMap<PathBuf, Vec<u8>>,
     /// For the first imports: the first module at or below each that is not the same for the host.
     unlike_host: Vec<Option<(ModuleName, Difference)>>,
+    /// The modules of which the source has submodules.
+    ancestors: Vec<ModuleName>,
+    /// The names of all module files on the search path.
+    module_files: OnceCell<Vec<String>>,
 }
 
+/// A module file that is yet to be read: its module, its name for the compiler, and its place.
+type Pending = (ModuleName, String, Found);
+
 impl Gatherer<'_> {
+    fn format(&self) -> ModuleFormat {
+        self.toolchain.family.conventions().module_format
+    }
+
     /// Walks with a stack of its own, as chains of modules can be very deep.
     fn add(
         &mut self,
@@ -128,13 +149,13 @@ impl Gatherer<'_> {
         }
         let mut stack = vec![self.open(name, file, found)?];
         while let Some((import, pending)) = stack.last_mut() {
-            if let Some((name, found)) = pending.pop() {
+            if let Some((name, file, found)) = pending.pop() {
                 if !self.by_path.contains_key(&found.path) {
-                    stack.push(self.open(
-                        &name,
-                        self.toolchain.naming().module_file(&name),
-                        found,
-                    )?);
+                    match self.open(&name, file, found) {
+                        // Another compile may be writing a file that is not really needed.
+                        Err(_) if self.format() == ModuleFormat::Unknown => {}
+                        opened => stack.push(opened?),
+                    }
                 }
                 continue;
             }
@@ -155,11 +176,11 @@ impl Gatherer<'_> {
         name: &ModuleName,
         file: String,
         found: Found,
-    ) -> Result<(Import, Vec<(ModuleName, Found)>)> {
+    ) -> Result<(Import, Vec<Pending>)> {
         self.by_path.insert(found.path.clone(), None);
         let read_ahead = self.read_ahead.remove(&found.path);
         let contents = read_ahead.map_or_else(|| found.read(&self.facts.target), Ok)?;
-        let flang = (self.toolchain.family.conventions().module_format == ModuleFormat::Flang)
+        let flang = (self.format() == ModuleFormat::Flang)
             .then(|| FlangModule::parse(&contents))
             .flatten();
         self.checksums.insert(
@@ -175,8 +196,14 @@ impl Gatherer<'_> {
                 .into_iter()
                 .chain(self.host_copies(module, &found));
             for (name, checksum) in needs.chain(unchecked.map(|name| (name, None))) {
-                pending.extend(self.locate(&name, checksum)?.map(|found| (name, found)));
+                let file = self.toolchain.naming().module_file(&name);
+                pending.extend(
+                    self.locate(&name, checksum)?
+                        .map(|found| (name, file, found)),
+                );
             }
+        } else if self.format().only_names_its_needs() {
+            pending = self.named_needs(name, &contents)?;
         }
         let (name, needs) = (name.clone(), Vec::new());
         Ok((
@@ -187,6 +214,7 @@ impl Gatherer<'_> {
                 contents,
                 flang,
                 needs,
+                is_guess: self.format() == ModuleFormat::Unknown,
             },
             pending,
         ))

@@ -1,11 +1,18 @@
 //! From a module and a target to the file that serves it, in any layout.
 
 use crate::{
-    CompilerArgs, Diagnostic, Layout, Result, Target, TargetFacts, files, listings::Listings,
-    modules::bundle::Bundle, toolchain::family::SearchStep,
+    CompilerArgs, Diagnostic, Family, Layout, Result, Target, TargetFacts, files,
+    listings::Listings,
+    modules::{
+        bundle::Bundle,
+        layout::is_target_name,
+        pairing::{self, Pairing},
+    },
+    toolchain::family::{SearchStep, Variants},
 };
 use std::{
-    ffi::OsStr,
+    collections::BTreeSet,
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -15,7 +22,7 @@ use std::{
 #[derive(Clone, Debug)]
 pub struct SearchPath {
     pub folders: Vec<PathBuf>,
-    reads_either_case: bool,
+    family: Family,
     listings: Arc<Listings>,
 }
 
@@ -69,7 +76,7 @@ impl SearchPath {
         }
         Ok(Self {
             folders,
-            reads_either_case: args.family.conventions().reads_either_case,
+            family: args.family,
             listings: Arc::default(),
         })
     }
@@ -89,7 +96,37 @@ impl SearchPath {
 
     /// The first file that serves `target`, for the module file that the compiler calls `file`.
     pub fn find(&self, file: &str, target: &Target) -> Result<Option<Found>> {
+        if self.family.conventions().variants == Variants::WrittenByDriver && !target.is_host() {
+            return Ok(self.find_paired(file, target));
+        }
         self.candidates(file, target).next().transpose()
+    }
+
+    /// The first variant, in any folder, that may belong to the host's file. Else the host's file.
+    fn find_paired(&self, file: &str, target: &Target) -> Option<Found> {
+        let host = self.named(file, Layout::Shared).next();
+        let name = Layout::Driver.artifact(file, target)?;
+        let may_belong = |variant: &Found| {
+            (host.as_ref()).is_none_or(|host| pairing::judge(host, variant) != Pairing::Stray)
+        };
+        let variant = self.named(&name, Layout::Driver).find(may_belong);
+        variant.or(host)
+    }
+
+    /// The files of exactly this name, in the order of their folders.
+    pub fn named<'a>(&'a self, name: &'a str, layout: Layout) -> impl Iterator<Item = Found> + 'a {
+        let holds = move |folder: &&PathBuf| self.listings.is_file(folder, name.as_ref());
+        self.folders.iter().filter(holds).map(move |folder| Found {
+            folder: folder.clone(),
+            path: folder.join(name),
+            layout,
+        })
+    }
+
+    /// The names, in any of the folders, for which `is_wanted` holds. Sorted.
+    pub fn names(&self, is_wanted: impl Fn(&OsStr) -> bool) -> Vec<String> {
+        let all = (self.folders.iter()).flat_map(|folder| self.listings.names(folder, &is_wanted));
+        Vec::from_iter(BTreeSet::from_iter(all.flat_map(OsString::into_string)))
     }
 
     pub fn candidates<'a>(
@@ -97,7 +134,11 @@ impl SearchPath {
         file: &'a str,
         target: &'a Target,
     ) -> impl Iterator<Item = Result<Found>> + 'a {
-        let other_case = self.reads_either_case.then(|| in_other_case(file));
+        let other_case = self
+            .family
+            .conventions()
+            .reads_either_case
+            .then(|| in_other_case(file));
         self.folders.iter().filter_map(move |folder| {
             let mut names = [file].into_iter().chain(other_case.as_deref());
             names.find_map(|name| find_listed(&self.listings, folder, name, target).transpose())
@@ -109,10 +150,9 @@ impl SearchPath {
         let Some((stem, extension)) = file.rsplit_once('.') else {
             return Ok(Vec::new());
         };
-        let is_target_name = |name: &&str| name.matches('-').count() >= 2;
         let may_be_variant = |name: &OsStr| {
             name.to_str()
-                .is_some_and(|name| name.starts_with(stem) || is_target_name(&name))
+                .is_some_and(|name| name.starts_with(stem) || is_target_name(name))
         };
         let mut variants = Vec::new();
         for name in self.listings.names(folder, may_be_variant) {
@@ -125,9 +165,9 @@ impl SearchPath {
             if after_stem == Some("modbundle") {
                 let bundled = Bundle::read(&path)?.variants;
                 variants.extend(bundled.into_iter().filter(|(target, _)| target != "host"));
-            } else if let Some(target) = suffix.filter(is_target_name) {
+            } else if let Some(target) = suffix.filter(|name| is_target_name(name)) {
                 variants.push((target.into(), files::read(&path)?));
-            } else if is_target_name(&&*name)
+            } else if is_target_name(&name)
                 && !name.ends_with(".mod")
                 && self.listings.is_file(&path, file.as_ref())
             {
@@ -149,29 +189,15 @@ fn in_other_case(file: &str) -> String {
     }
 }
 
-/// `target`'s own variant in `folder`, or else the host's file.
-pub fn find_in(folder: &Path, file: &str, target: &Target) -> Result<Option<Found>> {
-    find_where(folder, file, target, |name| folder.join(name).is_file())
-}
-
-/// As `find_in`, for a folder that is searched many times.
+/// `target`'s own variant in `folder`, in a layout that a user can choose, or else the host's file.
 pub fn find_listed(
     listings: &Listings,
     folder: &Path,
     file: &str,
     target: &Target,
 ) -> Result<Option<Found>> {
-    find_where(folder, file, target, |name| listings.is_file(folder, name))
-}
-
-fn find_where(
-    folder: &Path,
-    file: &str,
-    target: &Target,
-    is_file: impl Fn(&Path) -> bool,
-) -> Result<Option<Found>> {
     let found = |name: &str, layout| {
-        is_file(name.as_ref()).then(|| Found {
+        listings.is_file(folder, name.as_ref()).then(|| Found {
             folder: folder.into(),
             path: folder.join(name),
             layout,

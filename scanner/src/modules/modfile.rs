@@ -2,9 +2,12 @@
 
 pub mod difference;
 pub mod flang;
+pub mod intel;
 
-use crate::toolchain::family::ModuleFormat;
-use std::io;
+use super::{suffixes::may_be_host_file, writer::Writer};
+use crate::{Digest, files::Stamp, toolchain::family::ModuleFormat};
+use intel::IntelModule;
+use std::{io, path::Path};
 
 /// Whether a module file is only the start of one.
 pub fn is_cut_short(format: ModuleFormat, bytes: &[u8]) -> bool {
@@ -15,6 +18,36 @@ pub fn is_cut_short(format: ModuleFormat, bytes: &[u8]) -> bool {
         ModuleFormat::Flang => {
             flang::FlangModule::parse(bytes).is_none_or(|mut module| module.seal() != bytes)
         }
-        _ => bytes.is_empty(),
+        ModuleFormat::Intel => IntelModule::parse(bytes).is_none(),
+        ModuleFormat::Unknown => bytes.is_empty(),
     }
+}
+
+/// Whether a module file's bytes change with every module that its readers open through it.
+/// Where they do not, the compile step renews the file's date instead.
+pub fn covers_its_needs(bytes: &[u8]) -> bool {
+    match Writer::of(bytes) {
+        Some(Writer::Gfortran { .. } | Writer::Flang) => true,
+        Some(Writer::Intel) => IntelModule::parse(bytes).is_some_and(|file| file.seal().is_some()),
+        _ => false,
+    }
+}
+
+/// Changes whenever the readers of a file have to be compiled again. It is for whoever compares
+/// inputs by contents, and not by date. None if the file cannot be read.
+pub fn version(path: &Path) -> Option<Digest> {
+    let bytes = std::fs::read(path).ok()?;
+    Some(with_date_if_needed(path, &bytes, Digest::of(&bytes)))
+}
+
+/// As `version`, for the file with this digest, which another writer may have replaced since.
+pub fn version_with(path: &Path, digest: Digest) -> Digest {
+    with_date_if_needed(path, &std::fs::read(path).unwrap_or_default(), digest)
+}
+
+fn with_date_if_needed(path: &Path, bytes: &[u8], digest: Digest) -> Digest {
+    if !may_be_host_file(path) || covers_its_needs(bytes) {
+        return digest;
+    }
+    Digest::of_value(&(digest, Stamp::of(path).map(|stamp| stamp.modified)))
 }

@@ -1,7 +1,10 @@
 //! fortmod's own options, which decide a compile together with the compiler's flags.
 
 use crate::words::shell_words;
-use crate::{Diagnostic, Family, Layout, Target, Toolchain, toolchain::family::Driver};
+use crate::{
+    Diagnostic, Family, Layout, Target, Toolchain,
+    toolchain::family::{Driver, Variants},
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,7 +32,7 @@ impl Options {
                 ),
                 "keep every module the same for all targets, or use LLVM flang",
             ),
-            _ if !has_flags => return None,
+            _ if !has_flags || conventions.variants != Variants::None => return None,
             _ if conventions.driver == Driver::Opaque => (
                 format!(
                     "the device flags have no effect: fortmod cannot run {family}'s front end for each device"

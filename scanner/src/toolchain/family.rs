@@ -5,7 +5,11 @@ pub mod compiling;
 mod dialects;
 mod tables;
 
-use crate::toolchain::{dialect::Dialect, naming::Naming};
+use crate::{
+    Digest, Layout,
+    modules::modfile::intel::IntelModule,
+    toolchain::{dialect::Dialect, naming::Naming},
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -48,7 +52,28 @@ pub enum ModuleFormat {
     Gfortran,
     /// Fortran text that names the modules that it needs, which its readers open too.
     Flang,
+    /// Binary. It only names the modules that it passes on, and its readers open those too.
+    Intel,
+    /// Taken to name other modules as Intel's does, in a way that fortmod cannot read.
     Unknown,
+}
+
+impl ModuleFormat {
+    /// Whether a file can stay the same although a module that its readers open has changed.
+    pub fn only_names_its_needs(self) -> bool {
+        matches!(self, Self::Intel | Self::Unknown)
+    }
+}
+
+/// How a device comes to have module files of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variants {
+    /// It has none: the host's serve it.
+    None,
+    /// fortmod runs the driver's jobs itself, each with a folder of its target's files.
+    Staged,
+    /// The driver writes `k.modmic` beside `k.mod`, one for all devices.
+    WrittenByDriver,
 }
 
 /// How a family's command line is split into arguments, and what those mean to a build.
@@ -103,8 +128,7 @@ pub struct Conventions {
     /// The macros that hold the version, given the line in which the compiler prints it.
     pub version_macros: fn(&str) -> Vec<String>,
     pub module_format: ModuleFormat,
-    /// The bytes that end a header which differs in every compile, such as one with the time.
-    pub module_header_end: Option<&'static [u8]>,
+    pub variants: Variants,
     /// Whether a submodule's procedure takes `declare target` from its interface.
     pub submodule_inherits_declare_target: bool,
     /// Whether `-MD` lists the module files that were read.
@@ -155,13 +179,34 @@ impl Family {
         Self::ALL.into_iter().find(|family| family.name() == name)
     }
 
-    /// Whether two module files declare the same. A header that holds the time does not count.
+    /// The layout in force where the user has chosen `chosen`.
+    pub fn layout(self, chosen: Layout) -> Layout {
+        match self.conventions().variants {
+            Variants::WrittenByDriver => Layout::Driver,
+            Variants::None | Variants::Staged => chosen,
+        }
+    }
+
+    /// The layouts in which a library of this family may keep its variants.
+    pub fn layouts(self) -> &'static [Layout] {
+        match self.conventions().variants {
+            Variants::WrittenByDriver => &[Layout::Driver],
+            Variants::None | Variants::Staged => &Layout::ALL,
+        }
+    }
+
+    /// The digest of what a module file declares. The time in Intel's header does not count.
+    pub fn module_digest(self, file: &[u8]) -> Digest {
+        if self.conventions().module_format == ModuleFormat::Intel
+            && let Some(module) = IntelModule::parse(file)
+        {
+            return module.digest();
+        }
+        Digest::of(file)
+    }
+
     pub fn same_module(self, first: &[u8], second: &[u8]) -> bool {
-        let body_start = |file: &[u8]| {
-            let end = self.conventions().module_header_end?;
-            Some(memchr::memmem::find(file.get(1..)?, end)? + 1)
-        };
-        first[body_start(first).unwrap_or(0)..] == second[body_start(second).unwrap_or(0)..]
+        first == second || self.module_digest(first) == self.module_digest(second)
     }
 }
 
@@ -180,12 +225,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_intels_header_is_left_out_of_a_comparison() {
-        let (monday, tuesday) = (b"\x0dMonday\n\0body", b"\x0dTuesday\n\0body");
-        assert!(Family::Ifx.same_module(monday, tuesday));
-        assert!(!Family::Ifx.same_module(monday, b"\x0dMonday\n\0other"));
+    fn only_intels_time_is_left_out_of_a_comparison() {
+        use crate::modules::modfile::intel::tests::file;
+        let (monday, tuesday) = (file(1, &[(0, "X")]), file(2, &[(0, "X")]));
+        assert!(Family::Ifx.same_module(&monday, &tuesday));
+        assert!(!Family::Ifx.same_module(&monday, &file(1, &[(0, "Y")])));
         assert!(!Family::Ifx.same_module(b"no header", b"no header either"));
-        assert!(!Family::Gfortran.same_module(monday, tuesday));
+        assert!(!Family::Nvfortran.same_module(&monday, &tuesday));
     }
 
     #[test]

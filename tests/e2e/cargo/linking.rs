@@ -92,3 +92,21 @@ fn cargo_offloads_from_a_shared_library_and_refuses_a_static_one() {
     crates.edit("src/k.F90", "= 64", "= 32");
     crates.prints(&format!("{offload} cargo run"), "832");
 }
+
+#[test]
+fn cargo_offloads_with_ifx() {
+    use crate::compilers::intel::{OFFLOAD, ON_DEVICE};
+    let manifest = "[package.metadata.fortmod.library.lanes]\nkind = 'shared'\nsources = ['src']\n";
+    let crates = Crates::single("intel", manifest);
+    crates
+        .sh("cp \"$REPOSITORY/examples/lanes/k.F90\" src")
+        .ok();
+    crates.write("src/between.f90", "module between\nuse k\nend\n");
+    let region =
+        "between\ninteger :: seen\n!$omp target map(from: seen)\nseen = lanes\n!$omp end target";
+    crates.write("src/answer.f90", answer(region, "100 * lanes + seen"));
+    let run = format!("unset LD_LIBRARY_PATH; FC=ifx FFLAGS='{OFFLOAD}' {ON_DEVICE} cargo run");
+    crates.prints(&run, "864");
+    crates.edit("src/k.F90", "= 64", "= 32");
+    crates.prints(&run, "832");
+}

@@ -184,24 +184,6 @@ fn a_librarys_openmp_flag_reaches_the_link() {
 }
 
 #[test]
-fn intels_dated_header_rebuilds_no_user() {
-    let provider = "module base\ncontains\ninteger function answer()\nanswer = 1\nend\nend\n";
-    let space = with_vendors(Space::with(&[
-        ("base.f90", provider),
-        ("main.f90", &printing("base", "answer()")),
-    ]));
-    for options in ["", "--modules-first"] {
-        space.write("base.f90", provider);
-        space
-            .fortmod(&format!("build {options} --compiler ../tools/ifx"))
-            .ok();
-        space.edit("base.f90", "= 1", "= 2");
-        space.ninja().compiled(&["base.f90"]);
-        assert_eq!(space.output("build/bin/main"), "2");
-    }
-}
-
-#[test]
 fn offloading_that_fortmod_cannot_follow_is_warned_of() {
     let space = with_vendors(Space::with(&[("k.f90", &constant("k", "n", 1))]));
     let compile = |options: &str, command: &str| {

@@ -108,3 +108,22 @@ fn without_a_server_no_runtime_is_started() {
     trace(&server.cache).says("epoll_create1").says("socket");
     trace("").lacks("epoll_create1").lacks("socket");
 }
+
+#[test]
+fn ifx_shares_its_results_and_generates_its_code_here() {
+    let (server, first, second) = (Server::start(), project(), project());
+    let build = |space: &Space, settings: &str| {
+        space
+            .sh(&format!(
+                "FORTMOD_EXPLAIN=1 {settings} fortmod build --compiler ifx"
+            ))
+            .ok()
+    };
+    build(&first, &server.executor)
+        .restored(0)
+        .lacks("compiled remotely")
+        .lacks(WARNING);
+    build(&second, &server.cache).restored(FILES);
+    assert_eq!(outputs(&second, "build"), outputs(&first, "build"));
+    assert_eq!(second.output("build/bin/p"), "7");
+}

@@ -212,3 +212,15 @@ fn polling_finds_saves_and_new_files_without_any_watch() {
     space.write("more/extra.f90", constant("extra", "e", 7));
     watch.builds("added more/extra.f90");
 }
+
+#[test]
+fn an_edit_for_ifxs_device_alone_reaches_the_program() {
+    use crate::compilers::intel::{OFFLOAD, on_device};
+    let space = crate::space::Space::from("examples/lanes").for_ifx();
+    let watch = Watch::start(&space, &format!("--compiler ifx -- {OFFLOAD}"));
+    watch.builds("");
+    assert_eq!(on_device(&space, "build/bin/p"), "host 8 device 64");
+    space.edit("k.F90", "= 64", "= 32");
+    watch.builds("changed k.F90");
+    assert_eq!(on_device(&space, "build/bin/p"), "host 8 device 32");
+}

@@ -12,7 +12,7 @@ use crate::{
     tree::Tree,
     writers::ModuleWriters,
 };
-use fortmod_scanner::{Digest, Result, depfile, files, paths};
+use fortmod_scanner::{Digest, Result, depfile, files, modules::modfile, paths};
 use std::{
     collections::{BTreeMap, BTreeSet},
     os::unix::ffi::OsStrExt,
@@ -179,7 +179,7 @@ impl TargetScan<'_> {
             for other in &others {
                 let digest = digests
                     .entry(other.clone())
-                    .or_insert_with(|| Digest::of_file(other).ok());
+                    .or_insert_with(|| modfile::version(other));
                 summary += &format!("{} {digest:?}\n", other.display());
             }
             files::write_if_changed(
@@ -242,6 +242,11 @@ impl TargetScan<'_> {
             );
         }
         for module in modules {
+            // It may be a later target's. If it is really needed, its user's date shows its changes.
+            let name = paths::text(module.found.path.file_name().unwrap_or_default());
+            if module.is_guess && !own_modules.written(&name).is_empty() {
+                continue;
+            }
             // A variant may be installed beside the host's file.
             self.last
                 .read

@@ -166,7 +166,7 @@ fn variants(entries: &BTreeSet<String>, host: &str, layout: Layout) -> Vec<PathB
             .map(|folder| Path::new(folder).join(host))
             .collect(),
         Layout::Bundle => vec![Path::new(host).with_extension("modbundle")],
-        Layout::Shared => Vec::new(),
+        Layout::Shared | Layout::Driver => Vec::new(),
     }
 }
 

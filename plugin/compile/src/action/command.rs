@@ -54,6 +54,8 @@ const OUTPUT_NAMES: &[&str] = &[
     "-dumpbase-ext",
     "-auxbase",
     "-auxbase-strip",
+    "-output",
+    "-main-file-name",
 ];
 
 /// Options whose value is a folder. The files that are read there count by their contents.
@@ -61,6 +63,7 @@ const FOLDERS: &[&str] = &[
     "-I",
     "-J",
     "-module-dir",
+    "-module",
     "-isystem",
     "-idirafter",
     "-iquote",
@@ -144,9 +147,13 @@ impl Command {
             if word == source {
                 self.flags.push("SOURCE".into());
             } else if value_of(OUTPUT_NAMES).is_some() {
+            } else if program == "fpp" && word == "-MX" {
+                // ifx always passes it, and it writes no file.
             } else if let Some((option, folder)) = value_of(FOLDERS) {
-                self.paths
-                    .push((self.flags.len(), words::joined(option, folder)));
+                if !Path::new(folder).starts_with(temporary) {
+                    self.paths
+                        .push((self.flags.len(), words::joined(option, folder)));
+                }
             } else if let Some((option, file)) = value_of(DATA_FILES) {
                 self.paths
                     .push((self.flags.len(), words::joined(option, file)));
@@ -180,9 +187,9 @@ impl Command {
         let folder = &plan.args.working_folder;
         let (mut folders, mut definitions) = (Vec::new(), Vec::new());
         for target in &plan.targets {
-            let args = plan
-                .all_args
-                .followed_by(&target.facts.flags)
+            let args = target
+                .facts
+                .complete(&plan.args)
                 .and_then(|a| a.for_front_end());
             let args = args.map_err(|error| error.message)?;
             folders.extend(args.paths("-I"));
@@ -194,8 +201,10 @@ impl Command {
             }
         }
         let unseen_folder = self.paths.iter().map(|(_, word)| word).find(|word| {
-            words::strip_prefix(word, "-I")
-                .is_some_and(|path| !folders.contains(&paths::absolute(folder, path)))
+            words::strip_prefix(word, "-I").is_some_and(|path| {
+                let path = paths::absolute(folder, path);
+                !folders.contains(&path) && !plan.host().search.folders.contains(&path)
+            })
         });
         let unseen_macro = self.flags.iter().find(|word| {
             words::strip_prefix(word, "-D")

@@ -3,14 +3,17 @@
 
 use super::{Probe, macro_name};
 use crate::{
+    jobs::intel,
     listing::{Additions, Listing, Question, Sample},
     process,
 };
 use fortmod_scanner::{
-    CompilerArgs, ModuleName, Result, Target, TargetFacts, modules::writer::Writer,
-    toolchain::args::Argument, words,
+    CompilerArgs, ModuleName, Result, Target, TargetFacts,
+    modules::writer::Writer,
+    toolchain::{args::Argument, family::Variants},
+    words,
 };
-use std::{env, ffi::OsString};
+use std::{env, ffi::OsString, path::PathBuf};
 
 /// Indented, so that it is valid in both source forms.
 const SUBMODULE_SOURCE: &str = "      module outer
@@ -29,45 +32,66 @@ const SUBMODULE_SOURCE: &str = "      module outer
 /// How the front end of PGI, which nvfortran and classic flang have, spells the usual options.
 const FRONT_END_SPELLINGS: &[(&str, &str)] = &[("-def", "-D"), ("-undef", "-U"), ("-idir", "-I")];
 
+/// Marks the folder of Intel's own modules.
+const INTEL_INTRINSIC_MODULE: &str = "iso_c_binding.modintr";
+
 pub(super) fn probe(probe: &mut Probe, question: Option<&Question>) -> Result<()> {
     let (invocation, sample) = (probe.invocation, &probe.sample);
     let (args, conventions) = (&invocation.args, invocation.args.family.conventions());
-    let mut added = Additions::default();
+    let triple = format!("{}-unknown-{}", env::consts::ARCH, env::consts::OS);
+    let mut runs = vec![(Target::host(&triple), Additions::default())];
+    let mut jobs = Vec::new();
     if let Some(question) = question {
         let listing = Listing::ask(invocation, question, sample, &[])?;
-        added = added_flags(&listing, question, sample, args)?;
-        probe
-            .toolchain
-            .programs
-            .extend(listing.first_program().iter().flat_map(which::which));
+        if conventions.variants == Variants::WrittenByDriver {
+            jobs = intel::read(&listing.text);
+        }
+        if jobs.is_empty() {
+            runs[0].1 = added_flags(&listing.jobs.concat(), question, sample, args)?;
+        } else {
+            runs.clear();
+        }
+        for job in &jobs {
+            if let Some(target) = &job.target {
+                let words = without_source_folder(&job.words, sample);
+                runs.push((target.clone(), added_flags(&words, question, sample, args)?));
+            }
+        }
+        let programs = jobs.iter().map(|job| job.words[0].clone().into());
+        let programs = programs.chain(listing.first_program());
+        (probe.toolchain.programs).extend(programs.flat_map(which::which));
     }
+    let mut from_variable = Vec::new();
     if let Some((variable, off)) = conventions.search_variable
         && !off.is_some_and(|flag| args.has(flag))
     {
         let list = env::var_os(variable).unwrap_or_default();
         let folders = env::split_paths(&list).filter(|folder| !folder.as_os_str().is_empty());
-        added
-            .trailing
-            .extend(folders.map(|folder| words::joined("-I", folder)));
+        from_variable.extend(folders.map(|folder| words::joined("-I", folder)));
     }
     let mut macros = (conventions.version_macros)(&probe.toolchain.version);
     macros.extend(
         conventions
             .documented_macros
             .iter()
-            .map(|text| text.to_string()),
+            .map(ToString::to_string),
     );
-    probe.toolchain.native = format!("{added:?}");
-    probe.toolchain.targets.push(TargetFacts {
-        macros,
-        leading_flags: added.leading,
-        flags: added.trailing,
-        ..TargetFacts::new(Target::host(&format!(
-            "{}-unknown-{}",
-            env::consts::ARCH,
-            env::consts::OS
-        )))
-    });
+    probe.toolchain.native = format!("{runs:?} {from_variable:?}");
+    for (target, added) in runs {
+        let folders = added
+            .trailing
+            .iter()
+            .filter_map(|word| words::strip_prefix(word, "-I"));
+        let is_compilers = |folder: &PathBuf| folder.join(INTEL_INTRINSIC_MODULE).is_file();
+        let device_flags = words::owned(probe.options.flags_for(&target));
+        probe.toolchain.targets.push(TargetFacts {
+            macros: macros.clone(),
+            intrinsic_folders: folders.map(PathBuf::from).filter(is_compilers).collect(),
+            leading_flags: added.leading,
+            flags: [device_flags, added.trailing, from_variable.clone()].concat(),
+            ..TargetFacts::new(target)
+        });
+    }
     if conventions.has_hidden_device_runs {
         let named = args.arguments.iter().filter_map(|argument| {
             ["--offload-arch=", "-fopenmp-targets="]
@@ -82,15 +106,27 @@ pub(super) fn probe(probe: &mut Probe, question: Option<&Question>) -> Result<()
     look_at_module_files(probe)
 }
 
-/// The macros and folders in a listing that are not the user's, and the switches that it shows.
+/// ifx names the source's folder and the working folder before the user's first `-I`. The search
+/// order in the family's table has them.
+fn without_source_folder(job: &[OsString], sample: &Sample) -> Vec<OsString> {
+    let mut words = job.to_vec();
+    let first = words.iter().position(|word| words::starts_with(word, "-I"));
+    if let Some(at) = first.filter(|at| sample.owns(&words[*at])) {
+        words.remove(at);
+    }
+    words.retain(|word| word != "-I.");
+    words
+}
+
+/// The macros and folders among the words of a listing that are not the user's, and the switches that it shows.
 pub fn added_flags(
-    listing: &Listing,
+    listed: &[OsString],
     question: &Question,
     sample: &Sample,
     args: &CompilerArgs,
 ) -> Result<Additions> {
     let conventions = args.family.conventions();
-    let mut words = listing.jobs.iter().flatten();
+    let mut words = listed.iter();
     let mut found: Vec<OsString> = Vec::new();
     while let Some(word) = words.next() {
         let text = word.to_string_lossy();
@@ -184,11 +220,7 @@ mod tests {
             "fort1 a.F90 -Mfree -def SITE=2 -def FORTMOD_PROBE -def _OPENMP=202011 -idir {} -idir /usr -idir /gone",
             sample.folder().display()
         );
-        let listing = Listing {
-            succeeded: true,
-            text: Vec::new(),
-            jobs: vec![split_gnu_words(job)],
-        };
+        let listing = split_gnu_words(job);
         let args = CompilerArgs::parse(Family::Nvfortran, &["-O2"], "/".as_ref()).unwrap();
         let added = added_flags(&listing, &Question::Jobs("-###".into()), &sample, &args).unwrap();
         assert_eq!(added.leading, ["-DSITE=2"]);

@@ -21,6 +21,8 @@ pub fn findings(graph: &Graph) -> Result<Vec<Finding>> {
         for edge in edges.iter().filter(|edge| edge.target() != 0) {
             if let Origin::Outside(found) = &edge.origin
                 && found.layout == Layout::Shared
+                && !(graph.units[user].context.toolchain.targets[edge.target()].intrinsic_folders)
+                    .contains(&found.folder)
             {
                 uses.entry(&found.path).or_default().push((user, edge));
             }

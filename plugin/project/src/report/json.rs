@@ -43,7 +43,7 @@ pub(super) fn per_target<'a>(report: &'a Report, id: UnitId) -> Vec<(&'a str, On
     let unit = &report.graph.units[id];
     let on_target = |(index, target): (usize, &'a Target)| {
         let scan = &unit.scans[index];
-        let writer = if unit.context.options.layout == Layout::Shared {
+        let writer = if unit.context.layout() == Layout::Shared {
             0
         } else {
             index

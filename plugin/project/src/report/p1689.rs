@@ -54,8 +54,7 @@ fn rule(report: &Report, id: UnitId) -> Value {
                 let file = required.file(unit.context.toolchain.naming());
                 (
                     unit.context
-                        .options
-                        .layout
+                        .layout()
                         .artifact(&file, target)
                         .unwrap_or(file),
                     None,

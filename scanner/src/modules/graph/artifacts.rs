@@ -55,7 +55,7 @@ impl<'a> Artifacts<'a> {
     /// What a unit writes for the target with this index.
     pub fn written(&self, id: UnitId, target: usize) -> Vec<Artifact> {
         let unit = &self.graph.units[id];
-        let (toolchain, layout) = (&unit.context.toolchain, unit.context.options.layout);
+        let (toolchain, layout) = (&unit.context.toolchain, unit.context.layout());
         let mut artifacts = Vec::new();
         for file in predict(toolchain.naming(), &unit.scans[target]) {
             let module = file.provided.name.clone();
@@ -184,7 +184,7 @@ impl<'a> Artifacts<'a> {
         target: &Target,
     ) -> PathBuf {
         let unit = &self.graph.units[provider];
-        let (naming, layout) = (unit.context.toolchain.naming(), unit.context.options.layout);
+        let (naming, layout) = (unit.context.toolchain.naming(), unit.context.layout());
         // Without a `.smod` the submodule cannot compile, and the compiler says why best.
         let has_file =
             required.name.as_submodule().is_some() || self.smods.has(provider, &required.name);
@@ -209,7 +209,7 @@ impl<'a> Artifacts<'a> {
         target: &Target,
     ) -> Vec<(&'a Required, Origin)> {
         let unit = &self.graph.units[provider];
-        let is_host_only = !own_variant && unit.context.options.layout != Layout::Shared;
+        let is_host_only = !own_variant && unit.context.layout() != Layout::Shared;
         let on_target = unit
             .targets()
             .find(|(_, own, _)| own_variant && own.name == target.name);

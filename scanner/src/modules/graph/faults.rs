@@ -68,7 +68,7 @@ impl Graph {
             let unit = &self.units[id];
             let file = unit.context.toolchain.naming().module_file(module);
             for (_, target, _) in unit.targets().filter(|(_, t, _)| unit.provides(module, t)) {
-                let Some(artifact) = unit.context.options.layout.artifact(&file, target) else {
+                let Some(artifact) = unit.context.layout().artifact(&file, target) else {
                     continue;
                 };
                 let first = *claimed.entry((unit.scope, artifact)).or_insert(id);

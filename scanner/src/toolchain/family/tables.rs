@@ -3,7 +3,7 @@
 use super::{
     Conventions, Driver, ModuleFormat,
     SearchStep::{self, *},
-    Syntax, compiling, dialects,
+    Syntax, Variants, compiling, dialects,
 };
 use crate::toolchain::naming::{Extension, Naming};
 
@@ -44,7 +44,7 @@ pub const GFORTRAN: Conventions = Conventions {
     documented_macros: &[],
     version_macros: |_| Vec::new(),
     module_format: ModuleFormat::Gfortran,
-    module_header_end: None,
+    variants: Variants::None,
     submodule_inherits_declare_target: true,
     depfile_lists_modules: true,
     no_offload_flag: Some("-foffload=disable"),
@@ -85,6 +85,7 @@ pub const FLANG: Conventions = Conventions {
     colour_flag: Some("-fcolor-diagnostics"),
     syntax_only_flag: Some("-fsyntax-only"),
     module_format: ModuleFormat::Flang,
+    variants: Variants::Staged,
     submodule_inherits_declare_target: false,
     cuda_source_flags: &["-x", "f95"],
     compiling: &compiling::FLANG,
@@ -189,7 +190,7 @@ pub const IFX: Conventions = Conventions {
         ..VENDOR_SYNTAX
     },
     module_folder_flags: &["-module"],
-    module_search: &[SourceFolder, ModuleFolder, WorkingFolder, INCLUDE],
+    module_search: &[ModuleFolder, WorkingFolder, SourceFolder, INCLUDE],
     search_variable: Some(("CPATH", Some("-X"))),
     naming: Naming::with_submodules(Some('@'), Extension::Smod),
     preprocess_flag: "-fpp",
@@ -199,7 +200,10 @@ pub const IFX: Conventions = Conventions {
         "__ELF__ 1", "__x86_64__ 1", "__x86_64 1", "__amd64__ 1", "__amd64 1",
     ],
     version_macros: intel_version_macros,
-    module_header_end: Some(b"\n\0"),
+    module_format: ModuleFormat::Intel,
+    variants: Variants::WrittenByDriver,
+    depfile_lists_modules: true,
+    compiling: &compiling::IFX,
     dialect: &dialects::IFX,
     ..GENERIC
 };

@@ -121,7 +121,7 @@ impl Graph {
                 .iter()
                 .any(|unit| unit.scope == provider.scope && unit.scans[0].main_program.is_some())
         };
-        if is_seen && provider.context.options.layout == Layout::Shared {
+        if is_seen && provider.context.layout() == Layout::Shared {
             "the `shared` layout keeps only the host's modules: choose another layout".into()
         } else if is_seen {
             "it is provided only for other targets: guard this `use` in the same way".into()
