@@ -34,6 +34,7 @@ mod workspace;
 
 pub use executor::{Executor, JobOutput, Ran, Script, ScriptJob};
 pub use fortmod_cache::{Entry, Store};
+pub use intel::interfaces::is_generated as is_generated_interface;
 pub use phase::Phase;
 pub use publish::touch;
 pub use record::published_modules;

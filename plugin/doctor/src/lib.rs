@@ -3,8 +3,10 @@
 //! This crate is a part of `fortmod`, and its items are not an interface for other programs.
 #![doc(hidden)]
 
+mod closure;
 mod facts;
 mod module_files;
+mod outputs;
 mod samples;
 mod search;
 mod trial;
@@ -38,6 +40,7 @@ type Examination = fn(&Trial) -> Result<Outcome>;
 
 const EXAMINATIONS: &[(&str, Examination)] = &[
     ("module and submodule names", samples::names),
+    ("output files", outputs::files),
     ("preprocessing by flag", samples::preprocessing_by_flag),
     ("preprocessing of .F90", |trial| {
         samples::preprocessing_by_name(trial, "sample.F90")
@@ -45,6 +48,8 @@ const EXAMINATIONS: &[(&str, Examination)] = &[
     ("preprocessing of .f90", |trial| {
         samples::preprocessing_by_name(trial, "sample.f90")
     }),
+    ("directives in upper case", samples::upper_case_directives),
+    ("-U before -D", samples::undefine_before_define),
     ("predefined macros", samples::macros),
     ("conditional lines", samples::conditional_lines),
     ("fixed-form line length", samples::line_length),
@@ -56,8 +61,11 @@ const EXAMINATIONS: &[(&str, Examination)] = &[
     ("#include search order", |trial| {
         search::includes(trial, "#include \"part.inc\"\n")
     }),
+    ("modules that are passed on", closure::passed_on_change),
+    ("further files that readers open", closure::opened_files),
     ("repeatable modules", module_files::repeatable),
     ("syntax-only modules", module_files::syntax_only),
+    ("front-end runs", outputs::front_end_runs),
     ("one variant for each device", module_files::variants),
 ];
 

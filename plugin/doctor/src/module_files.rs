@@ -2,12 +2,15 @@
 
 use crate::{
     Outcome, listed,
-    trial::{Compile, MODULES, Trial},
+    samples::SUBMODULE,
+    trial::{Compile, ModuleFiles, Trial, rejection},
 };
-use fortmod_compile::{Caller, Request};
+use fortmod_compile::{Caller, Phase, Request};
 use fortmod_probe::process::errors_in;
-use fortmod_scanner::{Diagnostic, Layout, ModuleName, Options, Result, files, words::shell_words};
-use std::time::Duration;
+use fortmod_scanner::{Layout, ModuleName, Options, Result};
+use std::{collections::BTreeMap, time::Duration};
+
+const NOT_IN_TWO_PASSES: &str = "modules first is not sound: set FORTMOD_MODULES_FIRST=never";
 
 const SHAPES: &str = "      module shapes
       implicit none
@@ -22,34 +25,39 @@ const SHAPES: &str = "      module shapes
       end module
 ";
 
-/// The bytes of the sample's module file, which is then removed.
-fn written_module(trial: &Trial, compile: &Compile) -> Result<Vec<u8>> {
-    let file = trial
-        .context(compile)?
-        .toolchain
-        .naming()
-        .module_file(&ModuleName::new("shapes"));
-    if let Some(errors) = trial.run(compile)? {
-        return Err(Diagnostic::fault(format!(
-            "the compiler rejects a small module:\n{errors}"
-        )));
-    }
-    let bytes = std::fs::read(trial.path(MODULES).join(&file));
-    trial.take_module_files()?;
-    bytes.map_err(|_| {
-        Diagnostic::fault(format!(
-            "`{}` wrote no {file} to the module folder",
-            shell_words(&compile.invocation.words())
-        ))
-    })
+/// A header may hold sizes and counts beside the time, so there are modules of many sizes.
+fn sample() -> String {
+    let module = |count: usize| {
+        let constant = |index| format!("      integer, parameter :: n{index} = 1\n");
+        let constants: String = (0..count).map(constant).collect();
+        format!("      module of_{count}\n{constants}      end module\n")
+    };
+    let sized: String = (0..12).map(module).collect();
+    [SHAPES, SUBMODULE, &sized].concat()
 }
 
-fn compare(compile: &Compile, first: &[u8], second: &[u8], consequence: &str) -> Outcome {
-    if first == second {
+/// The sample's module files, which are then removed.
+fn written_modules(trial: &Trial, compile: &Compile) -> Result<ModuleFiles> {
+    trial.must_run(compile)?;
+    trial.take_module_files()
+}
+
+fn compare(compile: &Compile, [first, second]: [&ModuleFiles; 2], consequence: &str) -> Outcome {
+    let [names, others] = [first, second].map(|files| listed(files.keys()));
+    if first.is_empty() || names != others {
+        return compile.mismatch(&format!(
+            "the two runs write other files, so {consequence}\n  {names}\n  {others}"
+        ));
+    } else if first == second {
         return Outcome::Agrees("the same bytes".into());
-    } else if compile.invocation.args.family.same_module(first, second) {
-        return Outcome::Agrees("the same bytes after the header".into());
     }
+    let family = compile.invocation.args.family;
+    let mut pairs = first.iter().zip(second.values());
+    let Some(((name, first), second)) =
+        pairs.find(|((_, first), second)| !family.same_module(first, second))
+    else {
+        return Outcome::Agrees("the same bytes, but for the time".into());
+    };
     let at = first.iter().zip(second).take_while(|(a, b)| a == b).count();
     let near = |bytes: &[u8]| {
         bytes[at.saturating_sub(20)..bytes.len().min(at + 20)]
@@ -57,22 +65,21 @@ fn compare(compile: &Compile, first: &[u8], second: &[u8], consequence: &str) ->
             .to_string()
     };
     compile.mismatch(&format!(
-        "the two files differ from byte {at}, so {consequence}\n  {}\n  {}",
+        "the two copies of {name} differ from byte {at}, so {consequence}\n  {}\n  {}",
         near(first),
         near(second)
     ))
 }
 
 pub fn repeatable(trial: &Trial) -> Result<Outcome> {
-    let compile = trial.prepare("sample.f90", SHAPES, &[])?;
-    let first = written_module(trial, &compile)?;
+    let compile = trial.prepare_for_all_targets("sample.f90", &sample(), &[])?;
+    let first = written_modules(trial, &compile)?;
     // A date in the file may count whole seconds.
     std::thread::sleep(Duration::from_secs(1));
-    let second = written_module(trial, &compile)?;
+    let second = written_modules(trial, &compile)?;
     Ok(compare(
         &compile,
-        &first,
-        &second,
+        [&first, &second],
         "each compile of a module rebuilds its users",
     ))
 }
@@ -83,18 +90,14 @@ pub fn syntax_only(trial: &Trial) -> Result<Outcome> {
             "fortmod never runs this family's front end alone".into(),
         ));
     };
-    let whole = written_module(trial, &trial.prepare("sample.f90", SHAPES, &[])?)?;
-    let compile = trial.prepare("sample.f90", SHAPES, &[flag])?;
-    let front_end = written_module(trial, &compile)?;
-    Ok(compare(
-        &compile,
-        &whole,
-        &front_end,
-        "modules first is not sound: set FORTMOD_MODULES_FIRST=never",
-    ))
+    let whole = written_modules(trial, &trial.prepare("sample.f90", &sample(), &[])?)?;
+    let compile = trial.prepare("sample.f90", &sample(), &[flag])?;
+    let front_end = written_modules(trial, &compile)?;
+    Ok(compare(&compile, [&whole, &front_end], NOT_IN_TWO_PASSES))
 }
 
-/// A module declares another name on each target, and its user needs exactly that name.
+/// A module declares another name on each target, and its user needs exactly that name. The first
+/// pass of modules first has to write the same variants.
 pub fn variants(trial: &Trial) -> Result<Outcome> {
     let flags = [trial.conventions().preprocess_flag];
     let prepare = |name, unit: &str| {
@@ -110,56 +113,57 @@ pub fn variants(trial: &Trial) -> Result<Outcome> {
         "      subroutine user()\n      use lanes, only: OWN_NAME\n      end subroutine\n",
     )?;
     let toolchain = provider.invocation.toolchain(trial.options)?;
-    let devices: Vec<_> = toolchain.targets[1..]
-        .iter()
-        .map(|facts| &facts.target)
-        .collect();
-    if devices.is_empty() {
+    if !toolchain.has_devices() {
         return Ok(Outcome::Skipped(
             "these flags give no device a front-end run of its own".into(),
         ));
     }
+    let layout = toolchain.family.layout(Layout::Suffix);
+    let file = toolchain.naming().module_file(&ModuleName::new("lanes"));
     let mut options = Options {
-        layout: Layout::Suffix,
+        layout,
         ..trial.options.clone()
     };
-    for (index, device) in devices.iter().enumerate() {
-        options.target_flags.push((
-            device.name.clone(),
-            vec![format!("-DOWN_NAME=on_device_{index}")],
-        ));
+    // Devices that share a file get the same name.
+    let mut declared = BTreeMap::from([(file.clone(), "on_host".to_string())]);
+    for (index, facts) in toolchain.targets[1..].iter().enumerate() {
+        let variant = layout.artifact(&file, &facts.target).unwrap_or_default();
+        let name = (declared.entry(variant)).or_insert(format!("on_device_{index}"));
+        let flags = vec![format!("-DOWN_NAME={name}")];
+        (options.target_flags).push((facts.target.name.clone(), flags));
     }
-    for compile in [&provider, &user] {
-        let request = Request::new(
-            compile.invocation.clone(),
-            options.clone(),
-            Caller::Launcher,
-        );
+    let run = |compile: &Compile, phase| {
+        let request = Request {
+            phase,
+            ..Request::new(
+                compile.invocation.clone(),
+                options.clone(),
+                Caller::Launcher,
+            )
+        };
         match fortmod_compile::compile(&request)? {
-            Some(outcome) if outcome.status == 0 => {}
-            Some(outcome) => return Ok(compile.rejected(&errors_in(&outcome.stderr))),
-            None => {
-                return Ok(compile.mismatch("`fortmod compile` would pass this command through"));
-            }
+            Some(outcome) if outcome.status == 0 => Ok(()),
+            Some(outcome) => Err(compile.fault(&rejection(&errors_in(&outcome.stderr)))),
+            None => Err(compile.fault("`fortmod compile` would pass this command through")),
+        }
+    };
+    run(&provider, Phase::Whole)?;
+    run(&user, Phase::Whole)?;
+    let whole = trial.take_module_files()?;
+    for (file, name) in &declared {
+        let text = whole
+            .get(file)
+            .map(|contents| contents.to_ascii_lowercase());
+        if !String::from_utf8_lossy(&text.unwrap_or_default()).contains(name) {
+            return Ok(provider.mismatch(&format!("{file} does not declare {name}")));
         }
     }
-    let file = toolchain.naming().module_file(&ModuleName::new("lanes"));
-    let mut written = Vec::new();
-    for (index, facts) in toolchain.targets.iter().enumerate() {
-        let name = Layout::Suffix
-            .artifact(&file, &facts.target)
-            .unwrap_or_default();
-        let own = index
-            .checked_sub(1)
-            .map_or("on_host".into(), |device| format!("on_device_{device}"));
-        if !String::from_utf8_lossy(&files::read(&trial.path(MODULES).join(&name))?).contains(&own)
-        {
-            return Ok(provider.mismatch(&format!(
-                "{name} does not hold the declarations of {}",
-                facts.target.name
-            )));
-        }
-        written.push(name);
-    }
-    Ok(Outcome::Agrees(listed(written)))
+    run(&provider, Phase::Modules)?;
+    let first_pass = trial.take_module_files()?;
+    Ok(
+        match compare(&provider, [&whole, &first_pass], NOT_IN_TWO_PASSES) {
+            Outcome::Agrees(_) => Outcome::Agrees(listed(declared.keys())),
+            other => other,
+        },
+    )
 }

@@ -4,15 +4,15 @@ use crate::{
     Outcome,
     trial::{Compile, Trial},
 };
-use fortmod_scanner::Result;
+use fortmod_scanner::{Result, toolchain::family::Variants};
 use std::collections::BTreeMap;
 
 /// Sources test these most, so each is checked even where fortmod expects it to be undefined.
 #[rustfmt::skip]
 const COMMON_MACROS: &[&str] = &[
     "_OPENMP", "_OPENACC", "_CUDA", "__GFORTRAN__", "__flang__", "__FLANG", "__INTEL_COMPILER",
-    "__INTEL_LLVM_COMPILER", "__NVCOMPILER", "__PGI", "_CRAYFTN", "NAGFOR", "__LFORTRAN__",
-    "__linux__", "__unix__", "__APPLE__", "__x86_64__", "__aarch64__",
+    "__INTEL_LLVM_COMPILER", "__INTEL_OFFLOAD", "__NVCOMPILER", "__PGI", "_CRAYFTN", "NAGFOR",
+    "__LFORTRAN__", "__linux__", "__unix__", "__APPLE__", "__x86_64__", "__aarch64__",
 ];
 
 const BRANCHES: &str = "\
@@ -42,8 +42,7 @@ fn may_compile(trial: &Trial, compile: &Compile) -> Result<Outcome> {
         .unwrap_or_else(|_| Outcome::Skipped("the compiler rejects such a source".into())))
 }
 
-pub fn names(trial: &Trial) -> Result<Outcome> {
-    let text = "      module Base
+pub const SUBMODULE: &str = "      module Base
       interface
       module subroutine act()
       end subroutine
@@ -55,7 +54,9 @@ pub fn names(trial: &Trial) -> Result<Outcome> {
       end subroutine
       end submodule
 ";
-    must_compile(trial, &trial.prepare("sample.f90", text, &[])?)
+
+pub fn names(trial: &Trial) -> Result<Outcome> {
+    must_compile(trial, &trial.prepare("sample.f90", SUBMODULE, &[])?)
 }
 
 pub fn preprocessing_by_flag(trial: &Trial) -> Result<Outcome> {
@@ -67,20 +68,49 @@ pub fn preprocessing_by_name(trial: &Trial, name: &str) -> Result<Outcome> {
     may_compile(trial, &trial.prepare(name, BRANCHES, &["-DCHOICE=2"])?)
 }
 
+pub fn upper_case_directives(trial: &Trial) -> Result<Outcome> {
+    let text = format!(
+        "#IFDEF NEVER_DEFINED\n{}#ENDIF\n{}",
+        empty_module("guarded"),
+        empty_module("always")
+    );
+    let flags = [trial.conventions().preprocess_flag];
+    may_compile(trial, &trial.prepare("sample.F90", &text, &flags)?)
+}
+
+pub fn undefine_before_define(trial: &Trial) -> Result<Outcome> {
+    let flags = [
+        trial.conventions().preprocess_flag,
+        "-UCHOICE",
+        "-DCHOICE=2",
+    ];
+    may_compile(trial, &trial.prepare("sample.F90", BRANCHES, &flags)?)
+}
+
 /// Each macro that is defined gives a module, and so does each that has the expected number.
+/// Where the driver gives devices their own files, those show the devices' macros too.
 pub fn macros(trial: &Trial) -> Result<Outcome> {
     let flags = [trial.conventions().preprocess_flag];
-    let context = trial.context(&trial.prepare("sample.F90", "", &flags)?)?;
-    let host = &context.toolchain.targets[0];
-    let added = host.complete(&context.args)?;
-    let added = added
-        .values("-D")
-        .map(|definition| definition.to_string_lossy().replacen('=', " ", 1));
+    let prepare = |text: &str| {
+        if trial.conventions().variants == Variants::WrittenByDriver {
+            trial.prepare_for_all_targets("sample.F90", text, &flags)
+        } else {
+            trial.prepare("sample.F90", text, &flags)
+        }
+    };
+    let context = trial.context(&prepare("")?)?;
+    let mut definitions = Vec::new();
+    for facts in &context.toolchain.targets {
+        definitions.extend(facts.macros.iter().cloned());
+        let added = facts.complete(&context.args)?;
+        let added = added.values("-D").map(|text| text.to_string_lossy());
+        definitions.extend(added.map(|text| text.replacen('=', " ", 1)));
+    }
     let mut numbers: BTreeMap<String, Option<u32>> = COMMON_MACROS
         .iter()
         .map(|name| (name.to_string(), None))
         .collect();
-    for definition in host.macros.iter().cloned().chain(added) {
+    for definition in definitions {
         let (name, body) = definition.split_once(' ').unwrap_or((&definition, ""));
         if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             numbers.insert(name.into(), body.parse().ok());
@@ -101,12 +131,10 @@ pub fn macros(trial: &Trial) -> Result<Outcome> {
         }
         text += "#endif\n";
     }
-    Ok(
-        match must_compile(trial, &trial.prepare("sample.F90", &text, &flags)?)? {
-            Outcome::Agrees(_) => Outcome::Agrees(format!("{} names", numbers.len())),
-            other => other,
-        },
-    )
+    Ok(match must_compile(trial, &prepare(&text)?)? {
+        Outcome::Agrees(_) => Outcome::Agrees(format!("{} names", numbers.len())),
+        other => other,
+    })
 }
 
 /// With the user's flags, and then with OpenMP turned on.

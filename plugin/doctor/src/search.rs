@@ -37,6 +37,8 @@ pub fn modules(trial: &Trial) -> Result<Outcome> {
             return Ok(provider.mismatch(&format!("{file} was not written to the module folder")));
         }
         std::fs::rename(&written, &wanted).map_err(Diagnostic::io("write", &wanted))?;
+        // Where a wrapper adds offload flags, this would beat every host file.
+        files::remove(&written.with_extension("modmic"))?;
     }
     let host = &context.toolchain.targets[0];
     let predict = || {
@@ -81,7 +83,7 @@ pub fn includes(trial: &Trial, line: &str) -> Result<Outcome> {
     let predict = || Ok(place_of(trial.predict(&compile)?));
     let observe = |_: &[Place]| {
         trial.run(&compile)?;
-        Ok(place_of(trial.take_module_files()?))
+        Ok(place_of(trial.take_module_files()?.into_keys().collect()))
     };
     compare_orders(trial, &compile, "part.inc", predict, observe)
 }

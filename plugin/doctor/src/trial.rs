@@ -1,16 +1,21 @@
 //! A scratch folder in which samples are compiled by the compiler alone, and predicted by fortmod.
 
 use crate::{Outcome, listed};
+use fortmod_compile::is_generated_interface;
 use fortmod_probe::{Invocation, process};
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Options, Result, files,
+    CompilerArgs, Diagnostic, Layout, Options, Result, files,
     modules::{graph::Context, prediction::predict},
-    toolchain::{args::Argument, family::Conventions},
+    toolchain::{
+        args::Argument,
+        family::{Conventions, Variants},
+    },
     words::{self, shell_words},
 };
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsString,
+    fs::DirEntry,
     path::{Path, PathBuf},
 };
 
@@ -56,6 +61,9 @@ pub struct Compile {
 
 /// The compiler's errors, if it failed.
 pub type Rejection = Option<String>;
+
+/// Contents by name.
+pub type ModuleFiles = BTreeMap<String, Vec<u8>>;
 
 impl<'a> Trial<'a> {
     pub fn new(invocation: &'a Invocation, options: &'a Options) -> Result<Self> {
@@ -151,14 +159,30 @@ impl<'a> Trial<'a> {
         }
     }
 
-    pub fn run(&self, compile: &Compile) -> Result<Rejection> {
+    /// Whether the compile succeeds, and all that it prints.
+    pub fn messages(&self, compile: &Compile) -> Result<(bool, Vec<u8>)> {
         let output = process::ask(
             &compile.invocation.words(),
             &self.path("work"),
             Some(self.scratch.path()),
         )?;
-        let errors = process::errors_in(&[output.stderr, output.stdout].concat());
-        Ok((!output.status.success()).then(|| Vec::from_iter(errors.lines().take(6)).join("\n")))
+        Ok((
+            output.status.success(),
+            [output.stderr, output.stdout].concat(),
+        ))
+    }
+
+    pub fn run(&self, compile: &Compile) -> Result<Rejection> {
+        let (succeeded, messages) = self.messages(compile)?;
+        let errors = process::errors_in(&messages);
+        Ok((!succeeded).then(|| Vec::from_iter(errors.lines().take(6)).join("\n")))
+    }
+
+    pub fn must_run(&self, compile: &Compile) -> Result<()> {
+        match self.run(compile)? {
+            None => Ok(()),
+            Some(errors) => Err(compile.fault(&rejection(&errors))),
+        }
     }
 
     pub fn context(&self, compile: &Compile) -> Result<Context> {
@@ -174,44 +198,54 @@ impl<'a> Trial<'a> {
         let context = self.context(compile)?;
         let naming = context.toolchain.naming();
         let mut names = BTreeSet::new();
-        // There are several scans where a wrapper adds offload flags.
-        for scan in context.scanner.scan(&compile.source)? {
+        let scans = context.scanner.scan(&compile.source)?;
+        for (facts, scan) in context.toolchain.targets.iter().zip(scans) {
             for file in predict(naming, &scan)
                 .into_iter()
                 .filter(|file| file.is_certain)
             {
                 names.extend(naming.placeholder_file(&file.provided.name));
-                names.insert(file.name);
+                // Left to itself, even a driver that writes variants has one name for a submodule.
+                let has_variant = self.conventions().variants == Variants::WrittenByDriver
+                    && file.provided.name.as_submodule().is_none();
+                let variant = Layout::Driver.artifact(&file.name, &facts.target);
+                names.insert(match variant {
+                    Some(variant) if has_variant => variant,
+                    _ => file.name,
+                });
             }
         }
         Ok(names)
     }
 
-    /// Removes the module files from every place, and returns their names. One that lies outside
-    /// the module folder has its place after it.
-    pub fn take_module_files(&self) -> Result<BTreeSet<String>> {
-        let mut names = BTreeSet::new();
+    pub fn names_in(&self, folder: &str) -> Result<BTreeSet<String>> {
+        let path = self.path(folder);
+        let entries = std::fs::read_dir(&path).map_err(Diagnostic::io("list", &path))?;
+        let name = |entry: DirEntry| entry.file_name().to_string_lossy().into_owned();
+        Ok(entries.flatten().map(name).collect())
+    }
+
+    /// Removes the module files from every place, and returns their contents by name. One that lies
+    /// outside the module folder has its place after its name.
+    pub fn take_module_files(&self) -> Result<ModuleFiles> {
+        let mut taken = ModuleFiles::new();
         for (folder, place) in PLACES {
-            let folder_path = self.path(folder);
-            for entry in std::fs::read_dir(&folder_path)
-                .map_err(Diagnostic::io("list", &folder_path))?
-                .flatten()
-            {
-                let name = entry.file_name().to_string_lossy().into_owned();
-                if ["mod", "sub"]
-                    .iter()
-                    .any(|end| name.to_ascii_lowercase().ends_with(end))
-                {
-                    files::remove(&entry.path())?;
-                    names.insert(if folder == MODULES {
-                        name
-                    } else {
-                        format!("{name} (in the {place})")
-                    });
+            for name in self.names_in(folder)? {
+                let ends_with = |end| name.to_ascii_lowercase().ends_with(end);
+                if !["mod", "sub", "modmic"].into_iter().any(ends_with) || ends_with(".fortmod") {
+                    continue;
+                }
+                let path = self.path(folder).join(&name);
+                let contents = files::read(&path)?;
+                files::remove(&path)?;
+                if folder != MODULES {
+                    taken.insert(format!("{name} (in the {place})"), contents);
+                } else if !is_generated_interface(&path) {
+                    taken.insert(name, contents);
                 }
             }
         }
-        Ok(names)
+        Ok(taken)
     }
 
     /// Holds the module files that a sample gives against the prediction. The error is the
@@ -219,7 +253,7 @@ impl<'a> Trial<'a> {
     pub fn compare(&self, compile: &Compile) -> Result<std::result::Result<Outcome, String>> {
         let predicted = self.predict(compile)?;
         let rejection = self.run(compile)?;
-        let written = self.take_module_files()?;
+        let written = BTreeSet::from_iter(self.take_module_files()?.into_keys());
         if let Some(errors) = rejection {
             return Ok(Err(errors));
         }
@@ -237,16 +271,25 @@ impl<'a> Trial<'a> {
 }
 
 impl Compile {
-    pub fn mismatch(&self, what: &str) -> Outcome {
+    /// An examination that ends with this counts as a mismatch.
+    pub fn fault(&self, what: &str) -> Diagnostic {
         const MOST_LINES: usize = 16;
         let mut report = format!("{what}\ncommand: {}", shell_words(&self.invocation.words()));
         if self.text.lines().count() <= MOST_LINES {
             report += &format!("\nsource:\n{}", self.text.trim_end());
         }
-        Outcome::Mismatch(report)
+        Diagnostic::fault(report)
+    }
+
+    pub fn mismatch(&self, what: &str) -> Outcome {
+        Outcome::Mismatch(self.fault(what).message)
     }
 
     pub fn rejected(&self, errors: &str) -> Outcome {
-        self.mismatch(&format!("the compiler rejects the sample:\n{errors}"))
+        self.mismatch(&rejection(errors))
     }
+}
+
+pub fn rejection(errors: &str) -> String {
+    format!("the compiler rejects the sample:\n{errors}")
 }
