@@ -3,6 +3,7 @@
 //!
 //! FORTMOD_EDITS sets the number of edits for each test, and FORTMOD_SEED the first seed.
 
+pub mod chance;
 mod model;
 mod render;
 mod system;
@@ -47,7 +48,13 @@ pub struct Counts {
 
 impl<'a> Trial<'a> {
     fn new(setup: Setup<'a>, seed: u64) -> Self {
-        let (space, compiler) = (Space::new(), setup.compiler);
+        let compiler = setup.compiler;
+        let space = Space::new();
+        let space = if compiler == "ifx" {
+            space.for_ifx()
+        } else {
+            space
+        };
         // Ends the whole build, as a batch system would, just after one of its compilers has run.
         let countdown = space.path("../countdown");
         let killer = format!(
@@ -57,6 +64,9 @@ impl<'a> Trial<'a> {
         );
         space.script("../fc", &killer);
         let flags = match compiler {
+            // An object for x86_64 shows its random names plainly. One for spir64 is bit-packed.
+            "ifx" if setup.offloads => "-fiopenmp -fopenmp-targets=x86_64".into(),
+            "ifx" => "-fiopenmp".into(),
             _ if setup.offloads => space.cpu_device_flags(),
             // Without a seed, each compile gives its offload sections other names.
             "gfortran" => "-fopenmp -foffload=disable -frandom-seed=1".into(),
@@ -64,7 +74,7 @@ impl<'a> Trial<'a> {
         };
         // Under -g, flang writes a scope's imports in a random order.
         let with_debugging = match compiler {
-            "gfortran" => "-O2 -g",
+            "gfortran" | "ifx" => "-O2 -g",
             // Line tables make flang 22 crash on a target region.
             _ if setup.offloads => "-O1",
             _ => "-O2 -gline-tables-only",
@@ -72,7 +82,11 @@ impl<'a> Trial<'a> {
         let level = ["-O0", "-O2", with_debugging][seed as usize % 3];
         let tools = Tools {
             compiler,
-            device_flags: if setup.offloads { "-DDEVICE" } else { "" },
+            device_flags: if setup.offloads && compiler != "ifx" {
+                "-DDEVICE"
+            } else {
+                ""
+            },
             flags: format!("{flags} {level}"),
             modules_first: ["never", "always"][seed as usize % 2],
         };
@@ -114,7 +128,7 @@ impl<'a> Trial<'a> {
         ))
     }
 
-    /// The plain compiler cannot give each target its modules, so for offload fortmod stands in.
+    /// Plain flang cannot give each target its modules, so for its offloading fortmod stands in.
     fn clean_build(&self, sources: &[String]) -> Run {
         let Tools {
             compiler,
@@ -129,15 +143,19 @@ impl<'a> Trial<'a> {
             .collect();
         let (program, library) = paths.split_last().unwrap();
         let program_modules = self.setup.system.module_folder_of_program();
-        let build = match self.setup.offloads {
-            false => format!(
-                "cd ../build && mkdir -p {program_modules} && {compiler} {flags} -Jmod -c {} && \
-                 {compiler} {flags} -Imod -J{program_modules} -c {program} && {compiler} {flags} *.o -o bin/main",
+        let module_flag = self.tools.module_flag();
+        // One source at a time, as ifx preprocesses all that follow a `.F90` on its command line.
+        let build = if device_flags.is_empty() {
+            format!(
+                "cd ../build && mkdir -p {program_modules} && \
+                 for source in {}; do {compiler} {flags} {module_flag}mod -c $source || exit; done && \
+                 {compiler} {flags} -Imod {module_flag}{program_modules} -c {program} && {compiler} {flags} *.o -o bin/main",
                 library.join(" ")
-            ),
-            true => format!(
+            )
+        } else {
+            format!(
                 "fortmod build -B ../build --modules-first=never --compiler {compiler} --device-flags={device_flags} -- {flags}"
-            ),
+            )
         };
         // Compilers embed their working folder, so the clean build borrows the other's place.
         self.space.sh(&format!(
@@ -157,7 +175,7 @@ impl<'a> Trial<'a> {
         let mut observed = BTreeMap::from([("output".to_owned(), output.into_bytes())]);
         // Modules first under CMake makes empty objects of the same names.
         let find = format!(
-            "find {folder}/mod -type f -name '*mod'; find {folder} -name '*.o' -size +0 ! -path '*modules*'"
+            "find {folder}/mod -type f -name '*mod' -o -name '*modmic'; find {folder} -name '*.o' -size +0 ! -path '*modules*'"
         );
         for path in self.space.output(&find).lines() {
             let file = path.rsplit('/').next().unwrap();
@@ -168,7 +186,20 @@ impl<'a> Trial<'a> {
             };
             // Like stock builds, Make leaves the object of a source that is gone.
             if !file.ends_with(".o") || sources.iter().any(|source| object_name(source) == name) {
-                observed.insert(name, std::fs::read(self.space.path(path)).unwrap());
+                let bytes = std::fs::read(self.space.path(path)).unwrap();
+                let bytes = match (self.tools.is_ifx(), file.ends_with(".o")) {
+                    (false, _) => bytes,
+                    (true, true) => chance::without_temporary_file(bytes),
+                    (true, false) => chance::without_time(bytes),
+                };
+                observed.insert(name, bytes);
+            }
+        }
+        // Plain ifx lets the device's file of a submodule replace the host's.
+        for (name, bytes) in observed.clone() {
+            if let Some(stem) = name.strip_suffix(".smodmic") {
+                observed.remove(&name);
+                observed.insert(format!("{stem}.smod"), bytes);
             }
         }
         Some(observed)
@@ -245,6 +276,14 @@ impl Setup<'_> {
         }
     }
 
+    fn ifx(system: System, offloads: bool) -> Self {
+        Self {
+            compiler: "ifx",
+            offloads,
+            ..Self::gfortran(system)
+        }
+    }
+
     pub fn agrees(self, quick_edits: u64) -> Counts {
         let edits = number("FORTMOD_EDITS").unwrap_or(quick_edits);
         let (mut counts, mut seed) = (Counts::default(), number("FORTMOD_SEED").unwrap_or(0));
@@ -261,8 +300,13 @@ impl Setup<'_> {
             "{:?}, {}, offload {}: {counts:?}",
             self.system, self.compiler, self.offloads
         );
+        let shortcuts = if self.compiler == "ifx" {
+            counts.restored
+        } else {
+            counts.pruned
+        };
         assert!(
-            counts.pruned > 0 && counts.failing * 2 < counts.edits,
+            shortcuts > 0 && counts.failing * 2 < counts.edits,
             "{counts:?}"
         );
         counts
@@ -291,6 +335,36 @@ fn with_offload() {
         ..Setup::gfortran(System::OwnNinja)
     };
     setup.agrees(9);
+}
+
+#[test]
+fn with_ifx() {
+    Setup::ifx(System::OwnNinja, false).agrees(9);
+}
+
+#[test]
+fn with_ifx_and_offload() {
+    Setup::ifx(System::OwnNinja, true).agrees(6);
+}
+
+#[test]
+fn with_ifx_through_cmake_and_ninja() {
+    Setup::ifx(System::CmakeNinja, false).agrees(6);
+}
+
+#[test]
+fn with_ifx_and_offload_through_cmake_and_make() {
+    Setup::ifx(System::CmakeMake, true).agrees(6);
+}
+
+#[test]
+fn with_ifx_through_the_launcher() {
+    Setup::ifx(System::Launcher, false).agrees(6);
+}
+
+#[test]
+fn with_ifx_and_offload_through_fortmod_make() {
+    Setup::ifx(System::FortmodMake, true).agrees(6);
 }
 
 #[test]

@@ -6,15 +6,24 @@
 
 mod edit;
 
-use crate::{random_edits::number, space::*};
+use crate::{
+    random_edits::{chance::without_temporary_file, number},
+    space::*,
+};
+use std::collections::BTreeMap;
 
-fn survives_edits(compiler: &str, quick_sources: &str, quick_edits: u64) {
+fn survives_edits(compiler: &str, quick_flags: &str, quick_sources: &str, quick_edits: u64) {
     let tblite = std::env::var("FORTMOD_TEST_TBLITE").expect("scripts/test fetches tblite");
     let sources =
         std::env::var("FORTMOD_SOURCES").unwrap_or(format!("{tblite}/subprojects/{quick_sources}"));
-    let flags = std::env::var("FORTMOD_FLAGS").unwrap_or("-O1".into());
+    let flags = std::env::var("FORTMOD_FLAGS").unwrap_or(quick_flags.into());
     let seed = number("FORTMOD_SEED").unwrap_or(0);
     let space = Space::new();
+    let space = if compiler == "ifx" {
+        space.for_ifx()
+    } else {
+        space
+    };
     space.sh(&format!("cp -r '{sources}'/. .")).ok();
     let build = |folder: &str, options: &str| {
         space.sh(&format!(
@@ -71,26 +80,49 @@ fn survives_edits(compiler: &str, quick_sources: &str, quick_edits: u64) {
     println!(
         "{compiler} {flags}: {edits} edits, {rejected} rejected, {pruned} pruned, {restored} restored"
     );
-    assert!(pruned > 0);
+    assert!(if compiler == "ifx" { restored } else { pruned } > 0);
     // Objects may hold the build folder's name.
     space.sh("mv ../build ../edited").ok();
     build("build", "--modules-first=never").ok();
-    space
-        .sh("diff -r ../build/mod ../edited/mod && diff -r -x '*.fortmod' ../build/obj ../edited/obj")
-        .ok();
+    space.sh("diff -r ../build/mod ../edited/mod").ok();
+    let objects = |folder: &str| -> BTreeMap<String, Vec<u8>> {
+        let find = format!("find {folder}/obj -type f ! -name '*.fortmod' -printf '%P\\n'");
+        let read = |name: &str| std::fs::read(space.path(&format!("{folder}/obj/{name}"))).unwrap();
+        let masked = |name: &str| (name.into(), without_temporary_file(read(name)));
+        space.output(&find).lines().map(masked).collect()
+    };
+    let (clean, edited) = (objects("../build"), objects("../edited"));
+    let mut differing: Vec<_> = clean.keys().chain(edited.keys()).collect();
+    differing.retain(|name| clean.get(*name) != edited.get(*name));
+    assert!(!clean.is_empty() && differing.is_empty(), "{differing:?}");
 }
 
 #[test]
 fn with_gfortran() {
-    survives_edits("gfortran", "toml-f/src", 12);
+    survives_edits("gfortran", "-O1", "toml-f/src", 12);
 }
 
 #[test]
 fn with_the_newest_gfortran() {
-    survives_edits("gfortran-newest", "toml-f/src", 8);
+    survives_edits("gfortran-newest", "-O1", "toml-f/src", 8);
 }
 
 #[test]
 fn with_flang() {
-    survives_edits("flang-22", "toml-f/src", 3);
+    survives_edits("flang-22", "-O1", "toml-f/src", 3);
+}
+
+#[test]
+fn with_ifx() {
+    survives_edits("ifx", "-O1", "toml-f/src", 6);
+}
+
+#[test]
+fn with_ifx_and_offload() {
+    survives_edits(
+        "ifx",
+        "-O0 -fiopenmp -fopenmp-targets=spir64",
+        "toml-f/src",
+        4,
+    );
 }

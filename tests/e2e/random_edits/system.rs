@@ -23,10 +23,21 @@ pub struct Tools {
     pub modules_first: &'static str,
 }
 
+impl Tools {
+    pub fn is_ifx(&self) -> bool {
+        self.compiler == "ifx"
+    }
+
+    /// The module folder follows it directly.
+    pub fn module_flag(&self) -> &'static str {
+        if self.is_ifx() { "-module " } else { "-J" }
+    }
+}
+
 impl System {
     /// The build files that list `sources`.
     pub fn files(self, tools: &Tools, sources: &[String]) -> Vec<(String, String)> {
-        let Tools { flags, .. } = tools;
+        let (flags, module_flag) = (&tools.flags, tools.module_flag());
         let objects: Vec<_> = sources
             .iter()
             .rev()
@@ -35,7 +46,7 @@ impl System {
         let makefile = |head: &str, launcher: &str| {
             let rule = |ending| {
                 format!(
-                    "project/%.o: ../project/%.{ending} ; {launcher}../fc {flags} -Jmod -c $< -o $@\n"
+                    "project/%.o: ../project/%.{ending} ; {launcher}../fc {flags} {module_flag}mod -c $< -o $@\n"
                 )
             };
             let (objects, rules) = (objects.join(" "), ["F90", "f90", "f"].map(rule).concat());
@@ -63,7 +74,7 @@ impl System {
             Self::Launcher => {
                 let head = format!(
                     "include modules.mk\nmodules.mk: always\n\
-                     \t@fortmod scan ../project --format make --object-folder . --compiler ../fc -- {flags} -Jmod > $@.new\n\
+                     \t@fortmod scan ../project --format make --object-folder . --compiler ../fc -- {flags} {module_flag}mod > $@.new\n\
                      \t@cmp -s $@.new $@ || cp $@.new $@\n\
                      $(shell rm -f $(filter-out $(FORTMOD_MODULES),$(wildcard mod/*)))\n.PHONY: always\n"
                 );
