@@ -245,9 +245,8 @@ fn a_hooked_build_is_judged_by_its_real_sources() {
 #[test]
 fn each_command_is_read_by_the_flags_of_its_own_compiler() {
     let space = Space::from("examples/lanes");
-    space.script("ifx", "echo 'ifx (IFX) 2025.1.0 20250317'");
     space.write("k.F90", constant("k", "lanes", 8));
-    let manifest = "rule fc\n  command = cd . && ../ifx -module mods -c $in -o $out\n\
+    let manifest = "rule fc\n  command = cd . && ifx -module mods -c $in -o $out\n\
         build k.o | mods/k.mod: fc ../k.F90\nbuild p.o: fc ../p.f90 | mods/k.mod\n";
     space.write("p.f90", printing("k", "lanes"));
     space.write("build/build.ninja", manifest);

@@ -10,7 +10,7 @@ fn with_vendors(space: Space) -> Space {
     let link = "ln -s \"$REPOSITORY/tests/fixtures/vendor-compiler\" ../tools/$name";
     space
         .sh(&format!(
-            "mkdir ../tools && for name in ifx nvfortran ftn nagfor aocc; do {link}; done"
+            "mkdir ../tools && for name in nvfortran ftn nagfor aocc; do {link}; done"
         ))
         .ok();
     space
@@ -30,7 +30,6 @@ fn shapes() -> Space {
 #[test]
 fn module_files_have_the_names_that_the_compiler_gives_them() {
     for (variables, compiler, files) in [
-        ("", "ifx", ["shape.mod", "shape@body.smod"]),
         ("", "nvfortran", ["shape.mod", "shape-body.mod"]),
         ("", "aocc", ["shape.mod", "shape-body.mod"]),
         ("", "nagfor", ["shape.mod", "shape.body.sub"]),
@@ -86,7 +85,7 @@ fn installed_modules_are_found_where_each_compiler_looks() {
     ]));
     space.sh("cd .. && mkdir upper lower && tools/ftn -J upper -c base.f90 && tools/ftn -ef -J lower -c base.f90").ok();
     // Only `-show` tells what this one adds.
-    space.script("../mpiifx", "[[ $1 = -show ]] && shift && run=echo\n$run \"${0%/*}/tools/ifx\" \"$@\" -I\"${0%/*}/lower\"");
+    space.script("../mpifort", "[[ $1 = -show ]] && shift && run=echo\n$run \"${0%/*}/tools/nvfortran\" \"$@\" -I\"${0%/*}/lower\"");
     space.script(
         "../spack",
         "words=(\"${0%/*}/tools/ftn\" \"$@\" -I\"${0%/*}/upper\")\n\
@@ -96,8 +95,7 @@ fn installed_modules_are_found_where_each_compiler_looks() {
     for (variables, options) in [
         ("", "../tools/ftn -- -I../lower"),
         ("", "../tools/ftn -- -ef -I../upper"),
-        ("CPATH=$PWD/../lower", "../tools/ifx"),
-        ("", "../mpiifx"),
+        ("", "../mpifort"),
         ("SPACK_FC=ftn", "../spack"),
         ("", "../ftn"),
     ] {
@@ -108,10 +106,6 @@ fn installed_modules_are_found_where_each_compiler_looks() {
             .ok();
         assert_eq!(space.output("build/bin/main"), "7");
     }
-    space
-        .sh("CPATH=$PWD/../lower fortmod check --compiler ../tools/ifx -- -X")
-        .exits(1)
-        .says("`base` was found neither");
 }
 
 #[test]
@@ -121,7 +115,6 @@ fn version_macros_come_from_the_version_line() {
             "nvfortran",
             "__NVCOMPILER_MAJOR__ == 25 && __PGIC_MINOR__ == 3",
         ),
-        ("ifx", "__INTEL_LLVM_COMPILER == 20250100"),
         ("ftn", "_RELEASE_MAJOR == 17"),
         ("nagfor", "__NAG_COMPILER_RELEASE == 71"),
         ("aocc", "defined(__FLANG)"),
@@ -137,30 +130,22 @@ fn version_macros_come_from_the_version_line() {
 
 #[test]
 fn flags_reach_the_compiler_in_place_with_their_values() {
-    for (compiler, flags) in [
-        ("ftn", "-s real64 -G 2 -never-heard-of this -O1"),
-        ("ifx", "-u -O1 -heap-arrays 10 -xHost -never-heard-of that"),
-    ] {
-        let space = with_vendors(Space::with(&[("main.f90", "end\n")]));
-        space
-            .fortmod(&format!("build --compiler ../tools/{compiler} -- {flags}"))
-            .ok();
-        let commands = space.read("../commands");
-        let of_main: Vec<_> = commands
-            .lines()
-            .filter(|line| line.contains("main"))
-            .collect();
-        assert!(
-            of_main.len() == 2 && of_main.iter().all(|line| line.contains(flags)),
-            "{commands}"
-        );
-    }
+    let flags = "-s real64 -G 2 -never-heard-of this -O1";
+    let space = with_vendors(Space::with(&[("main.f90", "end\n")]));
+    space
+        .fortmod(&format!("build --compiler ../tools/ftn -- {flags}"))
+        .ok();
+    let commands = space.read("../commands");
+    let of_main = Vec::from_iter(commands.lines().filter(|line| line.contains("main")));
+    assert!(
+        of_main.len() == 2 && of_main.iter().all(|line| line.contains(flags)),
+        "{commands}"
+    );
 }
 
 #[test]
 fn a_librarys_openmp_flag_reaches_the_link() {
     for (compiler, flag) in [
-        ("ifx", "-fiopenmp"),
         ("nvfortran", "-mp"),
         ("ftn", "-homp"),
         ("nagfor", "-openmp"),

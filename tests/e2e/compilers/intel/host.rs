@@ -88,3 +88,47 @@ fn module_files_are_repeatable_and_plain_ifx_reads_them() {
     space.sh("fortmod compile -- ifx -c k.f90 && mv k.mod first && fortmod compile -- ../later -c k.f90 && cmp k.mod first").ok();
     assert_eq!(space.output("ifx main.f90 k.o && ./a.out"), "7");
 }
+
+#[test]
+fn installed_modules_are_found_through_cpath_and_a_wrapper() {
+    let space = Space::with(&[
+        ("main.f90", &printing("base", "n")),
+        ("../library/base.f90", &constant("base", "n", 7)),
+    ]);
+    space.sh("cd ../library && ifx -c base.f90").ok();
+    space.script("../mpiifx", "exec ifx \"$@\" -I\"${0%/*}/library\"");
+    let cpath = "CPATH=$PWD/../library";
+    for (variables, compiler) in [(cpath, "ifx"), ("", "../mpiifx")] {
+        space
+            .sh(&format!(
+                "rm -rf build && {variables} fortmod build --compiler {compiler}"
+            ))
+            .ok();
+        assert_eq!(space.output("build/bin/main"), "7");
+    }
+    space
+        .sh(&format!("{cpath} fortmod check --compiler ifx -- -X"))
+        .exits(1)
+        .says("`base` was found neither");
+}
+
+#[test]
+fn flags_keep_their_values_and_a_librarys_openmp_flag_reaches_the_link() {
+    let space = Space::with(&[
+        (
+            "work.f90",
+            "subroutine work\n!$omp parallel\n!$omp single\nprint '(i0)', kind(1.0)\n!$omp end single\n!$omp end parallel\nend\n",
+        ),
+        ("main.f90", "call work\nend\n"),
+        (
+            "fortmod.toml",
+            "version = 1\n[library.work]\nsources = ['work.f90']\nflags = ['-fiopenmp']\n\
+             [program.main]\nsources = ['main.f90']\nuses = ['work']\n",
+        ),
+    ]);
+    let space = space.for_ifx();
+    space
+        .fortmod("build --compiler ifx -- -u -O1 -heap-arrays 10 -real-size 64")
+        .ok();
+    assert_eq!(space.output("build/bin/main"), "8");
+}
