@@ -300,13 +300,8 @@ impl Setup<'_> {
             "{:?}, {}, offload {}: {counts:?}",
             self.system, self.compiler, self.offloads
         );
-        let shortcuts = if self.compiler == "ifx" {
-            counts.restored
-        } else {
-            counts.pruned
-        };
         assert!(
-            shortcuts > 0 && counts.failing * 2 < counts.edits,
+            counts.pruned > 0 && counts.failing * 2 < counts.edits,
             "{counts:?}"
         );
         counts

@@ -80,7 +80,7 @@ fn survives_edits(compiler: &str, quick_flags: &str, quick_sources: &str, quick_
     println!(
         "{compiler} {flags}: {edits} edits, {rejected} rejected, {pruned} pruned, {restored} restored"
     );
-    assert!(if compiler == "ifx" { restored } else { pruned } > 0);
+    assert!(pruned > 0);
     // Objects may hold the build folder's name.
     space.sh("mv ../build ../edited").ok();
     build("build", "--modules-first=never").ok();

@@ -1,6 +1,7 @@
 //! Runs the front end alone, and takes a digest of all that it would hand to the code generator.
 //! Two compiles with the same flags and the same fingerprint give the same object.
 
+mod bitcode;
 mod gimple;
 mod hlfir;
 
@@ -26,6 +27,7 @@ pub fn take(
     let mut taken = match plan.compiling().fingerprint {
         Some(Intermediate::Gimple) => gimple::take(plan, workspace, listing)?,
         Some(Intermediate::Hlfir) => hlfir::take(plan, workspace, listing)?,
+        Some(Intermediate::Bitcode) => bitcode::take(plan, workspace, listing)?,
         None => None,
     };
     // Lets the tests show that they catch a fingerprint which overlooks code.

@@ -25,7 +25,7 @@ use fortmod_scanner::{
     toolchain::args::Argument,
     words,
 };
-use std::{os::unix::fs::symlink, path::PathBuf};
+use std::{ffi::OsString, os::unix::fs::symlink, path::PathBuf};
 
 pub fn run(plan: &Plan, workspace: &Workspace) -> Result<Products> {
     let phase = plan.request.phase;
@@ -39,14 +39,24 @@ pub fn run(plan: &Plan, workspace: &Workspace) -> Result<Products> {
         let job = ScriptJob::new(words, &args.working_folder);
         return in_place::run(plan, workspace, &job, phase);
     }
-    if !interfaces::in_reach(plan).is_empty() {
-        args = interfaces::unread(plan, &args)?;
-    }
     let is_first_pass = phase == Phase::Modules && !shows_its_command(plan);
     if is_first_pass || args.arguments.iter().any(Argument::stops_after_analysis) {
         args = front_end_only(plan, workspace, args)?;
     }
-    PrivateFolders::new(plan, workspace)?.run(plan, args)
+    run_privately(plan, workspace, args, &plan.request.launcher)
+}
+
+/// Runs ifx with these arguments, on the plan's module files and no generated interface.
+pub fn run_privately(
+    plan: &Plan,
+    workspace: &Workspace,
+    mut args: CompilerArgs,
+    launcher: &[OsString],
+) -> Result<Products> {
+    if !interfaces::in_reach(plan).is_empty() {
+        args = interfaces::unread(plan, &args)?;
+    }
+    PrivateFolders::new(plan, workspace)?.run(plan, args, launcher)
 }
 
 /// Whether the command line gets into an output. It then stays as the user wrote it, unless devices
@@ -110,7 +120,7 @@ impl PrivateFolders {
         })
     }
 
-    fn run(&self, plan: &Plan, mut args: CompilerArgs) -> Result<Products> {
+    fn run(&self, plan: &Plan, mut args: CompilerArgs, launcher: &[OsString]) -> Result<Products> {
         (args.arguments).retain(|argument| !plan.args.names_module_folder(argument));
         let mut words = args.words();
         words.extend(["-module".into(), self.host.clone().into()]);
@@ -124,7 +134,7 @@ impl PrivateFolders {
             self.devices.as_deref(),
         )?);
         let words = plan.request.invocation.compiler.with_arguments(&words);
-        let output = ScriptJob::new(words, &args.working_folder).run(&plan.request.launcher)?;
+        let output = ScriptJob::new(words, &args.working_folder).run(launcher)?;
 
         let mut modules: Modules = vec![read_folder(&self.host)?];
         interfaces::add_unchanged(plan, &mut modules[0]);

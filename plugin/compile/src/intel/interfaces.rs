@@ -33,7 +33,7 @@ fn are_read(args: &CompilerArgs) -> bool {
         _ if keyword.starts_with("inter") => Some(true),
         _ => keyword.starts_with("nointer").then_some(false),
     };
-    keywords.filter_map(turns_on).last() == Some(true)
+    keywords.filter_map(turns_on).next_back() == Some(true)
 }
 
 /// Stops the reading, and not the writing.
@@ -136,7 +136,7 @@ pub fn check_calls(
             }
         }
     }
-    let output = folders.run(plan, args)?.output;
+    let output = folders.run(plan, args, &[])?.output;
     if output.status == 0 {
         return Ok(None);
     }
@@ -161,7 +161,7 @@ fn is_up_to_date(plan: &Plan, workspace: &Workspace, interface: &Path) -> Result
         return Ok(false);
     };
     let args = front_end_only(&other, workspace, unread(&other, &other.args)?)?;
-    let products = PrivateFolders::new(&other, workspace)?.run(&other, args)?;
+    let products = PrivateFolders::new(&other, workspace)?.run(&other, args, &[])?;
     if products.output.status != 0 {
         return Ok(false);
     }

@@ -43,6 +43,10 @@ pub fn read(listing: &[u8]) -> Vec<Job> {
     jobs
 }
 
+pub fn preprocesses(jobs: &[Job]) -> bool {
+    jobs.iter().any(|job| job.runs(PREPROCESSOR))
+}
+
 impl Job {
     fn runs(&self, program: &str) -> bool {
         Path::new(&self.words[0]).ends_with(program)

@@ -27,6 +27,7 @@ pub struct Compiling {
 pub enum Intermediate {
     Gimple,
     Hlfir,
+    Bitcode,
 }
 
 pub const GFORTRAN: Compiling = Compiling {
@@ -54,6 +55,7 @@ pub const FLANG: Compiling = Compiling {
 pub const IFX: Compiling = Compiling {
     records_module_folder: &["-grecord-gcc-switches", "-frecord-gcc-switches", "-sox"],
     can_run_remotely: false,
+    fingerprint: Some(Intermediate::Bitcode),
     ..KNOWN
 };
 

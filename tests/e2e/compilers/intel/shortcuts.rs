@@ -1,4 +1,4 @@
-//! Modules first and the cache, held against the bytes that plain ifx writes.
+//! Modules first, the cache and pruning, held against the bytes that plain ifx writes.
 
 use super::*;
 
@@ -98,6 +98,30 @@ fn the_cache_restores_both_files_and_keys_on_the_closure() {
         space.edit("k.F90", "= 8", "= 4");
         assert_eq!(build(""), 0);
         has_the_bytes_of_plain_ifx(&space, &flags);
+    }
+}
+
+#[test]
+fn pruning_keeps_an_object_until_the_code_of_any_target_changes() {
+    for (flags, used) in [("-O2".into(), "= 8"), (format!("-O2 {OFFLOAD}"), "= 64")] {
+        let space = project();
+        let pruned = || {
+            let run = space.fortmod(&format!(
+                "build --prune --explain --modules-first=never --compiler ifx -- {flags}"
+            ));
+            let count = run.ok().output.matches("(pruned").count();
+            has_the_bytes_of_plain_ifx(&space, &flags);
+            count
+        };
+        assert_eq!(pruned(), 0);
+        space.edit(
+            "k.F90",
+            "end module",
+            "integer, parameter :: unused = 1\nend module",
+        );
+        assert_eq!(pruned(), 2);
+        space.edit("k.F90", used, "= 4");
+        assert_eq!(pruned(), 1);
     }
 }
 
