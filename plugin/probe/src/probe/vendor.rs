@@ -8,7 +8,7 @@ use crate::{
     process,
 };
 use fortmod_scanner::{
-    CompilerArgs, ModuleName, Result, Target, TargetFacts,
+    CompilerArgs, Diagnostic, ModuleName, Result, Target, TargetFacts,
     modules::writer::Writer,
     toolchain::{args::Argument, family::Variants},
     words,
@@ -40,9 +40,10 @@ pub(super) fn probe(probe: &mut Probe, question: Option<&Question>) -> Result<()
     let (args, conventions) = (&invocation.args, invocation.args.family.conventions());
     let triple = format!("{}-unknown-{}", env::consts::ARCH, env::consts::OS);
     let mut runs = vec![(Target::host(&triple), Additions::default())];
-    let mut jobs = Vec::new();
+    let (mut jobs, mut rejects_the_flags) = (Vec::new(), false);
     if let Some(question) = question {
         let listing = Listing::ask(invocation, question, sample, &[])?;
+        rejects_the_flags = !listing.succeeded;
         if conventions.variants == Variants::WrittenByDriver {
             jobs = intel::read(&listing.text);
         }
@@ -60,6 +61,9 @@ pub(super) fn probe(probe: &mut Probe, question: Option<&Question>) -> Result<()
         let programs = jobs.iter().map(|job| job.words[0].clone().into());
         let programs = programs.chain(listing.first_program());
         (probe.toolchain.programs).extend(programs.flat_map(which::which));
+    }
+    if conventions.variants == Variants::WrittenByDriver && jobs.is_empty() && !rejects_the_flags {
+        refuse_hidden_devices(args)?;
     }
     let mut from_variable = Vec::new();
     if let Some((variable, off)) = conventions.search_variable
@@ -104,6 +108,19 @@ pub(super) fn probe(probe: &mut Probe, question: Option<&Question>) -> Result<()
             .collect();
     }
     look_at_module_files(probe)
+}
+
+/// Only ifx's list of jobs shows its devices. Taken for a host-only compile, it would give them the host's values.
+fn refuse_hidden_devices(args: &CompilerArgs) -> Result<()> {
+    let mut options = args.arguments.iter().map(|argument| &argument.option);
+    match options.find(|option| option.starts_with("-fopenmp-targets")) {
+        None => Ok(()),
+        Some(option) => Err(Diagnostic::unable(format!(
+            "this compiler is given `{option}`, but does not list ifx's jobs under `-###`, so \
+             fortmod can give its devices neither their modules nor device flags"
+        ))
+        .help("make the wrapper pass `-###` on to ifx, or name ifx itself")),
+    }
 }
 
 /// ifx names the source's folder and the working folder before the user's first `-I`. The search

@@ -130,6 +130,21 @@ fn device_flags_reach_the_device_alone() {
 }
 
 #[test]
+fn a_wrapper_that_hides_the_devices_is_refused() {
+    let space = Space::from("examples/lanes").for_ifx();
+    space.script("../fc", "[[ $* != *'-###'* ]] && exec ifx \"$@\"");
+    space.fortmod("compile -- ../fc -c k.F90").ok();
+    space
+        .fortmod(&format!("compile -- ../fc {OFFLOAD} -c k.F90"))
+        .exits(1)
+        .says("make the wrapper pass `-###` on");
+    space
+        .fortmod("compile -- ifx -fopenmp-targets=spir64 -c k.F90")
+        .exits(1)
+        .says("requires '-fiopenmp'");
+}
+
+#[test]
 fn several_devices_share_one_file_unless_they_would_differ() {
     let space = Space::from("examples/lanes").for_ifx();
     let compile = |options: &str, flags: &str| {
