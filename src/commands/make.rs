@@ -65,7 +65,7 @@ pub fn run_step(StepArguments { step, command }: &StepArguments) -> Status {
         Step::Line => steps::line::run(command, compile),
         Step::Compile => compile(command),
         Step::Make => driver::run(&command[0], &command[1..], &[], SERVICES),
-        Step::Carry => steps::carry::run(command, launcher_options(&[])?.layout),
+        Step::Carry => steps::carry::run(command),
         Step::Shell => steps::shell::run(command),
     }?)
 }

@@ -170,3 +170,23 @@ fn cargo_shows_faults_with_their_place_and_fix() {
     crates.edit("Cargo.toml", "metadata.fortmod]", "metadata.other]");
     fails("cargo build").says("`preprocess` of fpm.toml would be lost");
 }
+
+#[test]
+fn ifx_gives_a_crates_device_code_its_own_module() {
+    use crate::compilers::intel::{OFFLOAD, ON_DEVICE};
+    let crates = Crates::new(Space::new().for_ifx());
+    crates.copy_from("examples/lanes", "src");
+    crates.sh("rm src/*.c").ok();
+    let manifest = "[package.metadata.fortmod]\nlibrary.ifx_lanes = { kind = 'shared', sources = ['src'] }\n[workspace]\n";
+    crates.package(".", "ifx_lanes", manifest);
+    crates.write(
+        "src/main.rs",
+        "unsafe extern \"C\" { safe fn p_(); }\nfn main() { p_() }\n",
+    );
+    crates.edit("src/p.f90", "end program", "flush(6)\nend subroutine");
+    crates.edit("src/p.f90", "program p", "subroutine p");
+    let run = format!("FC=ifx FFLAGS='{OFFLOAD}' {ON_DEVICE} cargo run");
+    crates.prints(&run, "host 8 device 64");
+    crates.edit("src/k.F90", "= 64", "= 32");
+    crates.prints(&run, "host 8 device 32");
+}

@@ -171,3 +171,15 @@ impl Drop for Watch<'_> {
         }
     }
 }
+
+#[test]
+fn a_device_only_edit_reaches_ifxs_device() {
+    use crate::compilers::intel::{OFFLOAD, on_device};
+    let space = Space::from("examples/lanes").for_ifx();
+    let watch = Watch::start(&space, &format!("--compiler ifx -- {OFFLOAD}"));
+    watch.round();
+    assert_eq!(on_device(&space, "build/bin/p"), "host 8 device 64");
+    space.edit("k.F90", "= 64", "= 32");
+    watch.round();
+    assert_eq!(on_device(&space, "build/bin/p"), "host 8 device 32");
+}

@@ -196,7 +196,10 @@ impl Entry {
                 }));
         }
         let found = usage.reads.keys().filter_map(|file| usage.find(file));
-        let modules = usage.written_paths().chain(found);
+        let modules = usage
+            .written_paths()
+            .chain(found)
+            .chain(usage.passed_on.clone());
         self.files
             .extend(modules.flat_map(|path| usage.existing_variants(&path)));
         let texts = usage.includes.iter().chain([&usage.source]);

@@ -2,7 +2,7 @@
 
 use fortmod_scanner::{
     Layout, Location, Result, Target,
-    modules::{graph::Context, lookup::SearchPath, prediction::predict},
+    modules::{graph::Context, imports::Imports, lookup::SearchPath, prediction::predict},
     paths,
     source::{Nature, SourceScan},
 };
@@ -26,6 +26,9 @@ pub struct ModuleUse {
     pub reads: BTreeMap<String, Read>,
     #[serde(with = "paths::stored_list")]
     pub includes: BTreeSet<PathBuf>,
+    /// The files that the compiler opens because a module of another folder names them.
+    #[serde(default, with = "paths::stored_list")]
+    pub passed_on: BTreeSet<PathBuf>,
     pub missing_includes: BTreeSet<String>,
     pub devices: Vec<Target>,
 }
@@ -82,7 +85,33 @@ impl ModuleUse {
                 .map(|facts| facts.target.clone())
                 .collect();
         }
+        if toolchain
+            .family
+            .conventions()
+            .module_format
+            .only_names_its_needs()
+        {
+            usage.add_passed_on(context, &scans[0])?;
+        }
         Ok(usage)
+    }
+
+    /// A module file that fortmod has compiled changes with those that it names. Another need not.
+    fn add_passed_on(&mut self, context: &Context, scan: &SourceScan) -> Result<()> {
+        let (toolchain, host) = (&context.toolchain, &context.toolchain.targets[0]);
+        let mut required = scan.requires.clone();
+        required.retain(|module| {
+            let found = self.find(&module.file(toolchain.naming()));
+            found.is_some_and(|path| path.parent() != Some(&self.module_folder))
+        });
+        let search = SearchPath::new(&context.args, host, &self.source)?;
+        // Whatever is wrong with a file is for the compile to report.
+        let imports = Imports::gather(toolchain, host, &search, &required).unwrap_or_default();
+        let indirect = (imports.all.iter()).filter(|import| !self.reads.contains_key(&import.file));
+        self.passed_on = indirect
+            .map(|import| paths::real(&import.found.path))
+            .collect();
+        Ok(())
     }
 
     pub fn has_modules(&self) -> bool {
@@ -92,7 +121,12 @@ impl ModuleUse {
     /// The host's file at `path`, and each device's variant of it, as far as they exist.
     pub fn existing_variants(&self, path: &Path) -> Vec<PathBuf> {
         let name = paths::text(path.file_name().unwrap_or_default());
-        let in_each_layout = |device| Layout::ALL.map(|layout| layout.artifact(&name, device));
+        let in_each_layout = |device| {
+            let layouts = Layout::ALL.into_iter().chain([Layout::Driver]);
+            layouts
+                .map(|layout| layout.artifact(&name, device))
+                .collect::<Vec<_>>()
+        };
         let variants = BTreeSet::from_iter(self.devices.iter().flat_map(in_each_layout).flatten());
         let variants = variants
             .into_iter()

@@ -77,7 +77,12 @@ pub fn needs<'a>(survey: &Survey, sources: &'a Sources) -> Vec<Need<'a>> {
                 writer: None,
             }));
         }
-        needs.extend(user.usage.includes.iter().map(|file| Need {
+        let is_foreign = |file: &&PathBuf| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            writers.for_user(user, &name).is_none()
+        };
+        let passed_on = user.usage.passed_on.iter().filter(is_foreign);
+        needs.extend(passed_on.chain(&user.usage.includes).map(|file| Need {
             user,
             file: file.clone(),
             writer: None,

@@ -1,6 +1,7 @@
 //! Where each target's variant of a module file is kept.
 
 use crate::Target;
+use crate::toolchain::target::is_gpu_triple;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -75,9 +76,21 @@ impl Layout {
     }
 }
 
-/// The name of a device of flang has a triple's two dashes at least.
+/// The name of a device of flang starts with a triple.
 pub fn is_target_name(name: &str) -> bool {
-    name.matches('-').count() >= 2
+    let processors = [
+        "x86_64-",
+        "aarch64-",
+        "ppc64",
+        "powerpc64",
+        "s390x-",
+        "riscv64-",
+        "loongarch64-",
+    ];
+    let is_cpu = processors
+        .iter()
+        .any(|processor| name.starts_with(processor));
+    (is_gpu_triple(name) || is_cpu) && name.matches('-').count() >= 2
 }
 
 impl std::str::FromStr for Layout {

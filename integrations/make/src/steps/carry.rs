@@ -9,17 +9,21 @@ use crate::{
 };
 use fortmod_probe::shell::program_name;
 use fortmod_scanner::{
-    Layout, Result, environment::working_folder, files, modules::suffixes::is_module_file, paths,
-    toolchain::target::is_gpu_triple, words::starts_with,
+    Layout, Result,
+    environment::working_folder,
+    files,
+    modules::{layout::is_target_name, modfile::intel, suffixes::is_module_file},
+    paths,
+    words::starts_with,
 };
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     ffi::OsString,
     fs,
     path::{Path, PathBuf},
 };
 
-pub fn run(words: &[OsString], layout: Layout) -> Result<u8> {
+pub fn run(words: &[OsString]) -> Result<u8> {
     let operation = words
         .first()
         .and_then(|word| FileOperation::of(program_name(word)));
@@ -53,7 +57,10 @@ pub fn run(words: &[OsString], layout: Layout) -> Result<u8> {
     let (named, destination) = operands(&words, operation);
     let named =
         HashSet::<PathBuf>::from_iter(named.iter().map(|path| paths::absolute(&here, path)));
-    let destination = destination.map(|path| paths::absolute(&here, path));
+    let mut destination_folder = destination.map(|path| paths::absolute(&here, path));
+    if let Some(file) = destination_folder.as_mut().filter(|path| !path.is_dir()) {
+        file.pop();
+    }
     let (mut listings, mut carried) = (HashMap::new(), Vec::new());
     for host in named.iter().filter(|path| is_module_file(path)) {
         let (folder, name) = (
@@ -62,20 +69,24 @@ pub fn run(words: &[OsString], layout: Layout) -> Result<u8> {
         );
         let listing = listings
             .entry(folder)
-            .or_insert_with(|| device_entries(folder));
-        for variant in variants(listing, name, layout) {
-            let from = folder.join(&variant);
+            .or_insert_with(|| variants_in(folder));
+        let variants = listing.get(name).map_or(&[][..], Vec::as_slice);
+        // Plain ifx would prefer an earlier copy's `k.modmic` to a new `k.mod` that has none.
+        let of_driver = PathBuf::from(Layout::driver_variant(name));
+        if let Some(to) = &destination_folder
+            && !variants.contains(&of_driver)
+            && intel::is_sealed(&to.join(&of_driver))
+        {
+            files::remove(&to.join(&of_driver))?;
+        }
+        for variant in variants {
+            let from = folder.join(variant);
             if named.contains(&from) || !from.is_file() {
                 continue;
             }
             // They go first, so that no compile finds the host's file without them.
-            if let Some(to) = &destination {
-                let to = if to.is_dir() {
-                    to
-                } else {
-                    to.parent().unwrap_or(to)
-                }
-                .join(&variant);
+            if let Some(to) = &destination_folder {
+                let to = to.join(variant);
                 if paths::same_file(&from, &to)
                     || !to
                         .ancestors()
@@ -98,7 +109,7 @@ pub fn run(words: &[OsString], layout: Layout) -> Result<u8> {
         carried
             .iter()
             .filter(|_| status == 0)
-            .try_for_each(|path| remove(path, layout))?;
+            .try_for_each(|path| remove(path))?;
         listings
             .keys()
             .try_for_each(|folder| note_moved_modules(&session.state, &paths::real(folder)))?;
@@ -123,59 +134,35 @@ fn operands(words: &[OsString], operation: FileOperation) -> (Vec<&Path>, Option
     (named, destination)
 }
 
-/// The names in a folder that hold a device's name: alone, or between a module's name and `.mod`.
-fn device_entries(folder: &Path) -> BTreeSet<String> {
-    let names = fs::read_dir(folder).into_iter().flatten().flatten();
-    let names = names.filter_map(|entry| entry.file_name().into_string().ok());
-    names
-        .filter(|name| name.splitn(2, '.').any(starts_with_triple))
-        .collect()
-}
-
-fn starts_with_triple(name: &str) -> bool {
-    let is_cpu = [
-        "x86_64-",
-        "aarch64-",
-        "ppc64",
-        "powerpc64",
-        "s390x-",
-        "riscv64-",
-        "loongarch64-",
-    ]
-    .iter()
-    .any(|processor| name.starts_with(processor));
-    (is_gpu_triple(name) || is_cpu) && name.matches('-').count() >= 2
-}
-
-/// Where the variants of the module file `host` may be, from its folder.
-fn variants(entries: &BTreeSet<String>, host: &str, layout: Layout) -> Vec<PathBuf> {
-    let (stem, extension) = host.rsplit_once('.').unwrap_or_default();
-    let (start, end) = (format!("{stem}."), format!(".{extension}"));
-    match layout {
-        Layout::Suffix => {
-            let of_module = entries
-                .range(start.clone()..)
-                .take_while(|name| name.starts_with(&start));
-            of_module
-                .filter(|name| name.ends_with(&end) && *name != host)
-                .map(PathBuf::from)
-                .collect()
+/// The variants in a folder, as paths from it, by the name of the host's file.
+fn variants_in(folder: &Path) -> HashMap<String, Vec<PathBuf>> {
+    let names = |folder: &Path| {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok())
+    };
+    let mut variants = HashMap::<_, Vec<_>>::new();
+    for name in names(folder) {
+        let paths = if is_target_name(&name) {
+            Vec::from_iter(names(&folder.join(&name)).map(|file| format!("{name}/{file}")))
+        } else {
+            Vec::new()
+        };
+        for path in paths.into_iter().chain([name]) {
+            if let Some((_, host)) = Layout::of_variant(&path) {
+                variants.entry(host).or_default().push(path.into());
+            }
         }
-        Layout::Subdir => entries
-            .iter()
-            .map(|folder| Path::new(folder).join(host))
-            .collect(),
-        Layout::Bundle => vec![Path::new(host).with_extension("modbundle")],
-        Layout::Shared | Layout::Driver => Vec::new(),
     }
+    variants
 }
 
-fn remove(variant: &Path, layout: Layout) -> Result<()> {
+fn remove(variant: &Path) -> Result<()> {
     files::remove(variant)?;
     // A device's folder goes with its last file.
-    variant
-        .parent()
-        .filter(|_| layout == Layout::Subdir)
-        .inspect(|folder| drop(fs::remove_dir(folder)));
+    if let Some(folder) = variant.parent()
+        && is_target_name(program_name(folder.as_os_str()))
+    {
+        drop(fs::remove_dir(folder));
+    }
     Ok(())
 }

@@ -225,6 +225,12 @@ fn describe(name: &str, entity: &[&IndexEntry], with_references: bool) -> String
     format!("{summary}\nchecksum of {name} = {checksum:.8}")
 }
 
+/// Whether this is a module file of ifx's that fortmod has published.
+pub fn is_sealed(path: &std::path::Path) -> bool {
+    let bytes = std::fs::read(path).unwrap_or_default();
+    IntelModule::parse(&bytes).is_some_and(|file| file.seal().is_some())
+}
+
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
