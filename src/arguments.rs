@@ -29,11 +29,13 @@ pub enum Command {
     Compilers(compilers::Command),
     /// Compile with one module file per target; a launcher for any build system
     Compile(compile::Arguments),
+    /// Run CMake, with the hook added when it configures
+    Cmake(cmake::Arguments),
     /// Print the folder of the CMake files
     CmakeDir(cmake::FolderArguments),
     /// The steps of a CMake build
     #[command(subcommand, hide = true)]
-    Cmake(cmake::Command),
+    CmakeStep(cmake::Step),
     /// Look at or empty the compile cache
     Cache(cache::Arguments),
     /// Print the script that completes fortmod's arguments in a shell

@@ -38,7 +38,8 @@ pub fn run(command: Command) -> Status {
         Command::Compile(arguments) => compile::run(&arguments),
 
         Command::CmakeDir(arguments) => cmake::print_folder(&arguments),
-        Command::Cmake(command) => cmake::run(command),
+        Command::Cmake(arguments) => cmake::run(&arguments),
+        Command::CmakeStep(step) => cmake::run_step(step),
         Command::Cache(command) => cache::run(&command),
     }
 }

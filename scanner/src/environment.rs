@@ -14,6 +14,11 @@ pub fn switch(name: &str) -> Option<bool> {
         .map(|value| !["0", "false", "no", "off"].contains(&value.to_lowercase().as_str()))
 }
 
+/// The running program.
+pub fn own_path() -> Result<PathBuf> {
+    env::current_exe().map_err(Diagnostic::io("find", "the fortmod program".as_ref()))
+}
+
 pub fn working_folder() -> Result<PathBuf> {
     env::current_dir().map_err(Diagnostic::io("find", "the working folder".as_ref()))
 }

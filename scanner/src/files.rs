@@ -1,10 +1,14 @@
 //! Noticing that a file has changed, and replacing one in a single step.
 
 mod draft;
+mod lock;
 mod private;
+mod state;
 
 pub use draft::Draft;
+pub use lock::Lock;
 pub use private::{ensure_private_folder, scratch_folder, scratch_folder_in};
+pub use state::FileState;
 
 use crate::{Diagnostic, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -78,6 +82,25 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Puts a hard link to `from` in the place of `to`, in one step. Across file systems it is a copy
+/// with the same date.
+pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
+    let name = crate::Digest::of_value(to);
+    let draft = to.with_file_name(format!("{}{name:.6}", Draft::PREFIX));
+    let copy = || {
+        fs::create_dir_all(to.parent().unwrap_or(to))?;
+        fs::copy(from, &draft)?;
+        fs::File::open(&draft)?.set_modified(from.metadata()?.modified()?)
+    };
+    remove(&draft)?;
+    let linked = fs::hard_link(from, &draft).or_else(|_| copy());
+    linked
+        .and_then(|()| fs::rename(&draft, to))
+        .map_err(Diagnostic::io("copy", from))?;
+    // Renaming one link over another to the same file leaves both.
+    remove(&draft)
+}
+
 /// Readers see the old contents or the new, never a part.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
     let mut draft = Draft::beside(path)?;
@@ -110,6 +133,12 @@ pub fn save_state(path: &Path, version: u32, contents: &impl Serialize) -> Resul
         )?)
     })?;
     draft.publish()
+}
+
+/// As `save_state`, but leaves an equal file alone, with its date.
+pub fn save_state_if_changed(path: &Path, version: u32, contents: &impl Serialize) -> Result<()> {
+    let bytes = serde_json::to_vec(&Versioned { version, contents }).map_err(io::Error::from);
+    write_if_changed(path, &bytes.map_err(Diagnostic::io("write", path))?).map(drop)
 }
 
 /// None when the file is missing, damaged or of another version.

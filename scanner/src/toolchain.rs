@@ -64,6 +64,15 @@ impl Toolchain {
         }
     }
 
+    /// Differs for another compiler, and for other flags from a wrapper. It stays for one that was
+    /// restored from an archive, which keeps dates only to the second.
+    pub fn digest(&self) -> crate::Digest {
+        let identify = |path: &PathBuf| {
+            crate::files::Stamp::of(path).map(|stamp| (stamp.size, stamp.modified / 1_000_000_000))
+        };
+        crate::Digest::of_value(&(self, Vec::from_iter(self.programs.iter().map(identify))))
+    }
+
     pub fn naming(&self) -> Naming {
         self.naming
     }

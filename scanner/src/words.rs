@@ -86,6 +86,25 @@ pub fn identifiers(text: &[u8]) -> rustc_hash::FxHashSet<Vec<u8>> {
     names.map(<[u8]>::to_ascii_lowercase).collect()
 }
 
+/// One word for a shell. Unlike `shell_words`, it keeps bytes that are not UTF-8.
+pub fn quoted(word: impl AsRef<OsStr>) -> Vec<u8> {
+    let quoter = shlex::bytes::Quoter::new().allow_nul(true);
+    quoter
+        .quote(word.as_ref().as_bytes())
+        .unwrap_or_default()
+        .into()
+}
+
+/// `text` with `new` in the place of each `old`.
+pub fn replace(text: &[u8], old: impl AsRef<[u8]>, new: impl AsRef<[u8]>) -> Vec<u8> {
+    let (mut result, mut start) = (Vec::new(), 0);
+    for at in memchr::memmem::find_iter(text, old.as_ref()) {
+        result.extend([&text[start..at], new.as_ref()].concat());
+        start = at + old.as_ref().len();
+    }
+    result.extend(&text[start..]);
+    result
+}
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,6 +8,7 @@ use fortmod_ninja::Generated;
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Faults, Result};
 use fortmod_watch::{BuildOptions, cannot_run, cmake::CmakeBuild};
+use std::path::Path;
 use std::{num::NonZeroUsize, path::PathBuf, process::Command};
 
 #[derive(Args, Clone)]
@@ -135,15 +136,29 @@ pub fn regenerate() -> Status {
 }
 
 pub fn run(arguments: &Arguments) -> Status {
-    let mut command = match arguments.cmake_build()? {
-        Some(cmake) => cmake.command(),
-        None => {
-            let settings = arguments.project.settings(arguments.jobs)?;
-            update(&settings)?;
-            arguments.ninja(&settings)
-        }
-    };
-    Ok(u8::from(!succeeds(&mut command)?))
+    if let Some(cmake) = arguments.cmake_build()? {
+        return run_build_tool(
+            &mut cmake.command(),
+            arguments.project.folders.of_cmake()?.as_deref(),
+        );
+    }
+    let settings = arguments.project.settings(arguments.jobs)?;
+    update(&settings)?;
+    run_build_tool(&mut arguments.ninja(&settings), Some(&settings.build))
+}
+
+/// Two builds in one folder take turns, as they would spoil each other's links and logs.
+pub fn run_build_tool(command: &mut Command, folder: Option<&Path>) -> Status {
+    let _turn = folder.map(|folder| {
+        let announce = || {
+            display::note(format_args!(
+                "waiting for another build in {}",
+                display::shown(folder)
+            ))
+        };
+        fortmod_scanner::files::Lock::for_build(folder, command, announce)
+    });
+    Ok(u8::from(!succeeds(command)?))
 }
 
 pub fn clean(folders: &Folders) -> Status {

@@ -1,16 +1,30 @@
-//! `fortmod cmake-dir`, and the commands that the CMake files put into a build.
+//! `fortmod cmake`, `fortmod cmake-dir`, and the steps that the CMake files put into a build.
 
-use super::{Status, compile};
+use super::{Status, build, compile, project_arguments::When};
 use crate::arguments::{CompilerOptions, ShortcutOptions, variable, working_folder};
 use clap::{Args, Subcommand};
-use fortmod_cmake::{HookedCommand, Tree, install, launch, make, ninja, package, prepare, rules};
-use fortmod_compile::{Caller, Shortcuts};
-use fortmod_scanner::{Diagnostic, Result, paths};
-use std::{
-    ffi::OsString,
-    io::Write,
-    path::{Path, PathBuf},
+use fortmod_cmake::{
+    Tree,
+    configuration::Configuration,
+    directory::Directory,
+    front::{self, Action},
+    import, install, launch, package, plan,
 };
+use fortmod_compile::{Caller, Shortcuts};
+use fortmod_scanner::{Diagnostic, Result, environment::own_path, paths};
+use std::{ffi::OsString, io::Write, os::unix::process::CommandExt, path::PathBuf};
+
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+pub struct Arguments {
+    /// All go to CMake
+    #[arg(
+        value_name = "CMAKE-ARGUMENTS",
+        trailing_var_arg = true,
+        allow_hyphen_values = true
+    )]
+    words: Vec<OsString>,
+}
 
 #[derive(Args)]
 pub struct FolderArguments {
@@ -22,141 +36,153 @@ pub struct FolderArguments {
 /// All but `compile` run at the top of the build tree.
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
-    /// Copy the CMake files into the build folder
-    Package,
+pub enum Step {
+    /// Write the script that CMake takes for Ninja, and print its path
+    NinjaScript { ninja: PathBuf },
     /// Print the CMake code that hooks a directory. Its rules come from the environment
-    Rules {
+    Directory {
         #[command(flatten)]
         options: CompilerOptions,
-        #[arg(long)]
-        ninja: bool,
-        #[arg(long)]
-        object_ending: Option<String>,
         #[arg(last = true, required = true)]
         command: Vec<OsString>,
     },
-    /// End a configuration, and store these shortcuts
-    Configured(ShortcutOptions),
-    /// Print the number of usable cores
-    Cores,
-    /// Finish what CMake generated
-    Prepare {
-        /// The build tool does not know of its outputs
+    /// End a configuration, and print what was decided
+    Configured {
+        /// No target is hooked
         #[arg(long)]
-        undeclared: bool,
-    },
-    /// Remove what was built with the hook
-    Withdraw,
-    /// Scan one source, for Ninja
-    Scan {
-        options: PathBuf,
-        source: PathBuf,
-        stub: PathBuf,
-        #[arg(last = true, required = true)]
-        command: Vec<OsString>,
-    },
-    /// Scan the sources of one target, for Make
-    ScanTarget {
+        withdraw: bool,
+        #[arg(long, value_enum, default_value_t = When::Auto)]
+        modules_first: When,
         #[arg(long)]
-        state: PathBuf,
+        jobs: Option<usize>,
+        #[arg(long = "config")]
+        configurations: Vec<String>,
+        #[command(flatten)]
+        shortcuts: ShortcutOptions,
     },
-    /// Write the module files of one object, for Make
-    FirstPass { object: PathBuf },
-    /// Run `fortmod compile` on the real source
-    Compile {
-        options: PathBuf,
-        compiler: PathBuf,
-        #[arg(last = true, required = true)]
-        command: Vec<OsString>,
-    },
-    /// Print the CMake code that installs a target's modules
-    Modules {
-        target: String,
+    /// Read what CMake has generated, and put fortmod's rules in
+    Import,
+    /// Bring the rules of one stage up to date
+    Plan {
+        stage: usize,
         #[arg(long, default_value = "")]
         config: String,
+        #[arg(long)]
+        loaded: Option<String>,
     },
-    /// Print the CMake code that installs the variants that these installed files lack
-    Variants { installed: Vec<PathBuf> },
+    /// Run `fortmod compile` as the plan says
+    Compile {
+        #[arg(long)]
+        first_pass: bool,
+        settings: PathBuf,
+        compiler: OsString,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+    /// Print the CMake code that installs a target's modules, or the variants that installed files lack
+    Install {
+        #[arg(long)]
+        config: String,
+        #[arg(long)]
+        target: Option<String>,
+        installed: Vec<PathBuf>,
+    },
+}
+
+pub fn run(arguments: &Arguments) -> Status {
+    match front::action(&arguments.words, &working_folder()?, &own_path()?)? {
+        Action::Done => Ok(0),
+        Action::Run(mut cmake) => Err(Diagnostic::io("run", "cmake".as_ref())(cmake.exec()).into()),
+        Action::Build(mut cmake, folder) => build::run_build_tool(&mut cmake, folder.as_deref()),
+    }
 }
 
 pub fn print_folder(arguments: &FolderArguments) -> Status {
     let folder = match &arguments.prefix {
         Some(prefix) => {
-            package::write_under_prefix(&paths::absolute(&working_folder()?, prefix), &binary()?)?
+            package::write_under_prefix(&paths::absolute(&working_folder()?, prefix), &own_path()?)?
         }
-        None => package::write_for_user(&binary()?)?,
+        None => package::write_for_user(&own_path()?)?,
     };
     print(folder.as_os_str().as_encoded_bytes());
     Ok(0)
 }
 
-pub fn run(command: Command) -> Status {
+pub fn run_step(step: Step) -> Status {
     // The working folder has no links in its path.
-    let tree = Tree {
+    let tree = &Tree {
         top: working_folder()?,
     };
-    match command {
-        Command::Package => drop(package::write_into_build(&tree, &binary()?)?),
-        Command::Rules {
-            options,
-            ninja,
-            object_ending,
-            command,
-        } => {
-            let directory = rules::Directory {
+    match step {
+        Step::NinjaScript { ninja } => {
+            print(
+                fortmod_cmake::write_ninja_script(tree, &ninja, &own_path()?)?
+                    .as_os_str()
+                    .as_encoded_bytes(),
+            );
+        }
+        Step::Directory { options, command } => {
+            let directory = Directory {
                 options: options.options()?,
                 compiler: command,
                 compile_rule: variable("FORTMOD_COMPILE_RULE").unwrap_or_default(),
-                preprocess_rule: ninja
-                    .then(|| variable("FORTMOD_PREPROCESS_RULE").unwrap_or_default()),
-                object_ending,
+                preprocess_rule: std::env::var("FORTMOD_PREPROCESS_RULE").ok(),
             };
-            print(rules::hook(&tree, directory, &binary()?)?);
+            print(directory.hook(tree)?);
         }
-        Command::Configured(options) => {
-            tree.save_shortcuts(&options.over(Shortcuts::default())?)?;
-            prepare::end_configuration(&tree)?;
+        Step::Configured { withdraw: true, .. } => Configuration::withdraw(tree)?,
+        Step::Configured {
+            modules_first,
+            jobs,
+            configurations,
+            shortcuts,
+            ..
+        } => {
+            let mut configuration = Configuration {
+                shortcuts: shortcuts.over(Shortcuts::default())?,
+                configurations,
+                ..Configuration::default()
+            };
+            print(configuration.choose_passes(tree, modules_first.forced(), jobs));
+            configuration.save(tree)?;
         }
-        Command::Cores => print(
-            std::thread::available_parallelism()
-                .map_or(1, usize::from)
-                .to_string(),
-        ),
-        Command::Prepare { undeclared } => prepare::prepare(&tree, &binary()?, !undeclared)?,
-        Command::Withdraw => prepare::withdraw(&tree)?,
-        Command::Scan {
-            options,
-            source,
-            stub,
-            command,
-        } => ninja::scan(&tree, &options, &source, &stub, &command)?,
-        Command::ScanTarget { state } => make::scan(&tree, &state, &binary()?)?,
-        Command::Compile {
-            options,
+        Step::Import => import::run(tree, &own_path()?)?,
+        Step::Plan {
+            stage,
+            config,
+            loaded,
+        } => {
+            // From outside the pool, each of the many short parallel steps would have to wake it.
+            rayon::scope(|_| plan::run(tree, &config, stage, loaded.as_deref()))?;
+        }
+        Step::Compile {
+            first_pass,
+            settings,
             compiler,
             command,
         } => {
-            let command = HookedCommand {
-                settings: options,
-                compiler,
-                folder: tree.top,
+            let launch = launch::Launch {
+                settings: &settings,
+                compiler: &compiler,
+                is_first_pass: first_pass,
                 words: command,
+                run_step: &run_compile_step,
             };
-            return Ok(compile::show(&launch::run(command, &run_step)?));
+            return Ok(compile::show(&launch.run()?));
         }
-        Command::FirstPass { object } => {
-            return Ok(compile::show(&launch::first_pass(
-                &tree, &object, &run_step,
-            )?));
-        }
-        Command::Modules { target, config } => print(install::script(&tree, &target, &config)?),
-        Command::Variants { installed } => print(install::complete(&tree, &installed)?),
+        Step::Install {
+            config,
+            target: Some(target),
+            ..
+        } => print(install::script(tree, &target, &config)?),
+        Step::Install {
+            config, installed, ..
+        } => print(install::complete(tree, &config, &installed)?),
     }
     Ok(0)
 }
 
-fn run_step(step: launch::Step) -> Result<Option<fortmod_compile::Outcome>> {
+fn run_compile_step(step: launch::Step) -> Result<Option<fortmod_compile::Outcome>> {
     let launch = compile::Launch {
         command: step.command,
         compiler_word: Some(step.compiler_word),
@@ -164,13 +190,10 @@ fn run_step(step: launch::Step) -> Result<Option<fortmod_compile::Outcome>> {
         shortcuts: step.shortcuts,
         phase: step.phase,
         caller: Caller::BuildFolder,
+        expected: step.expected,
         explain: false,
     };
     launch.outcome()
-}
-
-fn binary() -> Result<PathBuf> {
-    std::env::current_exe().map_err(Diagnostic::io("find", Path::new("fortmod's own file")))
 }
 
 fn print(text: impl AsRef<[u8]>) {

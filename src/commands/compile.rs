@@ -3,6 +3,7 @@
 use super::Status;
 use crate::arguments::{CompilerOptions, ShortcutOptions, switch, variable, working_folder};
 use clap::{Args, ValueEnum};
+use fortmod_compile::Expected;
 use fortmod_compile::{Caller, Outcome, Phase, Request, Shortcuts};
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::settings::Settings;
@@ -71,6 +72,7 @@ pub fn run(arguments: &Arguments) -> Status {
             Some(SplitPhase::Object) => Phase::Object,
         },
         caller,
+        expected: None,
         explain: arguments.explain,
     };
     let Some(finished) = launch.run()? else {
@@ -94,6 +96,7 @@ pub struct Launch<'a> {
     pub shortcuts: Shortcuts,
     pub phase: Phase,
     pub caller: Caller,
+    pub expected: Option<Expected>,
     /// FORTMOD_EXPLAIN turns this on too.
     pub explain: bool,
 }
@@ -137,6 +140,7 @@ impl Launch<'_> {
             launcher: words::owned(launcher),
             shortcuts: self.shortcuts,
             phase: self.phase,
+            expected: self.expected,
             explain: self.explain || switch("FORTMOD_EXPLAIN") == Some(true),
             colour: match self.caller {
                 // Ninja removes colours by itself when it writes to a log.

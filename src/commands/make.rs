@@ -88,6 +88,7 @@ fn compile(command: &[OsString]) -> Result<u8> {
             shortcuts: ShortcutOptions::default().shortcuts()?,
             phase: Phase::Whole,
             caller: Caller::Launcher,
+            expected: None,
             explain: false,
         };
         launch

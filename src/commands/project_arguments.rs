@@ -69,6 +69,17 @@ pub enum When {
     Never,
 }
 
+impl When {
+    /// None for `auto`.
+    pub fn forced(self) -> Option<bool> {
+        match self {
+            Self::Auto => None,
+            Self::Always => Some(true),
+            Self::Never => Some(false),
+        }
+    }
+}
+
 impl Folders {
     /// Canonical.
     pub fn root(&self) -> Result<PathBuf> {
@@ -275,8 +286,7 @@ impl ProjectArguments {
             },
             cores: cores.map_or(1, NonZeroUsize::get),
             shortcuts: self.shortcuts.shortcuts()?,
-            fortmod: std::env::current_exe()
-                .map_err(Diagnostic::io("find", Path::new("the fortmod program")))?,
+            fortmod: fortmod_scanner::environment::own_path()?,
             ninja: tool("NINJA", &["ninja", "ninja-build"])?
                 .swap_remove(0)
                 .into(),

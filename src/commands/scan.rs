@@ -85,7 +85,7 @@ fn scan_and_report(arguments: &Arguments) -> Status {
     let in_graph = graph.duplicates().into_iter().chain(graph.cycle_fault());
     if arguments.format == Format::Make {
         // Rules from such a graph would race, or be dropped by Make with a mere warning.
-        diagnostics.extend(in_graph);
+        diagnostics.extend(in_graph.chain(graph.hidden_modules()));
         if diagnostics
             .iter()
             .any(|diagnostic| matches!(diagnostic.severity, Severity::Fault | Severity::Unable))

@@ -1,6 +1,5 @@
 //! End-to-end tests: the real binary, with real compilers, Ninja, CMake and Make.
 
-mod amendments;
 mod audit;
 mod cache;
 mod cargo;

@@ -1,22 +1,18 @@
 //! The module graph of a build's compiles, as it would be if each target had its own modules.
 
 use fortmod_compile::Phase;
+use fortmod_graph::{BuildGraph, Flags, ScannedBuild};
 use fortmod_ninja::reader::Manifest;
-use fortmod_probe::{Invocation, call::CallReader};
+use fortmod_probe::{Invocation, call::without_files};
 use fortmod_scanner::{
     Diagnostic, IndexVec, Layout, Location, Options, Result,
     diagnostic::Severity,
-    modules::{
-        graph::{Context, Graph, Origin, Scope, ScopeId, Unit, UnitId},
-        lookup::SearchPath,
-    },
+    modules::graph::{Graph, Origin, UnitId},
     paths,
     words::shell_words,
 };
-
-use rayon::prelude::*;
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     ffi::OsString,
     path::{Path, PathBuf},
     sync::Arc,
@@ -44,6 +40,7 @@ pub struct Compile {
     pub edge: usize,
     /// The user's file, also where the compiler gets a preprocessed copy.
     pub source: PathBuf,
+    pub object: PathBuf,
     /// Its flags are those under which `source` is read.
     pub invocation: Invocation,
     pub options: Options,
@@ -54,6 +51,8 @@ pub struct Compile {
     pub preprocessed_once: bool,
     /// fortmod's CMake files are at work, and not only its launcher.
     pub is_hooked: bool,
+    /// The hook adds the flag for preprocessing where the source needs it.
+    pub preprocesses_all: bool,
     /// The compiler writes a depfile that the build tool reads.
     pub has_depfile: bool,
 }
@@ -62,6 +61,8 @@ impl Compile {
     pub fn new(edge: usize, source: PathBuf, invocation: Invocation, options: Options) -> Self {
         Self {
             edge,
+            object: invocation.object(&source).unwrap_or_default(),
+            preprocesses_all: false,
             source,
             invocation,
             options,
@@ -87,75 +88,63 @@ impl Compile {
     }
 
     /// As if each target kept its own modules.
-    fn context(&self, reader: &mut CallReader) -> Result<Arc<Context>> {
+    fn for_graph(&self) -> fortmod_graph::Compile {
         let mut options = self.options.clone();
         if self.layout() == Layout::Shared {
             options.layout = Layout::Suffix;
         }
-        reader.context(&self.invocation, &options)
+        fortmod_graph::Compile {
+            source: self.source.clone(),
+            object: self.object.clone(),
+            flags: Arc::new(Flags {
+                invocation: self
+                    .invocation
+                    .with_args(without_files(&self.invocation.args)),
+                options,
+                preprocesses_all: self.preprocesses_all,
+            }),
+            library: None,
+        }
     }
 }
 
 impl<R: Rules> Build<R> {
-    pub fn new(manifest: R, compiles: Vec<Compile>, reader: &mut CallReader) -> Result<Self> {
-        let (mut unknown, mut prepared) = (Vec::new(), Vec::new());
-        for compile in compiles {
-            match compile.context(reader) {
-                Ok(context) => prepared.push((context, compile)),
-                Err(error) if unknown.contains(&error) => {}
-                Err(error) => unknown.push(error),
+    pub fn new(manifest: R, compiles: Vec<Compile>) -> Result<Self> {
+        let imported = Vec::from_iter(compiles.iter().map(Compile::for_graph));
+        let mut scanned = ScannedBuild::new(&[], &imported, None)?;
+        scanned
+            .scopes
+            .iter_mut()
+            .for_each(|scope| scope.name = manifest.name_of(&scope.module_folder));
+        let BuildGraph {
+            graph,
+            imported,
+            unscanned,
+        } = scanned.resolve()?;
+        let mut unknown = Vec::new();
+        for (index, error) in unscanned {
+            let source = &compiles[index].source;
+            match manifest
+                .command_that_makes(source)
+                .filter(|_| !source.exists())
+            {
+                Some(command) => {
+                    let error = Diagnostic::unable("this source has not been generated yet")
+                        .at(Location::new(source, 0), "");
+                    unknown.push(error.help(format!("run `{command}`, and audit again")));
+                }
+                None if unknown.contains(&error) => {}
+                None => unknown.push(error),
             }
         }
-        let scan =
-            |(context, compile): &(Arc<Context>, Compile)| context.scanner.scan(&compile.source);
-        let scans: Vec<_> = prepared.par_iter().map(scan).collect();
-
-        // Compiles form one scope where they write to the same folder and search the same ones.
-        let mut places: Vec<(PathBuf, Vec<PathBuf>)> = Vec::new();
-        let mut scope_of = HashMap::new();
-        let (mut units, mut compiles) = (Vec::new(), IndexVec::new());
-        for ((context, compile), scans) in prepared.into_iter().zip(scans) {
-            let source = compile.source.clone();
-            let scans = match scans {
-                Ok(scans) => scans,
-                Err(error) => {
-                    unknown.push(
-                        match manifest
-                            .command_that_makes(&source)
-                            .filter(|_| !source.exists())
-                        {
-                            Some(command) => {
-                                Diagnostic::unable("this source has not been generated yet")
-                                    .at(Location::new(&source, 0), "")
-                                    .help(format!("run `{command}`, and audit again"))
-                            }
-                            None => error,
-                        },
-                    );
-                    continue;
-                }
-            };
-            let searched = SearchPath::new(&context.args, &context.toolchain.targets[0], &source)?;
-            let place = (context.args.module_folder(), searched.folders);
-            let scope = *scope_of.entry(place.clone()).or_insert_with(|| {
-                places.push((
-                    paths::real(&place.0),
-                    place.1.iter().map(|path| paths::real(path)).collect(),
-                ));
-                ScopeId::new(places.len() - 1)
-            });
-            compiles.push(compile);
-            units.push(Unit {
-                source,
-                scope,
-                context,
-                scans,
-            });
-        }
-        let scopes = scopes(&manifest, &places, &mut units);
+        let mut compiles = Vec::from_iter(compiles.into_iter().map(Some));
+        let compiles = imported
+            .iter()
+            .filter_map(|origin| compiles[origin.compile].take())
+            .collect();
         let mut build = Self {
-            graph: Graph::new(scopes, units)?,
             manifest,
+            graph,
             compiles,
             unknown,
         };
@@ -221,54 +210,4 @@ impl Rules for Manifest {
         self.producer(path)
             .map(|_| ninja_command(self, &[&path.to_owned()]))
     }
-}
-
-/// `places` are (module folder, search path). Those that differ only in folders into which nothing
-/// is compiled become one scope, and the units are pointed at it.
-fn scopes(
-    manifest: &impl Rules,
-    places: &[(PathBuf, Vec<PathBuf>)],
-    units: &mut [Unit],
-) -> Vec<Scope> {
-    let written: HashSet<_> = places.iter().map(|(folder, _)| folder).collect();
-    let mut distinct: Vec<(&PathBuf, Vec<&PathBuf>)> = Vec::new();
-    let mut merged = Vec::new();
-    for (folder, searched) in places {
-        let place = (
-            folder,
-            searched
-                .iter()
-                .filter(|path| written.contains(path))
-                .collect(),
-        );
-        merged.push(
-            distinct
-                .iter()
-                .position(|known| *known == place)
-                .unwrap_or_else(|| {
-                    distinct.push(place);
-                    distinct.len() - 1
-                }),
-        );
-    }
-    units
-        .iter_mut()
-        .for_each(|unit| unit.scope = ScopeId::new(merged[unit.scope.index()]));
-    let scope = |(own, (folder, searched)): (usize, &(&PathBuf, Vec<&PathBuf>))| {
-        let in_folder = |folder| {
-            (0..distinct.len())
-                .filter(|id| *id != own && distinct[*id].0 == folder)
-                .collect::<Vec<_>>()
-        };
-        Scope {
-            name: manifest.name_of(folder),
-            module_folder: folder.to_path_buf(),
-            sees: searched
-                .iter()
-                .flat_map(|folder| in_folder(*folder))
-                .map(ScopeId::new)
-                .collect(),
-        }
-    };
-    distinct.iter().enumerate().map(scope).collect()
 }

@@ -1,7 +1,7 @@
 //! Finds the Fortran compiles among a manifest's commands, and the real source behind each.
 
 use crate::build::Compile;
-use fortmod_cmake::{launch, load_options};
+use fortmod_cmake::directory::Settings;
 use fortmod_compile::Phase;
 use fortmod_ninja::reader::{EdgeId, Manifest};
 use fortmod_probe::{
@@ -17,7 +17,6 @@ use fortmod_scanner::{
     words::{self, split_gnu_words},
 };
 use std::{
-    collections::HashSet,
     ffi::OsString,
     path::{Path, PathBuf},
 };
@@ -40,7 +39,17 @@ impl Finder<'_> {
     pub fn find(&mut self) -> (Vec<Compile>, Vec<Diagnostic>) {
         let (mut compiles, mut unknown) = (Vec::<Compile>::new(), Vec::new());
         for (id, edge) in self.manifest.edges.iter().enumerate() {
-            let has_fortran_rule = edge.rule.to_lowercase().starts_with("fortran_compiler");
+            let is_hooked = edge.rule == "fortmod"
+                && edge.outputs.iter().all(|path| {
+                    path.extension()
+                        .is_some_and(|end| end == "o" || end == "obj")
+                });
+            // The hook's other edges plan, or repeat the command of an object.
+            if edge.rule == "fortmod" && !is_hooked {
+                continue;
+            }
+            let has_fortran_rule =
+                is_hooked || edge.rule.to_lowercase().starts_with("fortran_compiler");
             let is_compiler_output = |path: &PathBuf| {
                 is_module_file(path)
                     || path
@@ -58,26 +67,10 @@ impl Finder<'_> {
                         .at(edge.at.clone(), "")
                         .help("run `fortmod check` on the sources, with the flags that the step uses"),
                 ),
-                Ok(found) => compiles.extend(found.into_iter().filter(|compile| !launch::is_placeholder(&compile.source))),
+                Ok(found) => compiles.extend(found),
                 Err(error) if seems_to_compile && !unknown.contains(&error) => unknown.push(error),
                 Err(error) => tracing::debug!("no compile at {}: {}", edge.at, error.message),
             }
-        }
-        let place = |compile: &Compile| {
-            (
-                compile.source.clone(),
-                compile.invocation.args.module_folder(),
-            )
-        };
-        let early: HashSet<_> = compiles
-            .iter()
-            .filter(|compile| compile.phase == Phase::Modules)
-            .map(place)
-            .collect();
-        for compile in compiles.iter_mut().filter(|compile| {
-            compile.is_hooked && compile.phase == Phase::Whole && early.contains(&place(compile))
-        }) {
-            compile.phase = Phase::Object;
         }
         (compiles, unknown)
     }
@@ -105,7 +98,12 @@ impl Finder<'_> {
                     .find(|(option, _)| compile.has_fortmod_option(option));
                 compile.phase = named.map_or(Phase::Whole, |(_, phase)| phase);
                 // The object phase reads what the modules phase of the same source does.
-                if compile.phase != Phase::Object
+                if let Some([step, _, settings, ..]) = run.call.fortmod_words()
+                    && step == "cmake-step"
+                {
+                    compile.options = Settings::load(settings.as_ref())?.options;
+                    (compile.is_hooked, compile.preprocesses_all) = (true, true);
+                } else if compile.phase != Phase::Object
                     && let Some(producer) = self.manifest.producer(&compile.source)
                 {
                     self.find_real_source(producer, &run, &mut compile)?;
@@ -117,7 +115,7 @@ impl Finder<'_> {
     }
 
     /// CMake preprocesses in one edge, which has the definitions, and compiles the result in
-    /// another. Under fortmod's hook that result is a stub. `producer` is the first edge.
+    /// another.  `producer` is the first edge.
     fn find_real_source(
         &mut self,
         producer: EdgeId,
@@ -125,39 +123,6 @@ impl Finder<'_> {
         compile: &mut Compile,
     ) -> Result<()> {
         let manifest = self.manifest;
-        if let Some([cmake, step, options, ..]) = run.call.fortmod_words()
-            && (cmake == "cmake" && step == "compile")
-        {
-            let object = &manifest.edges[compile.edge].outputs[0];
-            let added = Vec::from_iter(launch::added_flag(object));
-            compile.invocation.args = compile.invocation.args.followed_by(&added)?;
-            compile.source = manifest.edges[producer]
-                .inputs
-                .first()
-                .cloned()
-                .unwrap_or_default();
-            compile.options = load_options(Path::new(options))?;
-            compile.is_hooked = true;
-            // The edge of a placeholder writes the modules of another edge's source.
-            if let Some(call) = launch::modules_pass(object).and_then(|words| Call::split(&words)) {
-                let real = Run {
-                    invocation: self.reader.invocation(
-                        &call,
-                        &manifest.folder,
-                        &compile.options,
-                    )?,
-                    options: compile.options.clone(),
-                    call,
-                };
-                let stub = real.sources(true).pop().unwrap_or_default();
-                let scan = manifest
-                    .producer(&stub)
-                    .and_then(|edge| manifest.edges[edge].inputs.first());
-                compile.source = scan.cloned().unwrap_or(stub);
-                (compile.invocation, compile.phase) = (real.invocation, Phase::Modules);
-            }
-            return Ok(());
-        }
         let is_scanned = manifest
             .variable(producer, "command")
             .contains("cmake_ninja_depends");

@@ -31,7 +31,7 @@ pub fn complete(build: &mut Build) -> Result<HashSet<EdgeId>> {
     let mut dyndeps = BTreeMap::<PathBuf, (Vec<EdgeId>, Option<i64>)>::new();
     for (unit, compile) in build.graph.units.iter().zip(&build.compiles) {
         let word = build.manifest.variable(compile.edge, "dyndep");
-        if !word.is_empty() {
+        if !word.is_empty() && !compile.is_hooked {
             let path = paths::real(&build.manifest.folder.join(word));
             let (edges, newest) = dyndeps.entry(path).or_default();
             let texts = unit
@@ -40,18 +40,11 @@ pub fn complete(build: &mut Build) -> Result<HashSet<EdgeId>> {
                 .flat_map(|scan| &scan.includes)
                 .chain([&unit.source]);
             let own = texts.map(|path| modified(path)).max().flatten();
-            // A dyndep file that came out the same keeps its date, but the object shows that it was made.
-            let object = &build.manifest.edges[compile.edge].outputs[0];
-            if !compile.is_hooked || modified(object) < own {
-                *newest = own.max(*newest);
-            }
+            *newest = own.max(*newest);
             edges.push(compile.edge);
         }
     }
     let manifest = &build.manifest;
-    // The hook's scans keep state in the build folder, so they cannot be run elsewhere.
-    let is_hooked = build.compiles.iter().any(|compile| compile.is_hooked);
-    let is_scan = |manifest, edge| !is_hooked && is_scan(manifest, edge);
     let is_current = |path: &Path| match manifest.producer(path) {
         Some(edge) if is_scan(manifest, edge) => {
             modified(path) >= dyndeps[path].1.max(modified(&manifest.path))
@@ -118,16 +111,15 @@ pub fn complete(build: &mut Build) -> Result<HashSet<EdgeId>> {
 fn is_scan(manifest: &Manifest, edge: EdgeId) -> bool {
     let command = manifest.variable(edge, "command");
     let outputs = manifest.edges[edge].output_words.iter();
-    let is_inside = |word: &String| {
-        Path::new(word)
-            .components()
+    let is_inside = |word: &PathBuf| {
+        word.components()
             .all(|part| matches!(part, Component::Normal(_)))
     };
     SCANNERS.iter().any(|scanner| command.contains(scanner))
         && outputs
             .chain(&[
-                manifest.variable(edge, "depfile"),
-                manifest.variable(edge, "rspfile"),
+                manifest.variable(edge, "depfile").into(),
+                manifest.variable(edge, "rspfile").into(),
             ])
             .all(is_inside)
 }
@@ -288,7 +280,7 @@ impl Mirror<'_> {
             .for_each(|word| drop(files::remove(&self.of(word))));
         Some(format!(
             "the build's own scan for {} fails:\n{}",
-            outputs[0],
+            outputs[0].display(),
             stderr.join("\n")
         ))
     }

@@ -47,20 +47,17 @@ pub fn findings(build: &Build, unknown: &HashSet<EdgeId>) -> Vec<Finding> {
     for read in &reads {
         readers.entry(&read.files[0]).or_insert(read);
     }
-    let is_judged =
-        |id: UnitId| !unknown.contains(&build.compiles[id].edge) && !awaits_regeneration(build, id);
+    let is_judged = |id: UnitId| {
+        // The hook plans its edges in each build that needs it.
+        let compile = &build.compiles[id];
+        !compile.is_hooked && !unknown.contains(&compile.edge) && !awaits_regeneration(build, id)
+    };
     let mut findings = Vec::new();
     for (path, (module, units)) in &writers {
         let steps: BTreeSet<_> = units.iter().map(|id| build.compiles[*id].edge).collect();
-        let sources: BTreeSet<_> = units
-            .iter()
-            .map(|id| &build.graph.units[*id].source)
-            .collect();
         let finding = match units.first() {
-            // The hook lets targets share a module that comes from one source.
-            Some(&id) if steps.len() > 1 && sources.len() == 1 && build.compiles[id].is_hooked => {
-                None
-            }
+            // Under the hook each reader gets the version that it means.
+            Some(&id) if build.compiles[id].is_hooked => None,
             _ if steps.len() > 1 => Some(written_twice(build, path, module, units)),
             Some(&id) if is_judged(id) => {
                 undeclared(build, path, module, id, readers.get(path).copied())
@@ -181,8 +178,8 @@ fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<ModuleRead<'a>> {
     reads
 }
 
-fn object(build: &Build, id: UnitId) -> &str {
-    &build.manifest.edges[build.compiles[id].edge].output_words[0]
+fn object(build: &Build, id: UnitId) -> std::path::Display<'_> {
+    build.manifest.edges[build.compiles[id].edge].output_words[0].display()
 }
 
 fn written_twice(

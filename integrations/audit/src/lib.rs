@@ -168,7 +168,7 @@ impl Audit {
             ))
             .help("if it drives other builds, audit their folders"));
         }
-        let mut build = Build::new(manifest, compiles, reader)?;
+        let mut build = Build::new(manifest, compiles)?;
         self.judge_modules(&build)?;
         let undeclared = dyndep::complete(&mut build)?;
         self.findings.extend(edges::findings(&build, &undeclared));

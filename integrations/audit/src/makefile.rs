@@ -75,7 +75,7 @@ impl Audit {
         for (makefile, lacks) in lacks.into_iter().filter(|(_, lacks)| !lacks.is_empty()) {
             self.add_lacks(makefile, &lacks);
         }
-        let build = Build::new(top, compiles(top, reader), &mut reader.calls)?;
+        let build = Build::new(top, compiles(top, reader))?;
         self.judge_modules(&build)?;
         self.sources.extend(
             everything

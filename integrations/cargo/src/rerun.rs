@@ -1,9 +1,10 @@
 //! Tells Cargo which files call for running the build script again.
 
 use crate::{cargo::Cargo, task::Task};
+use fortmod_graph::scans::ScanInputs;
 use fortmod_project::{
     config::{Config, Table},
-    project::{Project, scans::ScanInputs},
+    project::Project,
 };
 use fortmod_scanner::{Diagnostic, Location, paths};
 use std::path::Path;

@@ -2,6 +2,10 @@
 #
 #   cmake -DCMAKE_PROJECT_INCLUDE="$(fortmod cmake-dir)/FortmodAll.cmake" ...
 
+foreach(_fortmod_file IN LISTS _FORTMOD_DISPLACED_INCLUDES)
+  unset(_FORTMOD_DISPLACED_INCLUDES)
+  include("${_fortmod_file}")
+endforeach()
 include("${CMAKE_CURRENT_LIST_DIR}/FortmodConfig.cmake")
 if(NOT COMMAND fortmod_enable)
   message(FATAL_ERROR "${Fortmod_NOT_FOUND_MESSAGE}")

@@ -5,7 +5,10 @@
 # Installs every variant of the targets' modules, and adds the folder to their installed interface.
 function(fortmod_install_modules)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "DESTINATION;COMPONENT" "TARGET;TARGETS")
-  set(targets ${arg_UNPARSED_ARGUMENTS} ${arg_TARGET} ${arg_TARGETS})
+  set(targets "")
+  foreach(target IN LISTS arg_UNPARSED_ARGUMENTS arg_TARGET arg_TARGETS)
+    list(APPEND targets "${target}")
+  endforeach()
   if(NOT targets)
     message(FATAL_ERROR "fortmod_install_modules needs the name of a target.")
   elseif(NOT _FORTMOD_CALLED)
@@ -29,51 +32,67 @@ function(fortmod_install_modules)
     get_property(target TARGET "${target}" PROPERTY NAME)
     set_property(TARGET ${target} APPEND PROPERTY
       INTERFACE_INCLUDE_DIRECTORIES "$<INSTALL_INTERFACE:${arg_DESTINATION}>")
-    if(NOT _FORTMOD_OPTIONS)
-      _fortmod_install_module_folder(${target} "${arg_DESTINATION}" ${component})
-      continue()
+    get_property(base TARGET ${target} PROPERTY BINARY_DIR)
+    get_target_property(folder ${target} Fortran_MODULE_DIRECTORY)
+    if(NOT folder)
+      set(folder .)
     endif()
+    get_filename_component(folder "${folder}" ABSOLUTE BASE_DIR "${base}")
+    # Without the hook nothing records which modules are the target's, so all in its folder are taken.
     install(CODE "
   set(destination [==[${arg_DESTINATION}]==])
   if(NOT IS_ABSOLUTE \"\${destination}\")
     set(destination \"\${CMAKE_INSTALL_PREFIX}/\${destination}\")
   endif()
-  execute_process(COMMAND [==[${fortmod}]==] cmake modules ${target} \"--config=\${CMAKE_INSTALL_CONFIG_NAME}\"
+  set(is_stock FALSE)
+  execute_process(COMMAND [==[${fortmod}]==] cmake-step install --target=${target}
+    \"--config=\${CMAKE_INSTALL_CONFIG_NAME}\"
     WORKING_DIRECTORY [==[${CMAKE_BINARY_DIR}]==] OUTPUT_VARIABLE fortmod_script COMMAND_ERROR_IS_FATAL ANY)
-  cmake_language(EVAL CODE \"\${fortmod_script}\")" ${component})
+  cmake_language(EVAL CODE \"\${fortmod_script}\")
+  if(is_stock)
+    file(GLOB fortmod_modules [==[${folder}/*.mod]==] [==[${folder}/*.smod]==])
+    file(INSTALL DESTINATION \"\${destination}\" TYPE FILE FILES \${fortmod_modules})
+  endif()" ${component})
   endforeach()
 endfunction()
 
-# Without the hook nothing records which modules are the target's, so all in its folder are taken.
-function(_fortmod_install_module_folder target destination)
-  get_property(base TARGET ${target} PROPERTY BINARY_DIR)
-  get_property(folder TARGET ${target} PROPERTY Fortran_MODULE_DIRECTORY)
-  get_filename_component(folder "${folder}" ABSOLUTE BASE_DIR "${base}")
-  install(CODE "
-  file(GLOB fortmod_modules [==[${folder}/*.mod]==] [==[${folder}/*.smod]==])
-  set(destination [==[${destination}]==])
-  cmake_path(ABSOLUTE_PATH destination BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
-  file(INSTALL DESTINATION \"\${destination}\" TYPE FILE FILES \${fortmod_modules})" ${ARGN})
+# A directory can be installed by itself, so each needs the code below. CMake has no hook for a new
+# directory, but it sets this variable there.
+function(_fortmod_watch_directories)
+  get_property(is_watching GLOBAL PROPERTY FORTMOD_WATCHES_DIRECTORIES)
+  if(NOT is_watching)
+    set_property(GLOBAL PROPERTY FORTMOD_WATCHES_DIRECTORIES TRUE)
+    variable_watch(CMAKE_CURRENT_LIST_DIR _fortmod_on_list_file)
+  endif()
+  _fortmod_on_list_file(CMAKE_CURRENT_LIST_DIR MODIFIED_ACCESS)
 endfunction()
 
-# A rule that names `k.mod` knows nothing of its variants. This code adds them after all rules have
-# run. Under CMP0082 OLD the rules of subdirectories follow the last one of the top directory, so it
-# waits until CMake turns the list of installed files into the text of the manifest.
+function(_fortmod_on_list_file variable access) # cmake-lint: disable=W0613
+  if(access STREQUAL "MODIFIED_ACCESS" AND NOT CMAKE_CURRENT_BINARY_DIR STREQUAL CMAKE_BINARY_DIR)
+    get_property(is_seen DIRECTORY PROPERTY FORTMOD_IS_SEEN)
+    if(NOT is_seen)
+      set_property(DIRECTORY PROPERTY FORTMOD_IS_SEEN TRUE)
+      cmake_language(DEFER CALL _fortmod_complete_installs)
+    endif()
+  endif()
+endfunction()
+
+# A rule that names `k.mod` knows nothing of its variants. This code ends a directory's rules, and adds them.
 function(_fortmod_complete_installs)
+  if(CMAKE_SKIP_INSTALL_RULES)
+    return()
+  endif()
   get_property(fortmod GLOBAL PROPERTY FORTMOD_EXECUTABLE)
   install(CODE "
-  set(_fortmod_top_script \"\${CMAKE_CURRENT_LIST_FILE}\")
-  function(_fortmod_install_variants)
-    set(installed \"\${CMAKE_INSTALL_MANIFEST_FILES}\")
-    list(FILTER installed INCLUDE REGEX [[\\.mod$]])
-    if(installed AND ARGV1 MATCHES MODIFIED AND ARGV3 STREQUAL _fortmod_top_script)
-      execute_process(COMMAND [==[${fortmod}]==] cmake variants -- \${installed}
-        WORKING_DIRECTORY [==[${CMAKE_BINARY_DIR}]==] OUTPUT_VARIABLE script COMMAND_ERROR_IS_FATAL ANY)
-      cmake_language(EVAL CODE \"\${script}\")
-      set(CMAKE_INSTALL_MANIFEST_FILES \"\${CMAKE_INSTALL_MANIFEST_FILES}\" PARENT_SCOPE)
-      string(REPLACE \";\" \"\\n\" text \"\${CMAKE_INSTALL_MANIFEST_FILES}\")
-      set(CMAKE_INSTALL_MANIFEST_CONTENT \"\${text}\" PARENT_SCOPE)
-    endif()
-  endfunction()
-  variable_watch(CMAKE_INSTALL_MANIFEST_CONTENT _fortmod_install_variants)" ALL_COMPONENTS)
+  set(fortmod_installed \"\${CMAKE_INSTALL_MANIFEST_FILES}\")
+  list(FILTER fortmod_installed INCLUDE REGEX [[\\.mod$]])
+  list(REMOVE_ITEM fortmod_installed \"\" \${fortmod_completed})
+  if(fortmod_installed)
+    execute_process(COMMAND [==[${fortmod}]==] cmake-step install \"--config=\${CMAKE_INSTALL_CONFIG_NAME}\"
+      -- \${fortmod_installed}
+      WORKING_DIRECTORY [==[${CMAKE_BINARY_DIR}]==] OUTPUT_VARIABLE fortmod_script COMMAND_ERROR_IS_FATAL ANY)
+    cmake_language(EVAL CODE \"\${fortmod_script}\")
+    set(fortmod_completed \"\${CMAKE_INSTALL_MANIFEST_FILES}\")
+    list(FILTER fortmod_completed INCLUDE REGEX [[\\.mod$]])
+  endif()" ALL_COMPONENTS)
 endfunction()

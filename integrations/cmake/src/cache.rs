@@ -24,6 +24,11 @@ impl Cache {
         (number("MAJOR").unwrap_or(0), number("MINOR").unwrap_or(0))
     }
 
+    pub fn is_for_ninja(&self) -> bool {
+        self.entry("CMAKE_GENERATOR")
+            .is_some_and(|name| name.starts_with("Ninja"))
+    }
+
     /// The value in `NAME:TYPE=VALUE`. An empty one counts as not set.
     pub fn entry(&self, name: &str) -> Option<&str> {
         let mut lines = self.0.lines();

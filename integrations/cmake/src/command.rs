@@ -1,143 +1,150 @@
-//! A compile command as CMake hands it to the launcher.
+//! A line of CMake's rules that compiles a Fortran source.
 
-use crate::{settings::DirectorySettings, shell::FirstCommand};
-use fortmod_probe::Compiler;
-use fortmod_scanner::{Diagnostic, Result, paths, toolchain::family::is_fortran_source, words};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use std::{
-    ffi::{OsStr, OsString},
-    path::{Path, PathBuf},
+use fortmod_probe::{
+    call::Call,
+    shell::{self, Word},
 };
+use fortmod_scanner::words;
+use std::{ffi::OsStr, ops::Range, os::unix::ffi::OsStrExt, path::Path};
 
-/// What stands between fortmod's own path and the launcher's arguments, in a command of CMake's.
-const LAUNCHER: &[u8] = b" cmake compile ";
+/// What stands between fortmod's own path and the launcher's arguments.
+pub const LAUNCHER: &str = " cmake-step compile ";
+/// Takes the place of `LAUNCHER` in the command that writes the module files first.
+const FIRST_PASS: &str = " cmake-step compile --first-pass ";
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct HookedCommand {
-    /// The file of the directory's settings.
-    #[serde(with = "paths::stored")]
-    pub settings: PathBuf,
-    /// CMAKE_Fortran_COMPILER. The words before it are the user's launcher.
-    #[serde(with = "paths::stored")]
-    pub compiler: PathBuf,
-    #[serde(with = "paths::stored")]
-    pub folder: PathBuf,
-    #[serde(serialize_with = "store_words", deserialize_with = "load_words")]
-    pub words: Vec<OsString>,
+pub struct CompileLine<'a> {
+    text: &'a [u8],
+    /// Those of the simple command that compiles.
+    words: Vec<Word>,
+    /// The index of fortmod's path, if that is the launcher.
+    launcher: Option<usize>,
+    compiler: usize,
+    object: usize,
 }
 
-fn store_words<S: Serializer>(words: &[OsString], to: S) -> std::result::Result<S::Ok, S::Error> {
-    paths::stored_list::serialize(&Vec::from_iter(words.iter().map(PathBuf::from)), to)
+pub fn is_hooked(line: &[u8]) -> bool {
+    memchr::memmem::find(line, LAUNCHER.as_bytes()).is_some()
 }
 
-fn load_words<'a, D: Deserializer<'a>>(from: D) -> std::result::Result<Vec<OsString>, D::Error> {
-    paths::stored_list::deserialize::<_, Vec<_>>(from).map(words::owned)
-}
-
-impl HookedCommand {
-    /// The launcher's arguments and all that follows them, if this line of a build file runs it.
-    pub(crate) fn find_in(line: &[u8]) -> Option<&[u8]> {
-        let at = memchr::memmem::find(line, LAUNCHER)?;
-        Some(&line[at + LAUNCHER.len()..])
+impl<'a> CompileLine<'a> {
+    pub fn parse(text: &'a [u8]) -> Option<Self> {
+        let has_output = |words: &Vec<Word>| words.iter().any(|word| word.value == "-o");
+        let words = shell::parse(text)
+            .commands
+            .into_iter()
+            .map(|command| command.words)
+            .find(has_output)?;
+        let is_launcher =
+            |five: &[Word]| five[1].value == "cmake-step" && five[2].value == "compile";
+        let launcher = words.windows(6).position(is_launcher);
+        let compiler = match launcher {
+            // The user's own launcher stands before it.
+            Some(at) => (at + 6..words.len())
+                .find(|index| words[*index].value == words[at + 4].value)
+                .unwrap_or(at + 6),
+            None => Call::split(&words)?.launcher.len(),
+        };
+        let object = words.windows(2).rposition(|pair| pair[0].value == "-o")? + 1;
+        Some(Self {
+            text,
+            words,
+            launcher,
+            compiler,
+            object,
+        })
     }
 
-    /// Reads what `find_in` found, as the shell would in `folder`.
-    pub(crate) fn parse(arguments: &[u8], folder: &Path) -> Result<Self> {
-        Self::from_words(FirstCommand::of(arguments).words(folder)?, folder)
+    /// The file of the directory's settings, if fortmod is the launcher.
+    pub fn settings(&self) -> Option<&OsStr> {
+        Some(&self.words[self.launcher? + 3].value)
     }
 
-    pub(crate) fn from_words(arguments: Vec<OsString>, folder: &Path) -> Result<Self> {
-        match &arguments[..] {
-            [settings, compiler, separator, words @ ..] if separator == "--" => Ok(Self {
-                settings: settings.into(),
-                compiler: compiler.into(),
-                folder: folder.into(),
-                words: words.into(),
-            }),
-            _ => Err(Diagnostic::unable(format!(
-                "{arguments:?} is no command of fortmod's launcher"
-            ))
-            .help("run CMake on this build folder again")),
-        }
-    }
-
-    fn object_position(&self) -> Option<usize> {
-        self.words
-            .windows(2)
-            .rposition(|pair| pair[0] == "-o")
-            .map(|at| at + 1)
-    }
-
-    pub(crate) fn object(&self) -> Result<PathBuf> {
-        let at = self.object_position().ok_or_else(|| {
-            Diagnostic::unable("CMake's compile command has no `-o`")
-                .help("keep `-o <OBJECT>` in CMAKE_Fortran_COMPILE_OBJECT")
-        })?;
-        Ok(paths::absolute(&self.folder, &self.words[at]))
+    pub fn object(&self) -> &OsStr {
+        &self.words[self.object].value
     }
 
     /// CMake names the source by its absolute path, whose ending need not be one of Fortran's.
-    pub(crate) fn source(&self) -> Result<PathBuf> {
-        let is_source =
-            |word: &&OsString| Path::new(word).is_absolute() && is_fortran_source(word.as_ref());
-        let after_c = || {
-            self.words
-                .windows(2)
-                .rfind(|pair| pair[0] == "-c")
-                .map(|pair| &pair[1])
-        };
-        let word = self
+    fn source_position(&self) -> Option<usize> {
+        let after_c = self
             .words
-            .iter()
-            .rfind(is_source)
-            .or_else(after_c)
-            .ok_or_else(|| {
-                Diagnostic::unable("CMake's compile command names no source")
-                    .help("keep `-c <SOURCE>` in CMAKE_Fortran_COMPILE_OBJECT")
-            })?;
-        Ok(self.folder.join(word))
+            .windows(2)
+            .rposition(|pair| pair[0].value == "-c" && Path::new(&pair[1].value).is_absolute());
+        let is_source = |word: &Word| {
+            fortmod_scanner::toolchain::family::is_fortran_source(word.value.as_ref())
+        };
+        after_c
+            .map(|at| at + 1)
+            .or_else(|| self.words.iter().rposition(is_source))
     }
 
-    pub(crate) fn compiler_position(&self) -> usize {
+    pub fn source(&self) -> Option<&OsStr> {
+        Some(&self.words[self.source_position()?].value)
+    }
+
+    /// The text of the compiler and its flags: what the compiles of many sources have in common.
+    pub fn flags(&self) -> Vec<u8> {
+        let files = [
+            self.source_position(),
+            Some(self.object - 1),
+            Some(self.object),
+        ];
+        let is_flag = |at: &usize| !files.contains(&Some(*at)) && self.words[*at].value != "-c";
+        let flags = (self.compiler..self.words.len()).filter(is_flag);
+        Vec::from_iter(flags.map(|at| &self.text[self.words[at].span.clone()])).join(&b' ')
+    }
+
+    /// The `-D`, `-U` and `-I` words, as they are written.
+    pub fn preprocessor_flags(&self) -> Vec<&'a [u8]> {
+        let is_one = |word: &&Word| {
+            word.value.len() > 2
+                && ["-D", "-U", "-I"]
+                    .iter()
+                    .any(|start| words::starts_with(&word.value, start))
+        };
         self.words
             .iter()
-            .position(|word| *word == self.compiler)
-            .unwrap_or(0)
+            .filter(is_one)
+            .map(|word| &self.text[word.span.clone()])
+            .collect()
     }
 
-    /// Applies the settings, and puts `words` in the place of the input file `input`.
-    pub(crate) fn replace_input(
-        &mut self,
-        settings: &DirectorySettings,
-        input: &OsStr,
-        words: &[OsString],
-    ) {
-        for flag in &settings.ignored_flags {
-            if let Some(at) = self.words.iter().rposition(|word| *word == **flag) {
-                self.words.remove(at);
-            }
-        }
-        if let Some(at) = self.words.iter().rposition(|word| word == input) {
-            let added = settings.added_flags.iter().map(OsString::from);
+    /// The line without the last occurrence of each of these words.
+    pub fn without(&self, unwanted: &[Vec<u8>]) -> Vec<u8> {
+        let last = |text: &Vec<u8>| {
             self.words
-                .splice(at..=at, added.chain(words.iter().cloned()));
-        }
+                .iter()
+                .rfind(|word| self.text[word.span.clone()] == text[..])
+        };
+        let mut spans = Vec::<Range<usize>>::from_iter(
+            unwanted
+                .iter()
+                .filter_map(last)
+                .map(|word| word.span.clone()),
+        );
+        spans.sort_by_key(|span| std::cmp::Reverse(span.start));
+        let mut text = self.text.to_vec();
+        spans.into_iter().for_each(|span| drop(text.drain(span)));
+        text
     }
 
-    /// The compiler and its flags: what the compiles of many sources have in common.
-    pub(crate) fn without_files(&self, source: &Path) -> Vec<OsString> {
-        let mut words = self.words.clone();
-        if let Some(at) = self.object_position() {
-            words.drain(at - 1..=at);
-        }
-        words.drain(..self.compiler_position());
-        words.retain(|word| word != "-c" && word != source);
-        words
+    /// The command of the first pass. It keeps a leading `cd`, and leaves out what follows the compile.
+    pub fn first_pass(&self) -> Vec<u8> {
+        let (start, end) = (
+            self.words[0].span.start,
+            self.words[self.words.len() - 1].span.end,
+        );
+        let own = &self.text[self.words[self.launcher.unwrap_or(0)].span.start..end];
+        [
+            &self.text[..start],
+            &words::replace(own, LAUNCHER, FIRST_PASS),
+        ]
+        .concat()
     }
+}
 
-    pub(crate) fn locate_compiler(&self) -> Result<Compiler> {
-        Ok(Compiler::split(&self.words[self.compiler_position()..], &self.folder)?.0)
-    }
+/// A word's value with Make's `$$` undone.
+pub fn from_make(word: &OsStr) -> std::path::PathBuf {
+    OsStr::from_bytes(&words::replace(word.as_bytes(), "$$", "$")).into()
 }
 
 #[cfg(test)]
@@ -145,14 +152,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_line_of_a_build_file_is_taken_apart() {
-        let line = b"cd /b && time /bin/fortmod cmake compile /o env -- ccache env fc \"-Ia b\" -c /s/k.inc -o d/k.o && x";
-        let command =
-            HookedCommand::parse(HookedCommand::find_in(line).unwrap(), Path::new("/b")).unwrap();
-        assert_eq!(command.object().unwrap(), Path::new("/b/d/k.o"));
+    fn a_hooked_line_is_taken_apart() {
+        let text = b"cd sub && time /f cmake-step compile /s /fc -- env A=1 /fc -DA '-Ia b' -c /k.x -o k.o && touch k";
+        let line = CompileLine::parse(text).unwrap();
         assert_eq!(
-            command.without_files(&command.source().unwrap()),
-            ["env", "fc", "-Ia b"]
+            (
+                line.settings().unwrap(),
+                line.source().unwrap(),
+                line.object()
+            ),
+            ("/s".as_ref(), "/k.x".as_ref(), "k.o".as_ref())
         );
+        assert_eq!(line.flags(), b"/fc -DA '-Ia b'");
+        assert_eq!(line.first_pass(), b"cd sub && /f cmake-step compile --first-pass /s /fc -- env A=1 /fc -DA '-Ia b' -c /k.x -o k.o");
     }
 }

@@ -1,14 +1,14 @@
 //! CMake code that installs module files with all their variants.
 
 use crate::{
-    objects::Objects,
+    Tree,
+    compile_plan::CompilePlan,
+    configuration::Configuration,
+    description::{Description, Target},
     package::quote,
-    record::{Pass, ScanRecord, module_of},
-    tree::{Tree, configuration, support_folder, target_name},
 };
-use fortmod_scanner::{
-    Diagnostic, Digest, Layout, Result, modules::modfile::intel::IntelModule, paths,
-};
+use fortmod_compile::{all_published, is_generated_interface};
+use fortmod_scanner::{Diagnostic, Digest, Layout, Result, modules::modfile::intel, paths};
 use std::{
     collections::{BTreeMap, HashSet},
     env,
@@ -25,27 +25,37 @@ struct Module {
 
 /// By the name of the host's file. None if the object has not been built.
 fn modules_of(object: &Path) -> Option<BTreeMap<String, Module>> {
-    let record = ScanRecord::load(object).filter(|_| object.exists())?;
-    let mut modules = BTreeMap::new();
-    if !matches!(record.pass, Pass::Whole | Pass::Object) {
-        return Some(modules);
-    }
+    let plan = CompilePlan::load(object).filter(|_| object.exists())?;
+    let (mut modules, folder) = (BTreeMap::new(), &plan.expected.libraries.first()?.published);
     // A compile may also publish ifx's generated interfaces, with their sources.
-    let published = record.published(object).into_iter();
-    let provided = Vec::from_iter(record.provides.iter().map(|name| module_of(name.as_ref())));
-    for (file, digest) in published.filter(|(file, _)| provided.contains(&module_of(file))) {
+    for (file, digest) in all_published(object)
+        .into_iter()
+        .filter(|(file, _)| !is_generated_interface(file))
+    {
+        let file = paths::real(file.parent()?).join(file.file_name()?);
+        let stem = file.file_name()?.to_str()?.split('.').next()?;
         let module = modules
-            .entry(format!("{}.mod", module_of(&file)?))
+            .entry(format!("{stem}.mod"))
             .or_insert_with(|| Module {
-                folder: record.module_folder.clone(),
+                folder: folder.clone(),
                 files: BTreeMap::new(),
             });
-        module.files.insert(
-            file.strip_prefix(&record.module_folder).ok()?.into(),
-            digest,
-        );
+        module
+            .files
+            .insert(file.strip_prefix(folder).ok()?.into(), digest);
     }
     Some(modules)
+}
+
+/// The hooked targets of the configuration that is being installed.
+fn targets(tree: &Tree, config: &str) -> Option<Vec<Target>> {
+    let names = Configuration::load(tree)?.configurations;
+    let name = names.iter().find(|name| name.eq_ignore_ascii_case(config));
+    let mut targets =
+        Description::load(&tree.plan_folder(name.map_or("", String::as_str)))?.targets;
+    // With CMAKE_CROSS_CONFIGS a manifest builds other configurations too.
+    targets.retain(|target| name.is_none_or(|name| target.folder.ends_with(name)));
+    Some(targets)
 }
 
 /// Installs the file `name` under the folder that the CMake variable `destination` holds.
@@ -63,33 +73,28 @@ fn install(module: &Module, name: &Path) -> Vec<u8> {
 fn remove_old_variant(module: &Module, name: &OsStr, installed: &Path) -> Vec<u8> {
     let variant = Layout::driver_variant(&paths::text(name));
     let old = installed.with_file_name(&variant);
-    let is_sealed =
-        |bytes: Vec<u8>| IntelModule::parse(&bytes).is_some_and(|file| file.seal().is_some());
-    if module.files.contains_key(Path::new(&variant)) || !fs::read(&old).is_ok_and(is_sealed) {
+    if module.files.contains_key(Path::new(&variant)) || !intel::is_sealed(&old) {
         return Vec::new();
     }
     [b"file(REMOVE ", &quote(&old)[..], b")\n"].concat()
 }
 
-/// Installs each module file of a target under `${destination}`.
-pub fn script(tree: &Tree, target: &str, config: &str) -> Result<Vec<u8>> {
-    let mut script = Vec::new();
+/// Installs each module file of a target under `${destination}`, or else sets `is_stock`.
+pub fn script(tree: &Tree, name: &str, config: &str) -> Result<Vec<u8>> {
     let not_built = || {
-        Diagnostic::fault(format!("target {target} has not been built"))
+        Diagnostic::fault(format!("target {name} has not been built"))
             .help("build it, then install")
     };
-    let objects = Objects::load(tree)?.objects;
-    if objects.is_empty() && !tree.state("prepared").exists() {
-        return Err(not_built());
-    }
-    let objects = objects.into_iter().map(|object| object.path);
-    for object in objects.filter(|object| target_name(object) == target) {
-        let own = configuration(support_folder(&object)?);
-        if !own.is_empty() && !own.eq_ignore_ascii_case(config) {
-            continue;
-        }
-        let modules = modules_of(&object).ok_or_else(not_built)?;
-        for module in modules.values() {
+    let targets = match targets(tree, config) {
+        None if Configuration::load(tree).is_some() => return Err(not_built()),
+        targets => targets.unwrap_or_default(),
+    };
+    let Some(target) = targets.iter().find(|target| target.name == name) else {
+        return Ok(b"set(is_stock TRUE)".into());
+    };
+    let mut script = Vec::new();
+    for source in &target.sources {
+        for module in modules_of(&source.object).ok_or_else(not_built)?.values() {
             script.extend(module.files.keys().flat_map(|name| install(module, name)));
         }
     }
@@ -97,12 +102,25 @@ pub fn script(tree: &Tree, target: &str, config: &str) -> Result<Vec<u8>> {
 }
 
 /// Installs, beside each of this build's modules among `installed`, the variants that are missing.
-pub fn complete(tree: &Tree, installed: &[PathBuf]) -> Result<Vec<u8>> {
+pub fn complete(tree: &Tree, config: &str, installed: &[PathBuf]) -> Result<Vec<u8>> {
     let mut built = BTreeMap::<String, Vec<Module>>::new();
-    let objects = Objects::load(tree)?.objects;
-    for (name, module) in objects
-        .iter()
-        .filter_map(|object| modules_of(&object.path))
+    let names = HashSet::<_>::from_iter(installed.iter().filter_map(|path| path.file_name()));
+    let is_concerned = |target: &Target| {
+        let mut kept = fs::read_dir(&target.folder).into_iter().flatten().flatten();
+        kept.any(|entry| {
+            entry
+                .path()
+                .file_stem()
+                .is_some_and(|name| names.contains(name))
+        })
+    };
+    let targets = targets(tree, config)
+        .unwrap_or_default()
+        .into_iter()
+        .filter(is_concerned);
+    for (name, module) in targets
+        .flat_map(|target| target.sources)
+        .filter_map(|it| modules_of(&it.object))
         .flatten()
     {
         built.entry(name).or_default().push(module);

@@ -1,37 +1,31 @@
-//! Per-target modules in a build that CMake generates. The files in `package/` put fortmod's
-//! commands into that build, and the modules here carry them out:
+//! CMake as a door: its generated rules are imported, and fortmod's own take their place.
 //!
-//! 1. While CMake configures, `rules` decides how each directory is hooked.
-//! 2. Once after each configuration, `prepare` finishes what CMake generated.
-//! 3. `ninja` or `make` scans each source, and leaves a `ScanRecord` beside its object.
-//! 4. `launch` compiles it as the record says.
+//! 1. While CMake configures, the files in `package/` put the launcher on each target's compiles.
+//! 2. After each generation, `import` reads the Ninja files or the Makefiles into a `Description`,
+//!    and replaces CMake's Fortran scanning by the step `plan`.
+//! 3. `plan` makes the build's graph, and exports it as dyndep files or makefiles, with a
+//!    `CompilePlan` beside each object.
+//! 4. `launch` compiles a source as its plan says.
 //! 5. `install` adds the variants to what the project installs.
-
 #![doc(hidden)]
 
 pub mod cache;
 mod command;
-mod corrections;
+mod compile_plan;
+pub mod configuration;
+pub mod description;
+pub mod directory;
+mod flag_word;
+pub mod front;
+pub mod import;
 pub mod install;
 pub mod launch;
-pub mod make;
-pub mod ninja;
-mod objects;
-mod own_modules;
+mod make;
+mod ninja;
 pub mod package;
-pub mod prepare;
-mod protocol;
-mod record;
-pub mod rules;
-mod scan;
-mod settings;
-mod shell;
+pub mod plan;
+mod sweep;
 mod tree;
-mod writers;
 
-pub use command::HookedCommand;
-pub use settings::load_options;
-pub use tree::Tree;
-
-/// The version of all that is stored in a CMake build folder.
-const VERSION: u32 = 1;
+pub use ninja::write_script as write_ninja_script;
+pub use tree::{PlanFolder, Tree};

@@ -1,165 +1,97 @@
-//! The scan of one target under the Unix Makefiles generator. Make runs it once every target that
-//! this one needs is built.
+//! The Unix Makefiles generator. A target that comes before all others imports the makefiles. Each
+//! target is a stage, and Make plans it once every target that it needs is built.
 
-pub(crate) mod hook;
-mod target;
+pub(crate) mod read;
+pub(crate) mod rules;
 
 use crate::{
-    VERSION, package, protocol,
-    record::digest_file,
-    tree::{Tree, table, unreadable},
+    Tree,
+    compile_plan::FIRST_PASS,
+    configuration::{Configuration, PROTOCOL},
+    description::Description,
 };
-use fortmod_scanner::{
-    Diagnostic, Digest, Result,
-    files::{self, Stamp},
-    paths,
-};
+use fortmod_scanner::{Diagnostic, Digest, Result, files, paths, words};
+use read::Makefile;
 use serde::{Deserialize, Serialize};
-use std::{
-    collections::BTreeSet,
-    fs,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-    time::Duration,
-};
-use target::{Object, TargetScan};
+use std::{fs, path::Path, time::SystemTime};
 
-pub(crate) const CLEAN_SCRIPT: &str = "cmake_clean_Fortran.cmake";
+const HEADING: &[u8] = b"\n# Added by fortmod.\n";
 
-/// While all this holds, a scan would give what the last one gave.
-#[derive(Default, Serialize, Deserialize)]
-struct LastScan {
-    commands: Option<Digest>,
-    #[serde(with = "paths::stored_list")]
-    read: BTreeSet<PathBuf>,
-    /// Of the stamps of `read`.
-    stamps: Option<Digest>,
-    #[serde(with = "paths::stored_list")]
-    present: Vec<PathBuf>,
-    #[serde(with = "paths::stored_list")]
-    absent: Vec<PathBuf>,
+/// A `build.make` as CMake wrote it.
+#[derive(Serialize, Deserialize)]
+struct Original {
+    digest: Digest,
+    modified: SystemTime,
 }
 
-impl LastScan {
-    fn path(folder: &Path) -> PathBuf {
-        folder.join("fortmod.last-scan")
+pub fn import(tree: &Tree, configuration: &Configuration, program: &Path) -> Result<Description> {
+    let (description, makefiles) = read::all(tree, configuration, true)?;
+    for (target, makefile) in description.targets.iter().zip(&makefiles) {
+        let added = [
+            planning(tree, target.stage, program),
+            first_passes(makefile),
+        ]
+        .concat();
+        replace_keeping_date(&target.folder, &makefile.text, &added)?;
+        // This takes Fortran away from CMake's own scanner.
+        let info = target.folder.join(read::INFO);
+        let without = b"list(REMOVE_ITEM CMAKE_DEPENDS_LANGUAGES Fortran)\n";
+        files::write_if_changed(&info, &[&read::original(&info)?, HEADING, without].concat())?;
     }
-
-    fn stamps(&self) -> Vec<Option<Stamp>> {
-        self.read.iter().map(|path| Stamp::of(path)).collect()
-    }
-
-    fn holds(&self, commands: Digest) -> bool {
-        self.commands == Some(commands)
-            && self.stamps == Some(Digest::of_value(&self.stamps()))
-            && self.present.iter().all(|path| path.exists())
-            && !self.absent.iter().any(|path| path.exists())
-    }
+    Ok(description)
 }
 
-pub(crate) fn forget_scan(folder: &Path) -> Result<()> {
-    files::remove(&LastScan::path(folder))
-}
-
-/// Exists from before a compile until the digest files of its modules are written. Make would take
-/// the object of a killed compile for a sign that they are.
-pub(crate) fn unfinished_marker(object: &Path) -> PathBuf {
-    paths::with_ending(object, ".fortmod-unfinished")
-}
-
-pub(crate) fn first_pass_stamp(object: &Path) -> PathBuf {
-    paths::with_ending(object, hook::FIRST_PASS)
-}
-
-/// Reads `STEM.commands`, which Make has just written, and writes the rules into `STEM.make`.
-pub fn scan(tree: &Tree, stem: &Path, binary: &Path) -> Result<()> {
-    protocol::check(tree)?;
-    let (commands_path, rules_path) = (
-        paths::with_ending(stem, ".commands"),
-        tree.top.join(stem).with_extension("make"),
+/// Planning remakes a makefile that `build.make` includes. So it runs before any object is made, also
+/// for `make TARGET/fast`.
+fn planning(tree: &Tree, stage: usize, program: &Path) -> Vec<u8> {
+    // This name has no character that Make treats specially, whatever the target's folder has.
+    let rules = paths::text(tree.relative(&tree.plan_folder("").stage(stage).makefile()));
+    let start = format!(
+        "ifeq ($(filter %/depend %/clean,$(MAKECMDGOALS)),)\ninclude {rules}\nifndef MAKE_RESTARTS\n\
+         {rules}: cmake_force\n\t@"
     );
-    let text = files::read(&commands_path)?;
-    let lines: Vec<_> = table(&text)
-        .map(|fields| Vec::from_iter(fields[1..].iter().map(|field| field.as_bytes())))
-        .collect();
-    let Some([b"folder", folder, prefix, passes]) = lines.first().map(Vec::as_slice) else {
-        return Err(unreadable(&commands_path));
-    };
-    let folder = tree.top.join(std::ffi::OsStr::from_bytes(folder));
-    let last: Option<LastScan> = files::load_state(&LastScan::path(&folder), VERSION);
-    if last.is_some_and(|last| last.holds(Digest::of(&text))) && rules_path.exists() {
-        tracing::debug!("nothing has changed for {}", folder.display());
-        return Ok(());
-    }
-    forget_scan(&folder)?;
-    let mut target = TargetScan {
-        tree,
-        folder: &folder,
-        last: LastScan::default(),
-        is_complete: true,
-        binary,
-        has_two_passes: *passes == b"2",
-    };
-    let objects = target.scan_sources(&lines[1..])?;
-    write_rules(&rules_path, &target.rules(&objects, prefix)?)?;
-    write_for_other_tools(&folder, &objects)?;
-
-    target.last.read.insert(binary.into());
-    let stamps = target.last.stamps();
-    // A file that is as new as this scan may change again without getting another stamp.
-    let started = Stamp::of(&commands_path).map_or(0, |stamp| stamp.changed);
-    if target.is_complete && stamps.iter().flatten().all(|stamp| stamp.changed < started) {
-        let last = LastScan {
-            commands: Some(Digest::of(&text)),
-            stamps: Some(Digest::of_value(&stamps)),
-            ..target.last
-        };
-        files::save_state(&LastScan::path(&folder), VERSION, &last)?;
-    }
-    Ok(())
-}
-
-/// Make reads the rules again only if their date has changed, and some file systems count seconds.
-fn write_rules(path: &Path, rules: &[u8]) -> Result<()> {
-    let date = || path.metadata().and_then(|file| file.modified()).ok();
-    let before = date();
-    if files::write_if_changed(path, rules)?
-        && let Some(same) = date().filter(|now| Some(*now) == before)
-    {
-        let earlier =
-            fs::File::open(path).and_then(|file| file.set_modified(same - Duration::from_secs(2)));
-        earlier.map_err(Diagnostic::io("set the date of", path))?;
-    }
-    Ok(())
-}
-
-/// The script for `clean`, and the list in which stock CMake's scanner looks for the modules of a
-/// linked target.
-fn write_for_other_tools(folder: &Path, objects: &[Object]) -> Result<()> {
-    let (mut script, mut list) = (
-        Vec::new(),
-        "# The fortran modules provided by this target.\nprovides\n".to_owned(),
+    let end = format!(
+        " cmake-step plan {stage} --loaded=$({})\nendif\nendif\n",
+        rules::DIGEST
     );
-    for Object { path, scanned, .. } in objects {
-        let mut outputs = BTreeSet::from_iter(
-            scanned
-                .possible_outputs()
-                .chain(scanned.record.published(path).into_keys()),
-        );
-        outputs.extend(
-            scanned
-                .record
-                .has_first_pass
-                .then(|| first_pass_stamp(path)),
-        );
-        for name in &scanned.record.provides {
-            outputs.insert(digest_file(path, name, Some(folder))?);
-            list += &format!(" {name}\n");
-        }
-        for file in outputs {
-            script.extend([b"file(REMOVE ", &package::quote(&file)[..], b")\n"].concat());
+    [
+        start.into(),
+        words::replace(&words::quoted(program), "$", "$$"),
+        end.into(),
+    ]
+    .concat()
+}
+
+/// Gives each first pass its recipe, and all that CMake makes the object itself depend on.
+fn first_passes(makefile: &Makefile) -> Vec<u8> {
+    let mut text = Vec::new();
+    for (name, command) in &makefile.first_passes {
+        text.extend([name, FIRST_PASS.as_bytes(), b":\n\t", command, b"\n"].concat());
+    }
+    for line in makefile.text.split_inclusive(|byte| *byte == b'\n') {
+        if let Some(end) = memchr::memmem::find(line, b": ")
+            && makefile.first_passes.contains_key(&line[..end])
+        {
+            text.extend([&line[..end], FIRST_PASS.as_bytes(), &line[end..]].concat());
         }
     }
-    files::write_if_changed(&folder.join("fortran.internal"), list.as_bytes())?;
-    files::write_if_changed(&folder.join(CLEAN_SCRIPT), &script).map(drop)
+    text
+}
+
+/// The link depends on `build.make`, which CMake writes anew once it differs from CMake's text.
+fn replace_keeping_date(folder: &Path, original: &[u8], added: &[u8]) -> Result<()> {
+    let (path, memory, digest) = (
+        folder.join("build.make"),
+        folder.join("fortmod.original"),
+        Digest::of(original),
+    );
+    let modified = match files::load_state::<Original>(&memory, PROTOCOL) {
+        Some(last) if last.digest == digest => Ok(last.modified),
+        _ => path.metadata().and_then(|file| file.modified()),
+    };
+    let modified = modified.map_err(Diagnostic::io("read", &path))?;
+    files::save_state(&memory, PROTOCOL, &Original { digest, modified })?;
+    files::write_if_changed(&path, &[original, HEADING, added].concat())?;
+    let dated = fs::File::open(&path).and_then(|file| file.set_modified(modified));
+    dated.map_err(Diagnostic::io("write", &path))
 }

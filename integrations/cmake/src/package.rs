@@ -1,27 +1,23 @@
 //! The folder of CMake files. They travel inside the binary, however it was installed.
 
-use crate::{make::hook::replace, tree::Tree};
-use fortmod_scanner::{Digest, Result, environment, files};
+use crate::tree::Tree;
+use fortmod_scanner::{Digest, Result, environment, files, words::replace};
 use std::path::{Path, PathBuf};
 
 macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../package/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 13] = embedded![
+const FILES: [(&str, &str); 9] = embedded![
     "FortmodAll.cmake",
-    "FortmodCollators.cmake",
     "FortmodConfig.cmake",
     "FortmodConfigVersion.cmake",
     "FortmodEnable.cmake",
+    "FortmodGenerator.cmake",
     "FortmodInstall.cmake",
-    "FortmodLinks.cmake",
-    "FortmodModulesFirst.cmake",
-    "FortmodPasses.cmake",
-    "FortmodRules.cmake",
-    "FortmodSources.cmake",
     "FortmodTargets.cmake",
-    "FortmodToolchain.cmake"
+    "FortmodToolchain.cmake",
+    "FortmodTopLevel.cmake"
 ];
 
 fn write(folder: PathBuf, binary: &Path) -> Result<PathBuf> {
@@ -54,8 +50,7 @@ pub fn write_into_build(tree: &Tree, binary: &Path) -> Result<PathBuf> {
 }
 
 fn escape_bytes(text: &[u8]) -> Vec<u8> {
-    let escape =
-        |text: Vec<u8>, special: &str| replace(&text, special, format!("\\{special}").as_bytes());
+    let escape = |text: Vec<u8>, special: &str| replace(&text, special, format!("\\{special}"));
     ["\\", "\"", "$"].into_iter().fold(text.into(), escape)
 }
 

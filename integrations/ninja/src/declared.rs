@@ -76,22 +76,6 @@ pub fn write(settings: &Settings, lines: &Lines) -> Result<()> {
     draft.publish_if_changed().map(drop)
 }
 
-/// The file's lines, with new ones for these objects.
-pub fn amended(settings: &Settings, objects: &[(String, &Unit)]) -> Option<Lines> {
-    let file = File::open(path(settings)).ok()?;
-    let mut lines = Lines::new();
-    for shard in 0..SHARDS {
-        let text = read_shard(&file, shard)?;
-        lines.extend(text.lines().map(|line| (shard, line.into())));
-    }
-    for (object, unit) in objects {
-        let lead = lead(object);
-        let (_, old) = lines.iter_mut().find(|(_, line)| line.starts_with(&lead))?;
-        *old = line(settings, object, unit).into();
-    }
-    Some(lines)
-}
-
 fn read_shard(file: &File, shard: usize) -> Option<String> {
     let mut offsets = [[0; OFFSET_SIZE]; 2];
     file.read_exact_at(offsets.as_flattened_mut(), (shard * OFFSET_SIZE) as u64)

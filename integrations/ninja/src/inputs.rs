@@ -1,11 +1,11 @@
 //! Remembers the contents of the files and folders that a build reads.
-//!
-//! Dates alone mislead both ways: a file can be replaced by an older one, and a tree that is
-//! unpacked from an archive has new inodes and the same contents.
 
 use crate::{manifest::FILE_NAME, state};
 use fortmod_project::settings::Settings;
-use fortmod_scanner::{Digest, Result, files::Stamp};
+use fortmod_scanner::{
+    Digest, Result,
+    files::{FileState, Stamp},
+};
 use serde::{Deserialize, Serialize};
 use std::{fs, path::Path};
 
@@ -16,12 +16,8 @@ const LARGEST_READ: u64 = 8 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
-    /// None if there is no such file.
-    pub stamp: Option<Stamp>,
-    /// Of a folder, the names in it. None if they cannot be read.
-    pub contents: Option<Digest>,
-    /// False if it was written while fortmod looked at the project, and may have been read before.
-    pub is_settled: bool,
+    /// The contents of a folder are the names in it.
+    pub state: FileState,
     /// Whether its date lay in the future when the manifest was written, which then leaves it out.
     pub is_dated_ahead: bool,
 }
@@ -40,29 +36,23 @@ pub fn save(settings: &Settings, inputs: &Inputs) -> Result<()> {
 impl Input {
     /// `started` is the file system's time before anything was read.
     pub fn look(path: &Path, before: Option<&Self>, settings: &Settings, started: i64) -> Self {
-        let stamp = Stamp::of(path);
-        if let Some(before) = before.filter(|before| before.is_settled && before.stamp == stamp) {
-            return *before;
-        }
         let is_build_folder = path == settings.build;
-        let contents = stamp.and_then(|stamp| match fs::metadata(path).ok()? {
+        let digest = |stamp: Stamp| match fs::metadata(path).ok()? {
             found if found.is_dir() => listing(path, is_build_folder),
-            found if found.is_file() && stamp.size <= LARGEST_READ => {
-                Some(Digest::of(&fs::read(path).ok()?))
-            }
+            found if found.is_file() && stamp.size <= LARGEST_READ => Digest::of_file(path).ok(),
             _ => Some(Digest::of_value(&(stamp.size, stamp.modified))),
-        });
+        };
+        let mut state = FileState::look(path, before.map(|before| &before.state), started, digest);
+        state.is_settled |= is_build_folder;
         Self {
-            stamp,
-            contents,
-            is_settled: is_build_folder || stamp.is_none_or(|stamp| stamp.changed < started),
+            state,
             is_dated_ahead: before
-                .is_some_and(|before| before.is_dated_ahead && before.stamp == stamp),
+                .is_some_and(|before| before.is_dated_ahead && before.state.stamp == state.stamp),
         }
     }
 
     pub fn modified(&self) -> Option<i64> {
-        self.stamp.map(|stamp| stamp.modified)
+        self.state.stamp.map(|stamp| stamp.modified)
     }
 }
 
@@ -91,7 +81,11 @@ mod tests {
     fn contents_count_and_inodes_do_not() {
         let folder = tempfile::tempdir().unwrap();
         let (folder, file) = (folder.path(), folder.path().join("a.f90"));
-        let contents = |path: &Path| Input::look(path, None, &Settings::default(), 0).contents;
+        let contents = |path: &Path| {
+            Input::look(path, None, &Settings::default(), 0)
+                .state
+                .contents
+        };
         let replace = |text: &str| {
             fs::write(folder.join("new"), text).unwrap();
             fs::rename(folder.join("new"), &file).unwrap();

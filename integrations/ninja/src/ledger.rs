@@ -160,19 +160,6 @@ impl Ledger {
         files::save_state(&settings.state_file(FILE), VERSION, &new)
     }
 
-    /// As `update`, for a few edges that have other inputs now, and the same outputs.
-    pub fn amend(mut self, settings: &Settings, edges: &[Edge]) -> Result<()> {
-        let survey = Survey::default();
-        for edge in edges {
-            let new = Step::of(edge, settings, &survey);
-            if let Some(step) = (self.steps.iter_mut()).find(|old| old.outputs == new.outputs) {
-                remove_if_overlooked(edge, step.inputs, &new, settings, &survey)?;
-                *step = new.into();
-            }
-        }
-        files::save_state(&settings.state_file(FILE), VERSION, &self)
-    }
-
     fn refuse_foreign_outputs(
         &self,
         edges: &[&Edge],

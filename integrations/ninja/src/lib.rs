@@ -2,7 +2,6 @@
 
 #![doc(hidden)]
 
-mod amendment;
 mod clean;
 mod compile_commands;
 mod declared;
@@ -19,10 +18,9 @@ mod refresh;
 mod regeneration;
 mod state;
 mod survey;
-mod syntax;
+pub mod syntax;
 pub mod testing;
 mod watched;
-mod wiring;
 
 pub use clean::clean;
 pub use declared::check_compile;
@@ -40,11 +38,10 @@ use fortmod_scanner::{
 };
 use ledger::Ledger;
 use premises::Premises;
-use refresh::MayAmend;
+
 use std::{num::NonZeroUsize, path::PathBuf, process::Command};
 use survey::Survey;
 use watched::Watched;
-use wiring::Wiring;
 
 pub struct Generated {
     pub project: Project,
@@ -82,7 +79,7 @@ fn load(settings: &Settings, tolerant: bool) -> std::result::Result<Project, Fau
 
 /// As `generate`, but loads the project only if a short cut will not do. Returns the new warnings.
 pub fn update(settings: &Settings) -> std::result::Result<Vec<Diagnostic>, Faults> {
-    if refresh::holds(settings, MayAmend::Yes)? {
+    if refresh::holds(settings)? {
         return Ok(Vec::new());
     }
     let generated = generate(settings)?;
@@ -130,8 +127,7 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
     }
     compile_commands::write(&project, &steps)?;
     declared::save(&project, &steps)?;
-    Wiring::save(Wiring::of(&project, &steps, split), settings)?;
-    wiring::save_smods(settings, &steps.smods)?;
+
     survey.save(settings, started)?;
     let manifest_changed = manifest::publish(settings, draft, start_time)?;
     premises
@@ -161,7 +157,7 @@ impl Generated {
     pub fn refresh(&self) -> Result<bool> {
         Ok(
             Stamp::of(&premises::path(&self.settings)) == self.premises_stamp
-                && refresh::holds(&self.settings, MayAmend::No)?,
+                && refresh::holds(&self.settings)?,
         )
     }
 }

@@ -49,17 +49,6 @@ struct Source {
     declarations: Option<Digest>,
 }
 
-/// What scanning the sources that read a changed file has shown.
-pub struct Rescans {
-    /// One for each of `Premises::contexts`.
-    pub contexts: Vec<Arc<graph::Context>>,
-    /// The sources that are not as they were, by their index, in order.
-    pub changed: Vec<(usize, Vec<Arc<SourceScan>>)>,
-}
-
-/// With more changed sources, a whole generation is as quick as mending the edges of each.
-const MOST_CHANGED: usize = 32;
-
 /// Why the manifest may no longer hold.
 pub type Doubt = String;
 
@@ -143,26 +132,6 @@ impl Premises {
         state::save(&path(settings), &self)
     }
 
-    /// Takes the sources' new scans for those that the manifest was made from.
-    pub fn accept(&mut self, rescans: &Rescans, declarations: &[Option<Digest>]) {
-        for ((index, scans), declarations) in rescans.changed.iter().zip(declarations) {
-            self.sources[*index].scans = digest_without_places(scans);
-            self.sources[*index].declarations = *declarations;
-        }
-    }
-
-    /// The path of a source, and its one of `contexts`.
-    pub fn source<'a>(
-        &self,
-        settings: &Settings,
-        index: usize,
-        contexts: &'a [Arc<graph::Context>],
-    ) -> Option<(PathBuf, &'a Arc<graph::Context>)> {
-        let source = self.sources.get(index)?;
-        let path = paths::absolute(&settings.build, &source.name);
-        Some((path, contexts.get(source.context)?))
-    }
-
     /// Asks the compiler again, as a wrapper's answers depend on the environment.
     fn restore(&self, context: &Context, settings: &Settings) -> Result<Option<graph::Context>> {
         let compiler = Compiler::locate(&self.compiler, &settings.root)?;
@@ -202,7 +171,7 @@ impl Premises {
         &self,
         settings: &Settings,
         changed: FxHashSet<&str>,
-    ) -> std::result::Result<Rescans, Doubt> {
+    ) -> std::result::Result<(), Doubt> {
         let restore = |context| self.restore(context, settings).ok()?.map(Arc::new);
         let contexts: Option<Vec<_>> = self.contexts.iter().map(restore).collect();
         let contexts = contexts.ok_or("the compiler has changed")?;
@@ -229,49 +198,39 @@ impl Premises {
             .iter()
             .map(|(name, _)| changed.contains(name.as_str()))
             .collect();
-        let reads_changed = |(_, source): &(usize, &Source)| {
+        let reads_changed = |source: &&Source| {
             changed.contains(source.name.as_str())
                 || source
                     .includes
                     .iter()
                     .any(|index| includes.get(*index) != Some(&false))
         };
-        let rescan = |(index, source): (usize, &Source)| {
-            let (path, context) = self.source(settings, index, &contexts)?;
-            let scans = context.scanner.scan(&path).ok()?;
-            let declarations = || Some(Digest::of_value(&context.scanner.exports(&path).ok()?));
-            let is_as_before = digest_without_places(&scans) == source.scans
-                && (source.declarations.is_none() || source.declarations == declarations());
-            Some((!is_as_before).then_some((index, scans)))
+        let is_as_before = |source: &Source| {
+            let (path, scanner) = (
+                paths::absolute(&settings.build, &source.name),
+                &contexts.get(source.context)?.scanner,
+            );
+            let declarations = || Some(Digest::of_value(&scanner.exports(&path).ok()?));
+            Some(
+                digest_without_places(&scanner.scan(&path).ok()?) == source.scans
+                    && (source.declarations.is_none() || source.declarations == declarations()),
+            )
         };
-        let affected: Vec<_> = self
-            .sources
-            .iter()
-            .enumerate()
-            .filter(reads_changed)
-            .collect();
-        let news = affected.into_par_iter().map(rescan);
-        let news = news.filter(|news| !matches!(news, Some(None)));
-        let news: Option<Vec<_>> = news.take_any(MOST_CHANGED + 1).collect();
-        let news = news.ok_or("a source cannot be scanned")?;
-        let mut changed: Vec<_> = news.into_iter().flatten().collect();
-        changed.sort_by_key(|(index, _)| *index);
-        match changed.len() {
-            0..=MOST_CHANGED => Ok(Rescans { contexts, changed }),
-            _ => Err("the scans of many sources have changed".into()),
+        let affected = Vec::from_iter(self.sources.iter().filter(reads_changed));
+        match affected
+            .into_par_iter()
+            .find_any(|source| is_as_before(source) != Some(true))
+        {
+            Some(source) => Err(format!("the scan of {} has changed", source.name)),
+            None => Ok(()),
         }
     }
 }
 
 /// Leaves out the line numbers, which only messages show.
 fn digest_without_places(scans: &[Arc<SourceScan>]) -> Digest {
-    digest_of_scans(scans, SourceScan::digest_without_places)
-}
-
-/// Takes one digest for the targets that share a scan. It does not matter which of them do.
-pub fn digest_of_scans(scans: &[Arc<SourceScan>], digest: fn(&SourceScan) -> Digest) -> Digest {
     let shared = scans.chunk_by(Arc::ptr_eq);
-    let digests = shared.flat_map(|same| vec![digest(&same[0]); same.len()]);
+    let digests = shared.flat_map(|same| vec![same[0].digest_without_places(); same.len()]);
     Digest::of_value(&Vec::from_iter(digests))
 }
 

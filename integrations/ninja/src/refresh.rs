@@ -1,12 +1,11 @@
 //! A short cut for the commonest change: an edit that leaves a source's scan as it was.
 //!
 //! It looks at the stamp of every input, and scans only the sources that read a changed file.
-//! It does not load the project. Where only uses have changed, it hands on to `amendment`.
+//! It does not load the project.
 
 use crate::{
-    amendment::Amendment,
     inputs::{self, Input, Inputs},
-    premises::{self, Doubt, Premises, Rescans},
+    premises::{self, Doubt, Premises},
     state,
 };
 use fortmod_project::settings::Settings;
@@ -17,61 +16,36 @@ use fortmod_scanner::{
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-/// A caller that keeps the project in memory has to load it again when a `use` changes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum MayAmend {
-    No,
-    Yes,
-}
-
-/// Whether the manifest holds, perhaps after an amendment. If so, this has done all that generating
-/// it again would do.
-pub fn holds(settings: &Settings, may_amend: MayAmend) -> Result<bool> {
+/// Whether the manifest holds. If so, this has done all that generating it again would do.
+pub fn holds(settings: &Settings) -> Result<bool> {
     let _turn = state::take_turn(settings);
-    let path = premises::path(settings);
-    let Some((mut premises, before)) = state::load(&path).zip(inputs::load(settings)) else {
+    let Some((premises, before)) =
+        state::load(&premises::path(settings)).zip(inputs::load(settings))
+    else {
         return Ok(false);
     };
-    let (start_time, started) = state::now(settings)?;
-    let outcome = compare(settings, &premises, &before, started).and_then(|(after, rescans)| {
-        let amendment = match may_amend {
-            _ if rescans.changed.is_empty() => None,
-            MayAmend::No => return Err("a scan has changed".into()),
-            MayAmend::Yes => Some(Amendment::new(settings, &premises, &rescans, &after)?),
-        };
-        Ok((after, rescans, amendment))
-    });
-    match outcome {
-        Ok((after, _, None)) => {
+    match compare(settings, &premises, &before, state::now(settings)?.1) {
+        Ok(after) => {
             tracing::debug!("build.ninja still holds");
             if after != before {
                 inputs::save(settings, &after)?;
             }
+            Ok(true)
         }
-        Ok((after, rescans, Some(amendment))) => {
-            // Without premises, the run after a kill generates everything.
-            files::remove(&path)?;
-            premises.accept(&rescans, &amendment.declarations);
-            amendment.write(settings, start_time)?;
-            inputs::save(settings, &after)?;
-            premises.save(settings)?;
-            tracing::debug!("amended the edges of {} sources", rescans.changed.len());
-        }
-        Err(doubt) => {
-            tracing::debug!("generating, as {doubt}");
-            return Ok(false);
+        Err(reason) => {
+            tracing::debug!("generating, as {reason}");
+            Ok(false)
         }
     }
-    Ok(true)
 }
 
-/// Returns the inputs as they are now, and what has become of the scans.
+/// Returns the inputs as they are now.
 fn compare(
     settings: &Settings,
     premises: &Premises,
     before: &Inputs,
     started: i64,
-) -> std::result::Result<(Inputs, Rescans), Doubt> {
+) -> std::result::Result<Inputs, Doubt> {
     premises.check_build_folder(settings)?;
     let look = |(name, before): &(String, Input)| {
         (
@@ -90,23 +64,22 @@ fn compare(
     {
         let (has_new_date, has_new_contents) = (
             now.modified() != before.modified(),
-            now.contents != before.contents,
+            now.state.contents != before.state.contents,
         );
-        let was_ahead = before.is_dated_ahead && now.stamp != before.stamp;
+        let was_ahead = before.is_dated_ahead && now.state.stamp != before.state.stamp;
         let is_ahead = has_new_date && now.modified() > Some(started);
         if was_ahead || is_ahead || (has_new_contents && now.modified() <= last_build) {
             return Err(format!("Ninja could be misled by the date of {name}"));
         }
         // A user touches a template or fortmod.toml to have it read again.
         if has_new_contents
-            || !before.is_settled
+            || !before.state.is_settled
             || (has_new_date && !settings.build.join(name).is_dir())
         {
             changed.insert(name.as_str());
         }
     }
-    let rescans = premises.rescan(settings, changed)?;
-    Ok((after, rescans))
+    premises.rescan(settings, changed).map(|()| after)
 }
 
 /// Makes the next build, also one by plain `ninja`, load the project again.

@@ -22,10 +22,9 @@ pub fn draft(settings: &Settings, path: &Path) -> Result<files::Draft> {
 
 /// Waits until no other fortmod writes this folder's rules, where the file system can lock. Then
 /// removes the temporary files of one that was killed. The turn lasts as long as the result.
-pub fn take_turn(settings: &Settings) -> Option<fs::File> {
+pub fn take_turn(settings: &Settings) -> files::Lock {
     let folder = settings.build.join(STATE_FOLDER);
-    let turn = fs::File::open(&folder).ok()?;
-    drop(turn.lock());
+    let turn = files::Lock::exclusive(&folder);
     for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
         let name = entry.file_name();
         let random_part = |prefix| name.to_str()?.strip_prefix(prefix);
@@ -36,7 +35,7 @@ pub fn take_turn(settings: &Settings) -> Option<fs::File> {
             drop(fs::remove_file(entry.path()));
         }
     }
-    Some(turn)
+    turn
 }
 
 /// The time by the clock of the build folder's file system, also in the form that stamps have.

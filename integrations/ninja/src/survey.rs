@@ -79,7 +79,7 @@ impl Survey {
     /// None for a file that the build makes.
     pub fn get(&self, path: &Path) -> Option<(&str, Option<Stamp>)> {
         let entry = self.entries.get(path.as_os_str())?;
-        Some((&entry.name, entry.now.stamp))
+        Some((&entry.name, entry.now.state.stamp))
     }
 
     /// Ninja copies such a date into its log, and then overlooks every edit until that time.
@@ -97,7 +97,7 @@ impl Survey {
         let Some(Entry { before, now, .. }) = self.entries.get(path.as_os_str()) else {
             return Some(Change::None);
         };
-        before.map(|before| match before.contents == now.contents {
+        before.map(|before| match before.state.contents == now.state.contents {
             true => Change::None,
             false if before.is_dated_ahead => Change::ContentsAfterFutureDate,
             false => Change::Contents,

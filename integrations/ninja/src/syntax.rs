@@ -1,6 +1,7 @@
 //! Writes Ninja's syntax, so that paths and flags stay text.
 
 use fortmod_project::settings::Settings;
+use fortmod_scanner::words;
 use fortmod_scanner::{Diagnostic, Digest, Result, Toolchain};
 use std::{
     borrow::Cow,
@@ -56,6 +57,17 @@ pub fn escape_path(text: &str) -> Result<Cow<'_, str>> {
         .replace(' ', "$ ")
         .replace(':', "$:")
         .into())
+}
+
+/// As `escape_value`, for bytes that have stood in a manifest before.
+pub fn value_bytes(text: &[u8]) -> Vec<u8> {
+    words::replace(text, "$", "$$")
+}
+
+/// As `escape_path`, for a path that has stood in a manifest before.
+pub fn path_bytes(path: &Path) -> Vec<u8> {
+    let text = value_bytes(path.as_os_str().as_encoded_bytes());
+    words::replace(&words::replace(&text, " ", "$ "), ":", "$:")
 }
 
 fn refuse(text: &str, characters: &[u8]) -> Result<()> {

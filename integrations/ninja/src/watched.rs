@@ -1,10 +1,8 @@
 //! Everything that generating the manifest looked at.
 
+use fortmod_graph::scans::ScanInputs;
 use fortmod_project::{
-    discover::nearest_folder,
-    project::{Project, scans::ScanInputs},
-    settings::Settings,
-    steps::Steps,
+    discover::nearest_folder, project::Project, settings::Settings, steps::Steps,
 };
 use fortmod_scanner::{
     Result,

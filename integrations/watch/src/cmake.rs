@@ -8,6 +8,7 @@ use crate::{
     rules::{Rules, ninja_tool},
 };
 use fortmod_cmake::cache::{Cache, FILE_NAME as CACHE};
+use fortmod_cmake::{Tree, configuration::Configuration};
 use fortmod_probe::shell;
 use fortmod_project::discover::{Finder, Patterns};
 use fortmod_scanner::environment::variable;
@@ -95,7 +96,10 @@ impl CmakeBuild {
             root: entry("CMAKE_HOME_DIRECTORY")?.into(),
             cmake: entry("CMAKE_COMMAND")?.into(),
             tool: entry("CMAKE_MAKE_PROGRAM")?.into(),
-            has_hook: folder.join("CMakeFiles/fortmod/targets").exists(),
+            has_hook: Configuration::load(&Tree {
+                top: folder.clone(),
+            })
+            .is_some(),
             known: BuildGraph::new(&folder),
             // CMake spells it as it was told, perhaps through a link.
             folder: Some(PathBuf::from(entry("CMAKE_CACHEFILE_DIR")?))
@@ -149,7 +153,7 @@ impl CmakeBuild {
         tool
     }
 
-    /// The depfiles and makefiles of the targets, which lie in folders called `NAME.dir`.
+    /// The depfiles and makefiles of the targets, which lie in folders called `NAME.dir`, and those of the hook.
     fn rule_files(&self) -> Vec<PathBuf> {
         let (mut found, mut pending) = (Vec::new(), vec![(self.folder.clone(), false)]);
         while let Some((folder, is_of_target)) = pending.pop() {
@@ -159,7 +163,9 @@ impl CmakeBuild {
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     // An ExternalProject's rules are relative to its own folder.
                     if !path.join(CACHE).exists() && !path.ends_with(".git") {
-                        let is_of_target = is_of_target || extension == "dir";
+                        let is_of_target = is_of_target
+                            || extension == "dir"
+                            || path.ends_with("CMakeFiles/fortmod");
                         pending.push((path, is_of_target));
                     }
                 } else if is_of_target && (extension == "d" || extension == "make") {

@@ -7,11 +7,12 @@ use crate::{
     rules::Rules,
 };
 use crate::{BuildOptions, Show};
+use fortmod_graph::scans::ScanInputs;
 use fortmod_ninja::Generated;
 use fortmod_project::{
     config::{self, Config, Table},
     discover::{Finder, Patterns, Wanted, nearest_folder},
-    project::{Project, Services, scans::ScanInputs},
+    project::{Project, Services},
     settings::Settings,
 };
 use fortmod_scanner::{Diagnostic, Faults, paths};

@@ -5,6 +5,7 @@ mod command;
 mod dependence;
 mod tools;
 
+pub use command::flags_from_wrapper;
 pub use dependence::Dependence;
 pub use tools::locate;
 
@@ -22,8 +23,6 @@ use std::{
 
 /// Changes whenever the same fields come to mean something else.
 const KEY_VERSION: u32 = 2;
-const CLOCK_MACROS: &[&str] = &["__DATE__", "__TIME__", "__TIMESTAMP__"];
-
 /// Why a compile has no action, as a phrase such as "it uses `__TIME__`".
 pub type Obstacle = String;
 
@@ -70,7 +69,7 @@ impl Action {
             Err("it writes or reads files that are named after the object".into())
         } else if !plan.knows_every_input {
             Err("an include or a module was not found".into())
-        } else if let Some(name) = CLOCK_MACROS.iter().find(|name| plan.mentions(name)) {
+        } else if let Some(name) = plan.clock_macro() {
             Err(format!("it uses `{name}`"))
         } else {
             Ok(())
@@ -84,7 +83,12 @@ impl Action {
             plan.source_word.as_os_str(),
             &listing.temporary,
         )?;
-        command.check_against_scan(plan)?;
+        if let Some(word) = flags_from_wrapper(plan, listing).first() {
+            return Err(format!(
+                "a wrapper adds `{}`, which the scan did not see",
+                word.display()
+            ));
+        }
         let (tools, tool_files) =
             tools::digests(plan, listing, &command.data_files).map_err(|error| error.message)?;
         let imports = plan.targets.iter().flat_map(|target| &target.imports.all);

@@ -7,7 +7,11 @@ use crate::{
     staging::StagedJobs,
     workspace::{Products, Workspace, read_folder},
 };
-use fortmod_scanner::{CompilerArgs, Result, paths, toolchain::family::Variants, words};
+use fortmod_scanner::{
+    CompilerArgs, Result, paths,
+    toolchain::family::{Driver, Variants},
+    words,
+};
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
@@ -38,6 +42,11 @@ pub fn run(plan: &Plan, workspace: &Workspace, listing: Option<&Listing>) -> Res
         };
         args.arguments.retain(|a| !is_for_object(&a.option));
         args = args.followed_by(&[flag])?;
+        // GCC names coverage notes and the like after the object, or else puts them in the working folder.
+        if !plan.can_move_object() && args.family.conventions().driver == Driver::Gcc {
+            let unwanted = workspace.subfolder("unwanted")?.join("object.o");
+            args = args.followed_by(&[Path::new("-o"), &unwanted])?;
+        }
     }
     let job = |words: &[OsString]| {
         let words = plan.request.invocation.compiler.with_arguments(words);

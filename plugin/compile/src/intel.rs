@@ -11,7 +11,6 @@ pub mod seal;
 use crate::{
     Phase, ScriptJob, in_place,
     plan::{Plan, TargetPlan},
-    record::Record,
     workspace::{Modules, Products, Workspace, read_folder},
 };
 use fortmod_probe::jobs::intel::device_words;
@@ -30,7 +29,7 @@ use std::{ffi::OsString, os::unix::fs::symlink, path::PathBuf};
 pub fn run(plan: &Plan, workspace: &Workspace) -> Result<Products> {
     let phase = plan.request.phase;
     let mut args = workspace.args(plan)?;
-    if shows_its_command(plan) && !plan.toolchain.has_devices() {
+    if plan.shows_its_command() && !plan.toolchain.has_devices() {
         let words = plan
             .request
             .invocation
@@ -39,8 +38,7 @@ pub fn run(plan: &Plan, workspace: &Workspace) -> Result<Products> {
         let job = ScriptJob::new(words, &args.working_folder);
         return in_place::run(plan, workspace, &job, phase);
     }
-    let is_first_pass = phase == Phase::Modules && !shows_its_command(plan);
-    if is_first_pass || args.arguments.iter().any(Argument::stops_after_analysis) {
+    if phase == Phase::Modules || args.arguments.iter().any(Argument::stops_after_analysis) {
         args = front_end_only(plan, workspace, args)?;
     }
     run_privately(plan, workspace, args, &plan.request.launcher)
@@ -57,22 +55,6 @@ pub fn run_privately(
         args = interfaces::unread(plan, &args)?;
     }
     PrivateFolders::new(plan, workspace)?.run(plan, args, launcher)
-}
-
-/// Whether the command line gets into an output. It then stays as the user wrote it, unless devices
-/// need their folder, and the modules phase makes the object too, as a second command would differ.
-fn shows_its_command(plan: &Plan) -> bool {
-    plan.calls_compiler_options || plan.has_option_starting(plan.compiling().records_module_folder)
-}
-
-/// For the object phase: whether the modules phase has made the object, from these very inputs.
-pub fn has_early_object(plan: &Plan) -> bool {
-    let early_inputs = || Record::load(plan, Phase::Modules)?.inputs;
-    plan.request.phase == Phase::Object
-        && plan.layout() == Layout::Driver
-        && shows_its_command(plan)
-        && plan.object.as_ref().is_some_and(|object| object.exists())
-        && early_inputs().is_some_and(|early| early == plan.inputs)
 }
 
 /// The arguments of a run that writes module files, and no object that is kept.

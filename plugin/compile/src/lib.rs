@@ -7,8 +7,10 @@ mod action;
 mod base_folder;
 mod cached;
 mod check;
+mod corrections;
 mod driver;
 mod executor;
+mod expected;
 mod explain;
 mod fingerprint;
 mod in_place;
@@ -33,21 +35,23 @@ mod verify;
 mod workspace;
 
 pub use executor::{Executor, JobOutput, Ran, Script, ScriptJob};
+pub use expected::{Contest, Expected, ModuleFolders, Provider};
 pub use fortmod_cache::{Entry, Store};
 pub use intel::interfaces::is_generated as is_generated_interface;
 pub use phase::Phase;
 pub use publish::touch;
-pub use record::published_modules;
+pub use record::{all_published, expected_cost, published_modules};
 pub use shortcuts::Shortcuts;
 pub use variants::compare_variants;
 
+use corrections::Corrections;
 use fortmod_probe::Invocation;
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Location, Options, Result, Toolchain, diagnostic::Severity,
     source::Footprint, toolchain::family::is_fortran_source, words::starts_with,
 };
 use plan::Plan;
-use std::{ffi::OsString, sync::Arc};
+use std::{ffi::OsString, path::PathBuf, sync::Arc};
 use step::Attempt;
 
 /// How often a source may be saved during its own compile before the step gives up.
@@ -66,6 +70,8 @@ pub struct Request {
     pub executor: Option<Arc<dyn Executor>>,
     pub phase: Phase,
     pub caller: Caller,
+    /// From the graph of the build, if its door has one for the step.
+    pub expected: Option<Expected>,
     /// Say why the source is compiled.
     pub explain: bool,
     pub colour: bool,
@@ -94,9 +100,15 @@ impl Request {
             executor: None,
             phase: Phase::Whole,
             caller,
+            expected: None,
             explain: false,
             colour: false,
         }
+    }
+
+    /// Whether a build tool runs it by rules that came from a graph.
+    fn is_scheduled(&self) -> bool {
+        self.caller == Caller::OwnRules || self.expected.is_some()
     }
 }
 
@@ -108,6 +120,8 @@ pub struct Outcome {
     pub stderr: Vec<u8>,
     /// What the source provided, used and included under the real command.
     pub footprint: Option<Footprint>,
+    /// The files that served its `use` statements, by the compiler's names for them.
+    pub modules: Vec<(String, PathBuf)>,
 }
 
 impl Outcome {
@@ -164,38 +178,89 @@ fn compile_one(
     toolchain: &Toolchain,
     args: CompilerArgs,
 ) -> Result<Option<Outcome>> {
-    let mut plan = match Plan::new(request, toolchain, args.clone()) {
-        Ok(plan) => plan,
-        // With one target nothing can be mixed up, so a source that defeats the scanner is safe.
-        Err(error) if !toolchain.has_devices() && request.caller != Caller::OwnRules => {
-            tracing::debug!("cannot plan the compile: {}", error.message);
-            return Ok(None);
+    let (mut attempts, mut replaces_files, mut warnings) = (0, false, Vec::new());
+    loop {
+        let _turn = request.take_turn(replaces_files);
+        let mut plan = match Plan::new(request, toolchain, args.clone()) {
+            Ok(plan) => plan,
+            // With one target nothing can be mixed up, so a source that defeats the scanner is safe.
+            Err(error) if !toolchain.has_devices() && request.caller != Caller::OwnRules => {
+                tracing::debug!("cannot plan the compile: {}", error.message);
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
+        };
+        if request.phase != Phase::Whole && request.is_scheduled() && plan.takes_one_pass() {
+            drop(_turn);
+            return in_one_pass(&plan, args);
         }
-        Err(error) => return Err(error),
-    };
-    for _ in 0..MAX_ATTEMPTS {
+        let mut corrections = Corrections::find(&plan)?;
+        if corrections.replace_files() && !std::mem::replace(&mut replaces_files, true) {
+            continue;
+        }
+        let corrected = corrections.apply(&plan, &args)?;
+        if let Some((args, _)) = &corrected {
+            plan = Plan::new(request, toolchain, args.clone())?;
+        }
+        // The object phase repeats every warning, but for one about a file that is now put back.
+        if request.phase != Phase::Modules || replaces_files {
+            warnings = std::mem::take(&mut corrections.warnings);
+        }
         match step::attempt(&plan)? {
             Attempt::Done(outcome) if outcome.status != 0 && repair::damaged_imports(&plan) => {}
-            Attempt::Done(mut outcome) => {
-                if outcome.status != 0 {
-                    let host = plan.host();
-                    let foreign = host.imports.foreign(toolchain, &host.scan.requires);
-                    foreign.iter().for_each(|fault| outcome.say(fault));
-                }
-                if !request.colour && !plan.user_chose_colour() {
-                    outcome.stderr = anstream::adapter::strip_bytes(&outcome.stderr).into_vec();
-                }
-                let scans = plan.targets.iter().map(|target| &*target.scan);
-                outcome.footprint = Some(Footprint::of(scans));
-                return Ok(Some(outcome));
-            }
+            Attempt::Done(outcome) => return Ok(Some(completed(&plan, outcome, &warnings))),
             Attempt::InputsChanged => tracing::debug!("an input changed during the compile"),
         }
-        plan = Plan::new(request, toolchain, args.clone())?;
+        attempts += 1;
+        if attempts == MAX_ATTEMPTS {
+            let message =
+                format!("its inputs changed during each of {MAX_ATTEMPTS} compiles of this source");
+            let fault = Diagnostic::fault(message).at(Location::new(&plan.source, 0), "");
+            return Err(fault.help("stop what keeps writing them, and build again"));
+        }
     }
-    Err(Diagnostic::fault(format!(
-        "its inputs changed during each of {MAX_ATTEMPTS} compiles of this source"
-    ))
-    .at(Location::new(&plan.source, 0), "")
-    .help("stop what keeps writing them, and build again"))
+}
+
+/// For a compile that cannot be split: the modules phase makes the object too.
+fn in_one_pass(plan: &Plan, args: CompilerArgs) -> Result<Option<Outcome>> {
+    let made_from = || record::Record::load(plan, Phase::Whole)?.inputs;
+    if let (Phase::Object, Some(object)) = (plan.request.phase, &plan.object)
+        && made_from().as_ref() == Some(&plan.inputs)
+        && touch(object).is_ok()
+    {
+        return Ok(Some(completed(plan, Outcome::default(), &[])));
+    }
+    let whole = Request {
+        phase: Phase::Whole,
+        ..plan.request.clone()
+    };
+    let outcome = compile_one(&whole, plan.toolchain, args)?;
+    if plan.request.phase == Phase::Modules && outcome.as_ref().is_some_and(|it| it.status == 0) {
+        record::Record::default().save(plan)?;
+    }
+    Ok(outcome)
+}
+
+fn completed(plan: &Plan, mut outcome: Outcome, warnings: &[Diagnostic]) -> Outcome {
+    warnings.iter().for_each(|warning| outcome.say(warning));
+    if outcome.status != 0 {
+        let host = plan.host();
+        let foreign = host.imports.foreign(plan.toolchain, &host.scan.requires);
+        foreign.iter().for_each(|fault| outcome.say(fault));
+    }
+    if !plan.request.colour && !plan.user_chose_colour() {
+        outcome.stderr = anstream::adapter::strip_bytes(&outcome.stderr).into_vec();
+    }
+    outcome.footprint.get_or_insert_with(|| plan.footprint());
+    for imports in plan.targets.iter().map(|target| &target.imports) {
+        let direct = imports
+            .direct
+            .iter()
+            .flatten()
+            .map(|index| &imports.all[*index]);
+        outcome
+            .modules
+            .extend(direct.map(|it| (it.file.clone(), it.found.path.clone())));
+    }
+    outcome
 }

@@ -1,6 +1,7 @@
 //! What one compile reads and writes, on each target.
 
 use crate::{Request, inputs::Inputs, intel::depfile::Depfile};
+use fortmod_scanner::source::Footprint;
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Digest, Layout, Result, TargetFacts, Toolchain,
     files::{self, Stamp},
@@ -189,6 +190,29 @@ impl<'a> Plan<'a> {
         self.texts.iter().any(|text| holds(&text.contents))
             || (self.all_args.words().iter()).any(|word| holds(word.as_encoded_bytes()))
             || options.iter().any(|word| word.contains(mark))
+    }
+
+    /// A macro that holds the time of the compile, if the source mentions one.
+    pub fn clock_macro(&self) -> Option<&'static str> {
+        ["__DATE__", "__TIME__", "__TIMESTAMP__"]
+            .into_iter()
+            .find(|name| self.mentions(name))
+    }
+
+    /// Whether the command line gets into an output. ifx then runs it as the user wrote it.
+    pub fn shows_its_command(&self) -> bool {
+        self.calls_compiler_options
+            || (self.layout() == Layout::Driver
+                && self.has_option_starting(self.compiling().records_module_folder))
+    }
+
+    /// Whether a run of the front end alone could write other modules than the whole compile.
+    pub fn takes_one_pass(&self) -> bool {
+        self.shows_its_command() || self.clock_macro().is_some()
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        Footprint::of(self.targets.iter().map(|target| &*target.scan))
     }
 
     pub fn object_digest(&self) -> Option<Digest> {

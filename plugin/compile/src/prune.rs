@@ -10,8 +10,6 @@ pub struct PruningBaseline {
     /// `Action::pruning_key`
     pub key: Digest,
     pub fingerprint: Digest,
-    /// None after the modules phase.
-    pub object: Option<Digest>,
 }
 
 /// Whether a change to a module could ever make the build tool ask for this compile.
@@ -32,7 +30,7 @@ pub fn fingerprint_to_match(
     let (baseline, inputs) = (previous?.baseline?, previous?.inputs.as_ref()?);
     let is_comparable = baseline.key == action.pruning_key()
         && inputs.modules != plan.inputs.modules
-        && baseline
+        && previous?
             .object
             .is_some_and(|object| Some(object) == plan.object_digest());
     is_comparable.then_some(baseline.fingerprint)

@@ -35,6 +35,19 @@ pub fn modules(
     replace(plan, workspace, artifacts, previous.unwrap_or_default())
 }
 
+/// Links each file where the graph expects this compile's own version of it.
+pub fn keep(plan: &Plan, published: &[Published]) -> Result<()> {
+    for file in published {
+        let Some(kept) = plan.request.kept_file(&plan.module_folder, &file.path) else {
+            continue;
+        };
+        if Stamp::of(&kept).is_none_or(|stamp| stamp.inode != file.inode) {
+            files::link_or_copy(&file.path, &kept)?;
+        }
+    }
+    Ok(())
+}
+
 /// Comes after the modules: Make takes a new object as a sign that all is done.
 pub fn object(plan: &Plan, workspace: &Workspace) -> Result<()> {
     let (Some(private), Some(object)) = (&workspace.object, &plan.object) else {
@@ -54,12 +67,18 @@ pub fn object(plan: &Plan, workspace: &Workspace) -> Result<()> {
     rename(private, object)
 }
 
-/// Make would ask again for an object that keeps its date. Generated Ninja skips the link instead.
+/// Make would ask again for an object that keeps its date. Ninja skips the link instead.
 pub fn kept_object(plan: &Plan) -> Result<()> {
-    plan.object
-        .as_deref()
-        .filter(|_| plan.request.caller != crate::Caller::OwnRules)
-        .map_or(Ok(()), touch)
+    let has_restat = plan.request.caller == crate::Caller::OwnRules
+        || plan
+            .request
+            .expected
+            .as_ref()
+            .is_some_and(|it| it.has_restat);
+    match &plan.object {
+        Some(object) if !has_restat => touch(object),
+        _ => Ok(()),
+    }
 }
 
 /// Takes the time from the file system, as a write would.
@@ -128,8 +147,9 @@ fn verify(plan: &Plan, artifacts: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
         return Ok(());
     }
     match artifacts.iter().find(|(path, contents)| {
+        let kept = plan.request.kept_file(&plan.module_folder, path);
         !intel::interfaces::is_generated(path)
-            && !fs::read(path)
+            && !fs::read(kept.as_ref().unwrap_or(path))
                 .is_ok_and(|early| plan.toolchain.family.same_module(&early, contents))
     }) {
         None => Ok(()),
@@ -138,7 +158,7 @@ fn verify(plan: &Plan, artifacts: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
             path.display()
         ))
         .at(Location::new(&plan.source, 0), "")
-        .help("build with --modules-first=never; `__TIME__` in a constant is one cause")),
+        .help("turn modules first off, and report this")),
     }
 }
 
@@ -161,9 +181,8 @@ fn replace(
 ) -> Result<Vec<Published>> {
     let imports_changed = (previous.inputs).is_none_or(|old| old.modules != plan.inputs.modules);
     let previous = previous.published;
-    // A module may be moving between two sources that compile at once. Not every file system locks.
-    let _lock =
-        fs::File::open(&plan.module_folder).and_then(|folder| folder.lock().map(|()| folder));
+    // A module may be moving between two sources that compile at once.
+    let _turn = files::Lock::exclusive(&plan.module_folder);
     let date = (!artifacts.is_empty())
         .then(|| common_date(plan, workspace))
         .flatten();
@@ -218,6 +237,7 @@ fn replace(
     moves
         .iter()
         .try_for_each(|(temporary, path)| rename(temporary, path))?;
+    keep(plan, &published)?;
     for old in previous
         .iter()
         .filter(|old| !published.iter().any(|new| new.path == old.path))
@@ -227,6 +247,9 @@ fn replace(
             |new: &Published| new.inode == old.inode && paths::same_file(&new.path, &old.path);
         if old.is_still_ours() && !published.iter().any(is_same) {
             files::remove(&old.path)?;
+            plan.request
+                .kept_file(&plan.module_folder, &old.path)
+                .map_or(Ok(()), |kept| files::remove(&kept))?;
             // The `subdir` layout's folder goes with its last file.
             let folder = old
                 .path

@@ -29,6 +29,12 @@ pub struct Record {
     pub inputs: Option<Inputs>,
     pub baseline: Option<PruningBaseline>,
     pub recipe: Option<Recipe>,
+    /// The key of the action that gave the outputs, with all of its place.
+    pub action: Option<Digest>,
+    /// None after the modules phase.
+    pub object: Option<Digest>,
+    /// How long the compiler took when it last ran for these outputs.
+    pub seconds: Option<f32>,
     /// The inode of the object's folder. It is another in a tree that was copied or unpacked.
     pub folder_inode: Option<u64>,
     /// Set in the user's cache, where the record's own name does not tell.
@@ -176,4 +182,23 @@ pub fn published_modules(object: &Path, phase: Phase) -> Vec<(PathBuf, Digest)> 
         .into_iter()
         .map(|file| (file.path, file.digest)))
     .collect()
+}
+
+/// As `published_modules`, in whichever phase.
+pub fn all_published(object: &Path) -> Vec<(PathBuf, Digest)> {
+    let whole = published_modules(object, Phase::Whole);
+    if whole.is_empty() {
+        published_modules(object, Phase::Modules)
+    } else {
+        whole
+    }
+}
+
+/// For ordering compiles: the milliseconds that the last one took, or else a guess from the source's size.
+pub fn expected_cost(source: &Path, object: &Path) -> u64 {
+    const BYTES_PER_MILLISECOND: u64 = 30;
+    let seconds = Record::of_object(object, Phase::Whole, Caller::BuildFolder)
+        .and_then(|record| record.seconds);
+    let by_size = || Stamp::of(source).map_or(0, |stamp| stamp.size / BYTES_PER_MILLISECOND);
+    seconds.map_or_else(by_size, |seconds| (seconds * 1000.0) as u64)
 }

@@ -30,6 +30,7 @@ pub fn run(
             jobs: (listing.jobs.iter().map(|job| (job.clone(), folder.clone()))).collect(),
             module_folders: vec![plan.module_folder.clone()],
             staged_files: Vec::new(),
+            originals: Vec::new(),
         },
     };
     let mut script = Script {

@@ -31,6 +31,8 @@ pub struct StagedJobs {
     pub module_folders: Vec<PathBuf>,
     /// The copies of the variants that the devices read.
     pub staged_files: Vec<PathBuf>,
+    /// Where each of those came from.
+    pub originals: Vec<PathBuf>,
 }
 
 impl StagedJobs {
@@ -47,6 +49,7 @@ impl StagedJobs {
             jobs: Vec::new(),
             module_folders,
             staged_files: Vec::new(),
+            originals: Vec::new(),
         };
         for job in &listing.jobs {
             staged.add(plan, workspace, job.clone(), phase)?;
@@ -119,6 +122,7 @@ impl StagedJobs {
             let path = layers[depth].join(&import.file);
             std::fs::write(&path, &import.contents).map_err(Diagnostic::io("write", &path))?;
             self.staged_files.push(path);
+            self.originals.push(import.found.path.clone());
         }
         // flang looks in its working folder first, whatever the flags say.
         let holds_host_modules =
@@ -154,9 +158,15 @@ impl StagedJobs {
                 break;
             }
         }
+        let mut output = merge(self.jobs.iter().map(|(job, _)| job), &outputs);
+        // The copies are gone by the time that a message about one is read.
+        for (copy, original) in self.staged_files.iter().zip(&self.originals) {
+            let [copy, original] = [copy, original].map(|path| path.as_os_str().as_encoded_bytes());
+            output.stderr = fortmod_scanner::words::replace(&output.stderr, copy, original);
+        }
         Ok(Products {
             modules: (self.module_folders.iter().map(|f| read_folder(f))).collect::<Result<_>>()?,
-            output: merge(self.jobs.iter().map(|(job, _)| job), &outputs),
+            output,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     JobOutput, Outcome, Phase,
-    action::{Action, Obstacle},
+    action::{Action, Dependence, Obstacle, flags_from_wrapper},
     cached::Stores,
     check, driver, explain,
     fingerprint::{self, Fingerprinted},
@@ -12,12 +12,12 @@ use crate::{
     plan::Plan,
     prune::{self, PruningBaseline},
     publish,
-    record::Record,
+    record::{Published, Record},
     remote, repair,
     verify::{self, Claim},
     workspace::{Modules, Products, Workspace},
 };
-use fortmod_scanner::{Digest, Result, environment::switch, files};
+use fortmod_scanner::{Digest, Result, environment::switch, files, paths, words};
 use std::time::Instant;
 
 pub enum Attempt {
@@ -34,8 +34,10 @@ enum Origin {
     /// The modules phase took its modules from the run that gave the fingerprint.
     Fingerprinted,
     Pruned,
-    /// The object is there, as the modules phase had to make it.
-    FirstPass,
+    /// The last compile had this very action, and its outputs are intact.
+    Unchanged,
+    /// As `Unchanged`, and a real compile has agreed.
+    Verified,
     Cache,
     RemoteCache,
     RemoteExecution,
@@ -45,7 +47,8 @@ impl Origin {
     /// Its name in a message, and what `--explain` says of it.
     fn shortcut(self) -> Option<(&'static str, &'static str)> {
         match self {
-            Self::Compiled | Self::FirstPass => None,
+            Self::Compiled | Self::Verified => None,
+            Self::Unchanged => Some(("the record of the last compile", "unchanged")),
             Self::Fingerprinted | Self::Pruned => Some(("pruning", "pruned: its code is the same")),
             Self::Cache => Some(("the cache", "restored from the cache")),
             Self::RemoteCache => Some(("the remote cache", "restored from the remote cache")),
@@ -60,9 +63,11 @@ struct Step<'a> {
     previous: Option<Record>,
     stores: Option<Stores<'a>>,
     listing: Option<Listing>,
-    /// None where no shortcut is on, or none applies.
+    /// None where fortmod cannot tell all that decides the result.
     action: Option<Action>,
     fingerprint: Option<Digest>,
+    /// Of the last real compile that gave these products, where that is known.
+    seconds: Option<f32>,
     /// What `--explain` adds to its reason.
     remarks: Vec<String>,
 }
@@ -72,11 +77,25 @@ pub fn attempt(plan: &Plan) -> Result<Attempt> {
     let mut step = Step::new(plan)?;
     let reason = (request.explain).then(|| explain::reason(plan, step.previous.as_ref()));
     let mut warnings = check::before(plan)?;
-    let (origin, mut products) = step.produce()?;
+    let producing = Instant::now();
+    let (mut origin, mut products) = step.produce()?;
+    step.seconds = match origin {
+        Origin::Compiled | Origin::Fingerprinted | Origin::RemoteExecution => {
+            Some(producing.elapsed().as_secs_f32())
+        }
+        _ => step
+            .seconds
+            .or(step.previous.as_ref().and_then(|record| record.seconds)),
+    };
     let is_verified = origin.shortcut().is_some() && switch("FORTMOD_VERIFY") == Some(true);
     let mut note = None;
     if is_verified {
         (products, note) = step.verify(origin, products)?;
+        // The real compile's modules are published, and the object stays.
+        if origin == Origin::Unchanged {
+            step.remarks.insert(0, "unchanged".into());
+            origin = Origin::Verified;
+        }
     }
     if products.output.status == 0
         && let Some(failure) = intel::interfaces::check_calls(plan, &step.workspace, &products)?
@@ -90,6 +109,7 @@ pub fn attempt(plan: &Plan) -> Result<Attempt> {
     tracing::debug!(took = ?started.elapsed(), ?origin, phase = ?request.phase, "{}", plan.source.display());
 
     let mut outcome = Outcome::default();
+    step.follow_wrapper(&mut outcome)?;
     // The object phase repeats all that a successful modules phase has to say.
     let is_quiet = request.phase == Phase::Modules && products.output.status == 0;
     if let Some(reason) = reason.filter(|_| request.phase != Phase::Modules) {
@@ -133,24 +153,32 @@ impl<'a> Step<'a> {
     fn new(plan: &'a Plan<'a>) -> Result<Self> {
         files::create_folder(&plan.module_folder)?;
         let workspace = Workspace::create(plan)?;
+        let listing = match plan
+            .compiling()
+            .lists_its_jobs
+            .then(|| Listing::ask(plan, &workspace))
+        {
+            Some(Err(error)) if plan.toolchain.stages_variants() => return Err(error),
+            asked => asked.and_then(Result::ok),
+        };
         let mut step = Self {
             plan,
-            listing: (plan.toolchain.stages_variants())
-                .then(|| Listing::ask(plan, &workspace))
-                .transpose()?,
+            listing,
             workspace,
             previous: Record::load(plan, plan.request.phase)
                 .map(|record| record.without_live_modules(plan)),
             stores: Stores::open(plan)?,
             action: None,
             fingerprint: None,
+            seconds: None,
             remarks: Vec::new(),
         };
-        if step.stores.is_some() || prune::applies(plan) || plan.request.executor.is_some() {
-            match step.describe() {
-                Ok(action) => step.action = Some(action),
-                Err(obstacle) => {
-                    tracing::debug!("no shortcut: {obstacle}");
+        match step.describe() {
+            Ok(action) => step.action = Some(action),
+            Err(obstacle) => {
+                tracing::debug!("no shortcut: {obstacle}");
+                if step.stores.is_some() || prune::applies(plan) || plan.request.executor.is_some()
+                {
                     step.remarks.push(format!("no shortcut: {obstacle}"));
                 }
             }
@@ -158,24 +186,68 @@ impl<'a> Step<'a> {
         Ok(step)
     }
 
-    fn describe(&mut self) -> std::result::Result<Action, Obstacle> {
+    fn describe(&self) -> std::result::Result<Action, Obstacle> {
         Action::check(self.plan)?;
-        let listing = match self.listing.take() {
-            Some(listing) => listing,
-            None => Listing::ask(self.plan, &self.workspace)
-                .map_err(|_| "the compiler does not list its jobs")?,
+        Action::new(
+            self.plan,
+            self.listing
+                .as_ref()
+                .ok_or("the compiler does not list its jobs")?,
+        )
+    }
+
+    /// Reports what the source uses under the flags that a wrapper adds for it alone.
+    fn follow_wrapper(&self, outcome: &mut Outcome) -> Result<()> {
+        let (plan, None, Some(listing)) = (self.plan, &self.action, &self.listing) else {
+            return Ok(());
         };
-        Action::new(self.plan, self.listing.insert(listing))
+        let flags = flags_from_wrapper(plan, listing);
+        if flags.is_empty() {
+            return Ok(());
+        }
+        let real =
+            Plan::new(plan.request, plan.toolchain, plan.args.followed_by(&flags)?)?.footprint();
+        if real.requires != plan.footprint().requires {
+            outcome.say(format_args!(
+                "fortmod: note: the compiler's wrapper adds `{}` for this source alone, which no scan can know; give it that in the build's flags",
+                words::shell_words(&flags)
+            ));
+        }
+        outcome.footprint = Some(real);
+        Ok(())
+    }
+
+    fn is_unchanged(&self, action: &Action) -> bool {
+        self.previous.as_ref().is_some_and(|record| {
+            record.action == Some(action.key(Dependence::Place))
+                && record.published.iter().all(Published::is_still_ours)
+                && self
+                    .plan
+                    .predicted_files(self.plan.host())
+                    .iter()
+                    .all(|file| {
+                        let path = self.plan.module_folder.join(&file.name);
+                        !file.is_certain
+                            || self.plan.request.phase == Phase::Object
+                            || record
+                                .published
+                                .iter()
+                                .any(|it| paths::same_file(&it.path, &path))
+                    })
+                && (self.plan.request.phase == Phase::Modules
+                    || (record.object.is_some() && record.object == self.plan.object_digest()))
+        })
     }
 
     fn produce(&mut self) -> Result<(Origin, Products)> {
         let (plan, workspace, phase) = (self.plan, &self.workspace, self.plan.request.phase);
-        if intel::has_early_object(plan) {
-            return Ok((Origin::FirstPass, Products::default()));
-        }
+
         let (Some(action), Some(listing)) = (&self.action, &self.listing) else {
             return Ok((Origin::Compiled, self.run_here()?));
         };
+        if self.is_unchanged(action) {
+            return Ok((Origin::Unchanged, Products::default()));
+        }
         if let Some(stores) = &self.stores {
             if let Some(hit) = stores.restore(action, workspace) {
                 self.fingerprint = hit.fingerprint;
@@ -248,7 +320,7 @@ impl<'a> Step<'a> {
     fn verify(&self, origin: Origin, products: Products) -> Result<(Products, Option<String>)> {
         let object = match origin {
             _ if self.plan.request.phase == Phase::Modules => None,
-            Origin::Pruned => self.plan.object.as_ref(),
+            Origin::Pruned | Origin::Unchanged => self.plan.object.as_ref(),
             _ => self.workspace.object.as_ref(),
         };
         let claim = Claim {
@@ -269,16 +341,20 @@ impl<'a> Step<'a> {
         if let (Some(stores), Some(action), true) = (&self.stores, &self.action, is_new_code) {
             stores.keep(action, &self.workspace, products, self.fingerprint);
         }
-        let published = publish::modules(
-            plan,
-            &self.workspace,
-            &products.modules,
-            self.previous.take(),
-        )?;
+        let mut previous = self.previous.take();
+        if let (Origin::Unchanged | Origin::Verified, Some(record)) = (origin, &previous) {
+            self.fingerprint = record.baseline.map(|baseline| baseline.fingerprint);
+        }
+        let published = match previous.as_mut() {
+            Some(record) if origin == Origin::Unchanged && phase != Phase::Object => {
+                publish::keep(plan, &record.published)?;
+                std::mem::take(&mut record.published)
+            }
+            _ => publish::modules(plan, &self.workspace, &products.modules, previous)?,
+        };
         match origin {
             _ if phase == Phase::Modules => {}
-            Origin::FirstPass => plan.object.as_deref().map_or(Ok(()), publish::touch)?,
-            Origin::Pruned => publish::kept_object(plan)?,
+            Origin::Pruned | Origin::Unchanged | Origin::Verified => publish::kept_object(plan)?,
             _ => publish::object(plan, &self.workspace)?,
         }
         if let Some(depfile) = &plan.depfile {
@@ -294,12 +370,17 @@ impl<'a> Step<'a> {
             baseline: baseline.map(|(action, fingerprint)| PruningBaseline {
                 key: action.pruning_key(),
                 fingerprint,
-                object: (phase != Phase::Modules)
-                    .then(|| plan.object_digest())
-                    .flatten(),
             }),
+            action: self
+                .action
+                .as_ref()
+                .map(|action| action.key(Dependence::Place)),
+            object: (phase != Phase::Modules && self.action.is_some())
+                .then(|| plan.object_digest())
+                .flatten(),
             recipe: repair::Recipe::of(plan).filter(|_| !published.is_empty()),
             inputs: Some(plan.inputs.clone()),
+            seconds: self.seconds,
             published,
             ..Record::default()
         };

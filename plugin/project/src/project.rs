@@ -10,11 +10,12 @@ mod outside;
 mod product;
 pub(crate) mod programs;
 mod reach;
-pub mod scans;
+
 mod tables;
 mod warnings;
 
 pub(crate) use c_sources::needed_c_sources;
+use fortmod_graph::scans;
 pub use outside::OutsideSymbols;
 pub use product::{CSource, Language, MainPrograms, Product, ProductKind, Role};
 
@@ -50,8 +51,6 @@ pub struct Project {
     pub is_partial: bool,
     /// Whether an edit that leaves a source's scan as it was can change the steps.
     pub depends_on_calls: bool,
-    /// Whether the modules that one source uses can decide which other sources are compiled.
-    pub depends_on_uses: bool,
     pub warnings: Vec<Diagnostic>,
     /// Those of `warnings` that mean a program may be wrong, and so are shown in every build.
     pub standing_warnings: Vec<Diagnostic>,
@@ -191,7 +190,7 @@ impl Loader<'_> {
                 .iter()
                 .map(|(_, source)| source.path.clone()),
         );
-        let left_out = included::leave_out(&mut units, &mut unreadable, &mut warnings);
+        let left_out_by_calls = included::leave_out(&mut units, &mut unreadable, &mut warnings);
         programs::separate(&settings.root, &mut description, &mut units, &mut warnings);
 
         let outside = |products: &IndexVec<_, _>| {
@@ -218,10 +217,6 @@ impl Loader<'_> {
             &mut unreadable,
         )?;
         let is_partial = selection.is_partial;
-        let depends_on_uses = left_out.depends_on_uses
-            || takes_all_dependencies
-            || !description.optional.is_empty()
-            || !selection.is_whole();
         let mut products = description.products;
         let graph = selection.apply(settings, &mut products, graph, &mut described_by)?;
 
@@ -244,8 +239,8 @@ impl Loader<'_> {
             called_from_outside,
             described_by,
             is_partial,
-            depends_on_uses,
-            depends_on_calls: left_out.depends_on_calls
+
+            depends_on_calls: left_out_by_calls
                 || !description.offered.is_empty()
                 || !settings.programs.is_empty(),
             warnings: [standing_warnings.clone(), warnings].concat(),

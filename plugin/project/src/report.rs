@@ -6,10 +6,8 @@ pub mod json;
 pub mod p1689;
 pub mod text;
 
-use crate::{
-    discover::{Finder, Patterns},
-    project::scans::scan_all,
-};
+use crate::discover::{Finder, Patterns};
+use fortmod_graph::scans::scan_all;
 use fortmod_scanner::modules::graph::ScopeId;
 use fortmod_scanner::{
     Diagnostic, ModuleName, Result,
@@ -54,7 +52,7 @@ pub fn scan_paths(
     let scope = Scope {
         name: "the scanned files".into(),
         module_folder: context.args.module_folder(),
-        sees: Vec::new(),
+        ..Scope::default()
     };
     let context = Arc::new(context);
     let unit = |source| Unit {

@@ -4,6 +4,7 @@ pub mod artifacts;
 pub mod faults;
 pub mod smods;
 
+use crate::paths;
 use crate::{
     CompilerArgs, IndexVec, Layout, ModuleName, Options, Result, Target, Toolchain,
     listings::Listings,
@@ -109,12 +110,18 @@ impl Unit {
 }
 
 /// Sources whose modules share a folder, and so must differ in name.
+#[derive(Default)]
 pub struct Scope {
     pub name: String,
     /// Absolute.
     pub module_folder: PathBuf,
     /// The other scopes whose modules it may use, directly or not.
     pub sees: Vec<ScopeId>,
+    /// How many of those, from the end, it reaches by its search path alone. A file from outside the
+    /// build that comes earlier on that path takes their place.
+    pub unlinked: usize,
+    /// Whether steps that are not in the graph may write module files into its folder too.
+    pub shares_its_folder: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -182,7 +189,8 @@ impl Graph {
             ranks: scopes.iter_enumerated().map(ranks_of).collect(),
             module_folders: scopes
                 .iter()
-                .map(|scope: &Scope| scope.module_folder.clone().into())
+                .filter(|scope: &&Scope| !scope.shares_its_folder)
+                .map(|scope| scope.module_folder.clone().into())
                 .collect(),
             listings: Arc::default(),
             scopes,
@@ -276,7 +284,9 @@ impl Graph {
             for (requirement, required) in scan.requires.iter().enumerate() {
                 let origin = if required.nature == Nature::Intrinsic {
                     Origin::Intrinsic
-                } else if let Some(origin) = self.resolve(unit.scope, &required.name, target) {
+                } else if let Some(origin) = self.resolve(unit.scope, &required.name, target)
+                    && !self.is_outranked(unit, required, &origin)
+                {
                     origin
                 } else {
                     match outside.entry((
@@ -299,6 +309,44 @@ impl Graph {
             }
         }
         Ok(edges)
+    }
+
+    fn is_outranked(&self, unit: &Unit, required: &Required, origin: &Origin) -> bool {
+        let scope = &self.scopes[unit.scope];
+        origin.provider().is_some_and(|provider| {
+            self.ranks[unit.scope][&self.units[provider].scope] > scope.sees.len() - scope.unlinked
+                && self.file_ahead_of(unit, required, provider).is_some()
+        })
+    }
+
+    /// The file that the compiler finds before it comes to the module folder of `provider`.
+    pub fn file_ahead_of(
+        &self,
+        user: &Unit,
+        required: &Required,
+        provider: UnitId,
+    ) -> Option<PathBuf> {
+        let Context {
+            toolchain, args, ..
+        } = &*user.context;
+        let (host, own) = (
+            &toolchain.targets[0],
+            &self.scopes[self.units[provider].scope].module_folder,
+        );
+        let search = SearchPath::new(args, host, &user.source)
+            .ok()?
+            .sharing(&self.listings);
+        let found = search
+            .find(&required.file(toolchain.naming()), &host.target)
+            .ok()??;
+        if paths::same_file(&found.folder, own) {
+            return None;
+        }
+        let mut earlier = search
+            .folders
+            .iter()
+            .take_while(|folder| **folder != found.folder);
+        (!earlier.any(|folder| paths::same_file(folder, own))).then_some(found.path)
     }
 
     fn origin_outside(

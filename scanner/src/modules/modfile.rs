@@ -37,17 +37,12 @@ pub fn covers_its_needs(bytes: &[u8]) -> bool {
 /// inputs by contents, and not by date. None if the file cannot be read.
 pub fn version(path: &Path) -> Option<Digest> {
     let bytes = std::fs::read(path).ok()?;
-    Some(with_date_if_needed(path, &bytes, Digest::of(&bytes)))
-}
-
-/// As `version`, for the file with this digest, which another writer may have replaced since.
-pub fn version_with(path: &Path, digest: Digest) -> Digest {
-    with_date_if_needed(path, &std::fs::read(path).unwrap_or_default(), digest)
-}
-
-fn with_date_if_needed(path: &Path, bytes: &[u8], digest: Digest) -> Digest {
-    if !may_be_host_file(path) || covers_its_needs(bytes) {
-        return digest;
+    let digest = Digest::of(&bytes);
+    if !may_be_host_file(path) || covers_its_needs(&bytes) {
+        return Some(digest);
     }
-    Digest::of_value(&(digest, Stamp::of(path).map(|stamp| stamp.modified)))
+    Some(Digest::of_value(&(
+        digest,
+        Stamp::of(path).map(|stamp| stamp.modified),
+    )))
 }

@@ -15,7 +15,6 @@ use crate::{
 };
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 use std::{hash::Hash, sync::Arc};
 
 /// The names of a module that load a separate module procedure when imported, and so make
@@ -30,44 +29,13 @@ pub struct SmodTriggers {
 }
 
 /// Numbers the names of one project. A module may pass on thousands, which bit sets make cheap.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct SmodPredictor(FxHashMap<Box<str>, usize>);
-
-/// The triggers of a module that writes a `.smod`, in little space. Equal for equal triggers.
-#[derive(PartialEq, Eq, Serialize, Deserialize)]
-pub struct PackedTriggers {
-    always: bool,
-    /// Each block of the bit set, with how often it repeats.
-    runs: Vec<(usize, usize)>,
-}
-
-impl PackedTriggers {
-    pub fn unpack(&self) -> SmodTriggers {
-        let repeated = |&(block, count)| std::iter::repeat_n(block, count);
-        let blocks = Vec::from_iter(self.runs.iter().flat_map(repeated));
-        let length = blocks.len() * usize::BITS as usize;
-        SmodTriggers {
-            writes_smod: true,
-            always: self.always,
-            public: FixedBitSet::with_capacity_and_blocks(length, blocks),
-        }
-    }
-}
 
 impl SmodTriggers {
     /// If so, the triggers of an importer depend on its declarations.
     pub fn has_names(&self) -> bool {
         !self.public.is_clear()
-    }
-
-    pub fn pack(&self) -> PackedTriggers {
-        let runs = self.public.as_slice().chunk_by(usize::eq);
-        let mut runs = Vec::from_iter(runs.map(|run| (run[0], run.len())));
-        runs.pop_if(|(block, _)| *block == 0);
-        PackedTriggers {
-            always: self.always,
-            runs,
-        }
     }
 
     fn always() -> Self {

@@ -80,14 +80,6 @@ impl SourceScan {
         Digest::of_value(&scan)
     }
 
-    /// As if the source had no `use` statement and no submodule had a parent.
-    pub fn without_uses(&self) -> Self {
-        let mut scan = self.clone();
-        scan.requires.clear();
-        scan.provides.iter_mut().for_each(|each| each.uses.clear());
-        scan
-    }
-
     /// With `new` in each location that has the path `old`.
     pub fn with_path_replaced(mut self, old: &Path, new: &Arc<Path>) -> Self {
         let in_old = self

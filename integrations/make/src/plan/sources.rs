@@ -7,11 +7,11 @@ use crate::{
     state::State,
     survey::{CompilerCommand, Survey, TargetId},
 };
+use fortmod_graph::scans::scan_all;
 use fortmod_probe::{
     Compiler, Invocation,
     call::{Call, CallReader, ReadOptions},
 };
-use fortmod_project::project::scans::scan_all;
 use fortmod_scanner::{
     Diagnostic, Options, Result,
     modules::graph::{ScopeId, Unit},

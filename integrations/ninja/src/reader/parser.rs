@@ -4,7 +4,7 @@
 //! rejects `|@`, and gives no line for an edge or an error.
 
 use fortmod_scanner::{Diagnostic, Location, Result};
-use std::path::Path;
+use std::{ops::Range, path::Path};
 
 #[derive(Clone, Debug)]
 enum Piece {
@@ -53,6 +53,7 @@ pub enum Statement {
 
 pub struct Parser<'a> {
     path: &'a Path,
+    text: &'a str,
     rest: &'a str,
     line: u32,
 }
@@ -62,18 +63,23 @@ impl<'a> Parser<'a> {
     pub fn new(path: &'a Path, text: &'a str) -> Self {
         Self {
             path,
+            text,
             rest: text,
             line: 1,
         }
     }
 
-    /// The next statement, and where it starts.
-    pub fn statement(&mut self) -> Result<Option<(Statement, Location)>> {
+    fn offset(&self) -> usize {
+        self.text.len() - self.rest.len()
+    }
+
+    /// The next statement, its first line, and its place in the text.
+    pub fn statement(&mut self) -> Result<Option<(Statement, Location, Range<usize>)>> {
         while self.skip_comment() || self.skip_empty_line() {}
         if self.rest.is_empty() {
             return Ok(None);
         }
-        let at = Location::new(self.path, self.line);
+        let (at, start) = (Location::new(self.path, self.line), self.offset());
         let statement = match self.name()? {
             "build" => Statement::Build(self.build()?),
             "rule" => Statement::Rule(self.name()?.into(), self.bindings()?),
@@ -93,7 +99,7 @@ impl<'a> Parser<'a> {
                 Statement::Binding(name.into(), value)
             }
         };
-        Ok(Some((statement, at)))
+        Ok(Some((statement, at, start..self.offset())))
     }
 
     fn build(&mut self) -> Result<Build> {

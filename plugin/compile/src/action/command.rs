@@ -2,6 +2,7 @@
 //! that name a file which no key covers.
 
 use super::Obstacle;
+use crate::listing::Listing;
 use crate::plan::Plan;
 use fortmod_probe::jobs::Job;
 use fortmod_scanner::{paths, words};
@@ -182,43 +183,6 @@ impl Command {
         Ok(())
     }
 
-    /// A wrapper may treat this source unlike the one that it was probed with.
-    pub fn check_against_scan(&self, plan: &Plan) -> Result<(), Obstacle> {
-        let folder = &plan.args.working_folder;
-        let (mut folders, mut definitions) = (Vec::new(), Vec::new());
-        for target in &plan.targets {
-            let args = target
-                .facts
-                .complete(&plan.args)
-                .and_then(|a| a.for_front_end());
-            let args = args.map_err(|error| error.message)?;
-            folders.extend(args.paths("-I"));
-            definitions.extend(args.values("-D").map(paths::text));
-            // `#define N 1` is what `-DN` and `-DN=1` mean.
-            for text in &target.facts.macros {
-                definitions.push(text.replacen(' ', "=", 1));
-                definitions.extend(text.strip_suffix(" 1").map(String::from));
-            }
-        }
-        let unseen_folder = self.paths.iter().map(|(_, word)| word).find(|word| {
-            words::strip_prefix(word, "-I").is_some_and(|path| {
-                let path = paths::absolute(folder, path);
-                !folders.contains(&path) && !plan.host().search.folders.contains(&path)
-            })
-        });
-        let unseen_macro = self.flags.iter().find(|word| {
-            words::strip_prefix(word, "-D")
-                .is_some_and(|text| !definitions.contains(&paths::text(text)))
-        });
-        match unseen_folder.or(unseen_macro) {
-            Some(word) => Err(format!(
-                "a wrapper adds `{}`, which the scan did not see",
-                word.display()
-            )),
-            None => Ok(()),
-        }
-    }
-
     /// Mapping a checkout's path away is how users ask for results that do not depend on it.
     pub fn relative_prefix_maps(&self, folder: &Path) -> Vec<(OsString, bool, bool, &OsString)> {
         let maps = self.prefix_maps.iter().map(|(old, new)| {
@@ -249,6 +213,51 @@ impl Command {
         });
         found.map_or(word.into(), OsString::from_vec)
     }
+}
+
+/// The `-D` and `-I` that a wrapper adds for this source, and not for the one that it was probed with.
+pub fn flags_from_wrapper(
+    plan: &Plan,
+    Listing {
+        jobs, temporary, ..
+    }: &Listing,
+) -> Vec<OsString> {
+    let (mut folders, mut definitions) = (plan.host().search.folders.clone(), Vec::new());
+    for target in &plan.targets {
+        if let Ok(args) = target
+            .facts
+            .complete(&plan.args)
+            .and_then(|args| args.for_front_end())
+        {
+            folders.extend(args.paths("-I"));
+            definitions.extend(args.values("-D").map(paths::text));
+        }
+        // `#define N 1` is what `-DN` and `-DN=1` mean.
+        for text in &target.facts.macros {
+            definitions.push(text.replacen(' ', "=", 1));
+            definitions.extend(text.strip_suffix(" 1").map(String::from));
+        }
+    }
+    let mut unseen = Vec::new();
+    for job in jobs {
+        let mut rest = job.words.iter().skip(1);
+        while let Some(word) = rest.next() {
+            let mut value_of = |option| match words::strip_prefix(word, option)? {
+                joined if joined.is_empty() => rest.next().map(OsString::as_os_str),
+                joined => Some(joined),
+            };
+            if let Some(folder) = value_of("-I") {
+                let path = paths::absolute(&plan.args.working_folder, folder);
+                let is_seen = folders.contains(&path) || path.starts_with(temporary);
+                unseen.extend((!is_seen).then(|| words::joined("-I", folder)));
+            } else if let Some(text) = value_of("-D") {
+                unseen.extend(
+                    (!definitions.contains(&paths::text(text))).then(|| words::joined("-D", text)),
+                );
+            }
+        }
+    }
+    unseen
 }
 
 const PREFIX_MAPS: &[&str] = &[

@@ -12,18 +12,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// What the decision rests on, besides the includes.
-#[derive(Default)]
-pub struct Grounds {
-    pub depends_on_calls: bool,
-    pub depends_on_uses: bool,
-}
-
+/// Returns whether the decision rests on the procedures that sources call.
 pub fn leave_out(
     units: &mut Vec<Unit>,
     unreadable: &mut Vec<(PathBuf, Diagnostic)>,
     warnings: &mut Vec<Diagnostic>,
-) -> Grounds {
+) -> bool {
     let mut included = HashSet::new();
     let mut named_when_off = HashSet::<&OsStr>::new();
     for (unit, scan) in units
@@ -74,18 +68,13 @@ pub fn leave_out(
         is_left_out.push(scan.is_fragment || included.contains(path) || is_alternative());
     }
     if !is_left_out.contains(&true) {
-        return Grounds::default();
+        return false;
     }
-    let has_modules = |unit: &Unit| unit.scans.iter().any(|scan| !scan.provides.is_empty());
-    let mut pairs = units.iter().zip(&is_left_out);
-    let grounds = Grounds {
-        depends_on_uses: pairs.any(|(unit, is_left_out)| *is_left_out && has_modules(unit)),
-        depends_on_calls: take_back_called(units, &mut is_left_out),
-    };
+    let depends_on_calls = take_back_called(units, &mut is_left_out);
     take_back_providers(units, &mut is_left_out);
     let mut is_left_out = is_left_out.into_iter();
     units.retain(|_| is_left_out.next() == Some(false));
-    grounds
+    depends_on_calls
 }
 
 fn definitions(unit: &Unit) -> impl Iterator<Item = &str> {

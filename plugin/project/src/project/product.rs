@@ -149,6 +149,7 @@ impl Product {
             name: self.title(),
             module_folder,
             sees: self.uses.clone(),
+            ..Scope::default()
         }
     }
 }

@@ -36,13 +36,9 @@ type FileKey<'a> = (UnitId, &'a ModuleName, bool, Option<&'a str>);
 
 impl<'a> Artifacts<'a> {
     pub fn predict(graph: &'a Graph) -> Self {
-        Self::new(graph, Smods::predict(graph))
-    }
-
-    pub fn new(graph: &'a Graph, smods: Smods) -> Self {
         Self {
             graph,
-            smods,
+            smods: Smods::predict(graph),
             shared_paths: Mutex::default(),
             outside_paths: Mutex::default(),
         }
@@ -79,17 +75,24 @@ impl<'a> Artifacts<'a> {
 
     /// The absolute path of every module file whose change calls for a new compile of a unit.
     pub fn inputs(&self, id: UnitId) -> Result<Arc<[Arc<Path>]>> {
+        Ok(self.reads(id)?.into_iter().map(|(path, _)| path).collect())
+    }
+
+    /// As `inputs`, each with the unit that writes it.
+    pub fn reads(&self, id: UnitId) -> Result<Vec<(Arc<Path>, Option<UnitId>)>> {
         let (graph, unit) = (self.graph, &self.graph.units[id]);
         let toolchain = &unit.context.toolchain;
         let reads_needs = toolchain.family.conventions().module_format == ModuleFormat::Flang;
-        let mut inputs: Vec<Arc<Path>> = Vec::with_capacity(graph.edges[id].len());
+        let mut inputs: Vec<(Arc<Path>, _)> = Vec::with_capacity(graph.edges[id].len());
         let (mut pending, mut followed) = (Vec::new(), FxHashSet::default());
         for edge in &graph.edges[id] {
             let (required, target) = (graph.required(id, edge), graph.target(id, edge));
             match &edge.origin {
-                Origin::Intrinsic | Origin::Outside(_) => {
-                    inputs.extend(self.outside_paths(id, edge)?)
-                }
+                Origin::Intrinsic | Origin::Outside(_) => inputs.extend(
+                    self.outside_paths(id, edge)?
+                        .into_iter()
+                        .map(|path| (path, None)),
+                ),
                 origin => pending.push((required, origin.clone())),
             }
             while let Some((required, origin)) = pending.pop() {
@@ -100,7 +103,10 @@ impl<'a> Artifacts<'a> {
                 else {
                     continue;
                 };
-                inputs.push(self.shared_path(required, provider, own_variant, target));
+                inputs.push((
+                    self.shared_path(required, provider, own_variant, target),
+                    Some(provider),
+                ));
                 let may_have_unchecked = reads_needs && (required.as_parent || !own_variant);
                 if may_have_unchecked
                     && followed.insert((provider, edge.target(), required.as_parent, own_variant))
@@ -109,9 +115,9 @@ impl<'a> Artifacts<'a> {
                 }
             }
         }
-        inputs.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        inputs.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
-        Ok(inputs.into())
+        inputs.sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()).then(b.1.cmp(&a.1)));
+        inputs.dedup_by(|a, b| a.0.as_os_str() == b.0.as_os_str());
+        Ok(inputs)
     }
 
     fn outside_paths(&self, id: UnitId, edge: &Edge) -> Result<Vec<Arc<Path>>> {

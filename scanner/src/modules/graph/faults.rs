@@ -170,6 +170,25 @@ impl Graph {
         )
     }
 
+    /// For a build whose flags fortmod does not write: the project's modules that other files hide.
+    pub fn hidden_modules(&self) -> Vec<Diagnostic> {
+        let (mut faults, mut seen) = (Vec::new(), HashSet::new());
+        for (id, unit) in self.units.iter_enumerated() {
+            for edge in self.edges[id].iter().filter(|edge| edge.target() == 0) {
+                let required = self.required(id, edge);
+                if let Some(provider) = edge.origin.provider()
+                    && seen.insert((&required.name, unit.search_key(0)))
+                    && let Some(file) = self.file_ahead_of(unit, required, provider)
+                {
+                    let help =
+                        "delete that file, or put -I and the module folder first among the flags";
+                    faults.push(stray_fault(&file, &required.at).help(help));
+                }
+            }
+        }
+        faults
+    }
+
     /// The compiler looks in the working folder, and perhaps beside the source, before any `-I`.
     fn strays(&self) -> Vec<Diagnostic> {
         let mut faults = Vec::new();

@@ -3,22 +3,19 @@
 use super::{Graph, Origin, UnitId};
 use crate::{
     Digest, IndexVec, ModuleName,
-    modules::smod::{PackedTriggers, SmodPredictor, SmodTriggers},
+    modules::smod::{SmodPredictor, SmodTriggers},
     source::Exports,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+
 use std::{cell::OnceCell, path::Path, sync::Arc};
 
-/// It can be stored, so that a later prediction need look only at the sources that were edited.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Smods {
-    predictor: SmodPredictor,
-    /// By the index of the unit: those of its modules that get one.
-    writers: FxHashMap<usize, FxHashMap<ModuleName, PackedTriggers>>,
+    /// The modules that get one, by their units.
+    writers: FxHashMap<UnitId, Vec<ModuleName>>,
     /// The units whose declarations decided that, each with a digest of its `Scanner::exports`.
-    #[serde(skip)]
     declarations: FxHashMap<UnitId, Digest>,
 }
 
@@ -28,6 +25,7 @@ type Visible<'a> = FxHashMap<&'a ModuleName, Arc<SmodTriggers>>;
 struct Prediction<'a> {
     graph: &'a Graph,
     smods: Smods,
+    predictor: SmodPredictor,
     in_project: FxHashMap<(UnitId, &'a ModuleName), Arc<SmodTriggers>>,
     outside: FxHashMap<&'a Path, Arc<SmodTriggers>>,
     read_ahead: FxHashMap<UnitId, Vec<Exports>>,
@@ -35,29 +33,12 @@ struct Prediction<'a> {
 
 impl Smods {
     pub fn predict(graph: &Graph) -> Self {
-        Prediction::new(graph, SmodPredictor::default()).run(|_| true)
-    }
-
-    /// For a graph of some of the units, which had the indexes `former`. The first `edited` are
-    /// predicted anew. None if that could change the prediction for a user of theirs.
-    pub fn for_part(mut self, graph: &Graph, former: &[usize], edited: usize) -> Option<Self> {
-        let before = Vec::from_iter(former.iter().map(|index| self.writers.remove(index)));
-        let mut prediction = Prediction::new(graph, self.predictor);
-        for (id, modules) in graph.units.indices().zip(&before).skip(edited) {
-            for module in &graph.units[id].scans[0].provides {
-                if let Some(packed) = modules.as_ref().and_then(|own| own.get(&module.name)) {
-                    prediction.enter(id, &module.name, packed.unpack());
-                }
-            }
-        }
-        let smods = prediction.run(|id| id < edited);
-        let is_as_before = |index| smods.writers.get(&index) == before[index].as_ref();
-        (0..edited).all(is_as_before).then_some(smods)
+        Prediction::new(graph).run()
     }
 
     pub fn has(&self, id: UnitId, module: &ModuleName) -> bool {
-        let modules = self.writers.get(&id.index());
-        modules.is_some_and(|own| own.contains_key(module))
+        let modules = self.writers.get(&id);
+        modules.is_some_and(|own| own.contains(module))
     }
 
     /// A digest of the unit's `Scanner::exports`, if the prediction depends on more than its scans.
@@ -67,25 +48,23 @@ impl Smods {
 }
 
 impl<'a> Prediction<'a> {
-    fn new(graph: &'a Graph, predictor: SmodPredictor) -> Self {
+    fn new(graph: &'a Graph) -> Self {
         Self {
             graph,
-            smods: Smods {
-                predictor,
-                ..Smods::default()
-            },
+            smods: Smods::default(),
+            predictor: SmodPredictor::default(),
             in_project: FxHashMap::default(),
             outside: FxHashMap::default(),
             read_ahead: FxHashMap::default(),
         }
     }
 
-    fn run(mut self, is_wanted: impl Fn(UnitId) -> bool) -> Smods {
+    fn run(mut self) -> Smods {
         let graph = self.graph;
         let provides = |id: UnitId| &graph.units[id].scans[0].provides;
         let may_write = |id: &UnitId| {
             let conventions = graph.units[*id].context.toolchain.family.conventions();
-            is_wanted(*id) && conventions.ancestor_writes_smod && !provides(*id).is_empty()
+            conventions.ancestor_writes_smod && !provides(*id).is_empty()
         };
         let declares =
             |id: &UnitId| (provides(*id).iter()).any(|module| module.declares_separate_procedure);
@@ -130,7 +109,7 @@ impl<'a> Prediction<'a> {
                 Origin::Outside(found) => {
                     Some(&*self.outside.entry(&found.path).or_insert_with(|| {
                         let contents = std::fs::read(&found.path).unwrap_or_default();
-                        self.smods.predictor.of_module_file(&contents).into()
+                        self.predictor.of_module_file(&contents).into()
                     }))
                 }
                 Origin::Intrinsic | Origin::Missing => None,
@@ -145,7 +124,7 @@ impl<'a> Prediction<'a> {
         let mut read_ahead = self.read_ahead.remove(&id);
         for (index, module) in graph.units[id].scans[0].provides.iter().enumerate() {
             let read = || read_ahead.take().unwrap_or_else(|| read_exports(graph, id));
-            let triggers = self.smods.predictor.of_module(
+            let triggers = self.predictor.of_module(
                 module,
                 |name| visible.get(name).cloned(),
                 || exports.get_or_init(read).get(index),
@@ -164,8 +143,8 @@ impl<'a> Prediction<'a> {
         module: &'a ModuleName,
         triggers: SmodTriggers,
     ) -> Arc<SmodTriggers> {
-        let modules = self.smods.writers.entry(id.index()).or_default();
-        modules.insert(module.clone(), triggers.pack());
+        let modules = self.smods.writers.entry(id).or_default();
+        modules.push(module.clone());
         let triggers = Arc::new(triggers);
         self.in_project.insert((id, module), triggers.clone());
         triggers

@@ -1,0 +1,154 @@
+//! Exports a stage of the plan as a dyndep file, which declares every module file of every target.
+
+use super::ALWAYS;
+use crate::{
+    cache::Cache,
+    compile_plan::first_pass_stamp,
+    plan::{Plan, Planned},
+    tree::StageFiles,
+};
+use fortmod_ninja::syntax::path_bytes;
+use fortmod_scanner::{Result, files, paths};
+use serde_json::{Map, json};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+/// From this file CMake's collators learn the modules of a linked target.
+pub const MODULE_LIST: &str = "FortranModules.json";
+
+/// Ninja loads a dyndep file when it comes to an edge that names it. Until then it takes the module
+/// files in it for sources. So each later stage first leads Ninja to this phony edge.
+pub fn loaded_marker(stage: &StageFiles) -> PathBuf {
+    paths::with_ending(&stage.0, ".loaded")
+}
+
+/// Returns the files that it has written.
+pub fn write(
+    plan: &Plan,
+    stage: usize,
+    sources: &[&Planned],
+    dated_ahead: &HashSet<PathBuf>,
+) -> Result<Vec<PathBuf>> {
+    let (own, mut text) = (
+        plan.folder.stage(stage),
+        b"ninja_dyndep_version = 1\n".to_vec(),
+    );
+    let mut edge = |output: &Path, outputs: &[PathBuf], inputs: &[PathBuf]| {
+        let list = |paths: &[PathBuf]| {
+            let names = paths
+                .iter()
+                .flat_map(|path| [b" ".into(), path_bytes(plan.tree.relative(path))]);
+            [
+                &b" |"[..paths.len().min(1) * 2],
+                &Vec::from_iter(names).concat(),
+            ]
+            .concat()
+        };
+        let output = path_bytes(plan.tree.relative(output));
+        text.extend(
+            [
+                &b"build "[..],
+                &output,
+                &list(outputs),
+                b": dyndep",
+                &list(inputs),
+                b"\n",
+            ]
+            .concat(),
+        );
+    };
+    edge(&loaded_marker(&own), &[], &[]);
+    for planned in sources {
+        let (object, outputs, mut inputs) = (
+            &planned.source.object,
+            outputs(plan, planned),
+            inputs(plan, planned),
+        );
+        inputs.extend(
+            dated_ahead
+                .contains(&planned.source.path)
+                .then(|| ALWAYS.into()),
+        );
+        if planned.is_split {
+            edge(&first_pass_stamp(object), &outputs, &inputs);
+            edge(object, &[], &inputs);
+            continue;
+        } else if plan.description.flag_sets[planned.source.flags].has_first_pass {
+            edge(&first_pass_stamp(object), &[], &[]);
+        }
+        edge(object, &outputs, &inputs);
+    }
+    files::write_if_changed(&own.dyndep(), &text)?;
+    let mut written = vec![own.dyndep()];
+    if plan.description.has_stock_targets {
+        written.extend(write_module_lists(plan, sources)?);
+    }
+
+    Ok(written)
+}
+
+/// Ninja allows one edge for each output. So each writer of a contested file declares its own link to it.
+fn outputs(plan: &Plan, planned: &Planned) -> Vec<PathBuf> {
+    let mut outputs = Vec::new();
+    for written in &planned.node.writes {
+        let is_taken = plan.description.generated.contains(&written.file);
+        outputs.extend((written.is_first && !is_taken).then(|| written.file.clone()));
+        outputs.extend((written.is_contested || is_taken).then(|| planned.kept(&written.file)));
+    }
+    outputs
+}
+
+fn inputs(plan: &Plan, planned: &Planned) -> Vec<PathBuf> {
+    let generated = &plan.description.generated;
+    let module = |read: &fortmod_graph::nodes::Read| {
+        let writer = plan.writer(read.writer);
+        if !plan.is_in_order(writer, planned) {
+            writer.writing_step()
+        } else if read.is_contested || generated.contains(&*read.file) {
+            writer.kept(&read.file)
+        } else {
+            read.file.to_path_buf()
+        }
+    };
+    let others = planned
+        .files
+        .iter()
+        .filter(|file| **file != planned.source.path && generated.contains(*file));
+    planned
+        .node
+        .reads
+        .iter()
+        .map(module)
+        .chain(others.cloned())
+        .collect()
+}
+
+fn write_module_lists(plan: &Plan, sources: &[&Planned]) -> Result<Vec<PathBuf>> {
+    let is_old = Cache::read(&plan.tree.top)?.version() < (3, 27);
+    let mut lists = BTreeMap::<_, Map<_, _>>::new();
+    for planned in sources {
+        let list = lists
+            .entry(
+                plan.description.targets[planned.target]
+                    .folder
+                    .join(MODULE_LIST),
+            )
+            .or_default();
+        for written in &planned.node.writes {
+            let path = paths::text(plan.tree.relative(&written.file));
+            let value = if is_old {
+                json!(path)
+            } else {
+                json!({"bmi": path, "is-private": false})
+            };
+            list.insert(paths::text(planned.name_of(&written.file)), value);
+        }
+    }
+    for (path, modules) in &lists {
+        let list = json!({"modules": modules});
+        files::write_if_changed(path, list.to_string().as_bytes())?;
+    }
+    Ok(lists.into_keys().collect())
+}
