@@ -51,7 +51,7 @@ fn own_modules_are_no_requirements() {
     let by_module = scan(Flang, "m.f90", &[], "module a\nend\nmodule b\nuse a\nend");
     assert!(by_module.uses_own_modules && by_module.requires.is_empty());
     let by_program = scan(Flang, "m.f90", &[], "module a\nend\nuse a\nend");
-    assert!(!by_program.uses_own_modules && by_program.requires.is_empty());
+    assert!(by_program.uses_own_modules && by_program.requires.is_empty());
     assert_eq!(by_program.main_program.as_ref().unwrap().line, 3);
 }
 

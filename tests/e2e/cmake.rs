@@ -107,9 +107,10 @@ impl<'a> Build<'a> {
     #[track_caller]
     fn compiles(&self, sources: &[&str]) -> Run {
         let run = self.build().ok();
-        let objects = run.output.lines().filter(|line| {
-            line.contains("Building Fortran object") && !line.contains("_fortmod_modules")
-        });
+        let objects = run
+            .output
+            .lines()
+            .filter(|line| line.contains("Building Fortran object"));
         let found: BTreeSet<_> = objects
             .filter_map(|line| {
                 line.rsplit('/')

@@ -56,24 +56,20 @@ function(fortmod_install_modules)
   endforeach()
 endfunction()
 
-# A directory can be installed by itself, so each needs the code below. CMake has no hook for a new
-# directory, but it sets this variable there.
+# A directory can be installed by itself, so each needs the code below. CMake has no hook for the end
+# of a directory, but there it sets this variable back to the folder of a file that the directory has not read.
 function(_fortmod_watch_directories)
   get_property(is_watching GLOBAL PROPERTY FORTMOD_WATCHES_DIRECTORIES)
   if(NOT is_watching)
     set_property(GLOBAL PROPERTY FORTMOD_WATCHES_DIRECTORIES TRUE)
     variable_watch(CMAKE_CURRENT_LIST_DIR _fortmod_on_list_file)
   endif()
-  _fortmod_on_list_file(CMAKE_CURRENT_LIST_DIR MODIFIED_ACCESS)
 endfunction()
 
-function(_fortmod_on_list_file variable access) # cmake-lint: disable=W0613
-  if(access STREQUAL "MODIFIED_ACCESS" AND NOT CMAKE_CURRENT_BINARY_DIR STREQUAL CMAKE_BINARY_DIR)
-    get_property(is_seen DIRECTORY PROPERTY FORTMOD_IS_SEEN)
-    if(NOT is_seen)
-      set_property(DIRECTORY PROPERTY FORTMOD_IS_SEEN TRUE)
-      cmake_language(DEFER CALL _fortmod_complete_installs)
-    endif()
+function(_fortmod_on_list_file variable access value file stack) # cmake-lint: disable=W0613
+  if(access STREQUAL "MODIFIED_ACCESS" AND NOT CMAKE_CURRENT_BINARY_DIR STREQUAL CMAKE_BINARY_DIR
+      AND NOT file IN_LIST stack)
+    _fortmod_complete_installs()
   endif()
 endfunction()
 

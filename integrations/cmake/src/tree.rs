@@ -63,6 +63,13 @@ impl PlanFolder {
         self.0.join(name)
     }
 
+    /// Whether this is for one configuration of Ninja Multi-Config, and a target's folder is for the same.
+    pub(crate) fn is_for(&self, target_folder: &Path) -> bool {
+        let name = target_folder.file_name().unwrap_or_default();
+        self.0
+            .ends_with(fortmod_scanner::words::joined("plan-", name))
+    }
+
     pub(crate) fn stage(&self, stage: usize) -> StageFiles {
         StageFiles(self.0.join(format!("stage-{stage}")))
     }

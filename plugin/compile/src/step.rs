@@ -217,9 +217,18 @@ impl<'a> Step<'a> {
         Ok(())
     }
 
+    /// A result is the same in every layout, but the files that hold it are not.
+    fn recorded_key(&self, action: &Action) -> Digest {
+        Digest::of_value(&(
+            action.key(Dependence::Place),
+            self.plan.layout(),
+            &self.plan.module_folder,
+        ))
+    }
+
     fn is_unchanged(&self, action: &Action) -> bool {
         self.previous.as_ref().is_some_and(|record| {
-            record.action == Some(action.key(Dependence::Place))
+            record.action == Some(self.recorded_key(action))
                 && record.published.iter().all(Published::is_still_ours)
                 && self
                     .plan
@@ -371,10 +380,7 @@ impl<'a> Step<'a> {
                 key: action.pruning_key(),
                 fingerprint,
             }),
-            action: self
-                .action
-                .as_ref()
-                .map(|action| action.key(Dependence::Place)),
+            action: self.action.as_ref().map(|action| self.recorded_key(action)),
             object: (phase != Phase::Modules && self.action.is_some())
                 .then(|| plan.object_digest())
                 .flatten(),

@@ -33,7 +33,7 @@ pub struct SourceScan {
     pub has_block_data: bool,
     /// Its lines end in CR alone, so that the compiler takes all of it for one line.
     pub is_one_line: bool,
-    /// Whether a module or submodule here reads another one of this file.
+    /// Whether a program unit here reads a module of this file.
     pub uses_own_modules: bool,
     /// Whether the source has a line that is a preprocessor directive, also if preprocessing is off.
     pub has_directives: bool,

@@ -9,7 +9,7 @@ use super::{
     statement::{self, Submodule},
 };
 use crate::{Location, ModuleName};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 pub struct Units {
     nesting: Nesting,
@@ -21,7 +21,7 @@ pub struct Units {
 struct Collector {
     scan: SourceScan,
     /// For each (module, nature, as_parent), whether a module or submodule is among its users.
-    required: FxHashMap<(ModuleName, Nature, bool), bool>,
+    required: FxHashSet<(ModuleName, Nature, bool)>,
     /// The kind of the program unit that is open.
     unit: Option<ScopeKind>,
     /// Where that unit starts, if it has no heading.
@@ -89,8 +89,9 @@ impl Units {
         scan.is_fragment = has_abandoned_unit && !has_whole_unit;
         let own: FxHashSet<_> = scan.provides.iter().map(|module| &module.name).collect();
         let is_own = |name: &ModuleName, nature| nature != Nature::Intrinsic && own.contains(name);
-        scan.uses_own_modules = (required.iter())
-            .any(|((name, nature, _), in_module)| *in_module && is_own(name, *nature));
+        scan.uses_own_modules = required
+            .iter()
+            .any(|(name, nature, _)| is_own(name, *nature));
         scan.requires
             .retain(|required| !is_own(&required.name, required.nature));
         scan.requires.shrink_to_fit();
@@ -215,16 +216,13 @@ impl Collector {
         as_parent: bool,
         at: &dyn Fn() -> Location,
     ) {
-        let entry = self.required.entry((name.clone(), nature, as_parent));
-        let in_module = entry.or_insert_with(|| {
+        if self.required.insert((name.clone(), nature, as_parent)) {
             self.scan.requires.push(Required {
                 name,
                 at: at(),
                 nature,
                 as_parent,
             });
-            false
-        });
-        *in_module |= matches!(self.unit, Some(ScopeKind::Module | ScopeKind::Submodule));
+        }
     }
 }

@@ -65,7 +65,7 @@ fn a_compile_that_the_scan_did_not_foresee_fails(cmake: &'static str, generator:
     // This runs ahead of the launcher, so neither the scan nor CMake knows of its flag.
     space.script(
         "late",
-        "[[ $3 == compile ]] && exec \"$@\" -DLATE; exec \"$@\"",
+        "[[ $2 == cmake-step ]] && exec \"$@\" -DLATE; exec \"$@\"",
     );
     let rule = "set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE ${CMAKE_SOURCE_DIR}/late)\nadd_executable";
     space.edit("CMakeLists.txt", "add_executable", rule);

@@ -59,7 +59,6 @@ for _ in {{1..1200}}; do (($(ls \"$begun\" | wc -l) >= {count})) && exec \"$@\";
     assert_eq!(Build::new(&space, cmake, generator).prints("p"), "1");
 }
 
-/// Before CMake 3.27 two edges could do it: the placeholder's and the object's own.
 #[test]
 fn code_is_generated_once() {
     let space = libraries();
@@ -77,7 +76,7 @@ fn code_is_generated_once() {
     space
         .sh("ninja -C build high && ninja -C build")
         .ok()
-        .says("top.f90-");
+        .says("Fortran modules of");
     assert_eq!(generated(), "made.f90 main.f90 top.f90");
     assert_eq!(build.prints("p"), "2");
 
@@ -126,12 +125,12 @@ target_link_libraries(p \"$<$<BOOL:ON>:m;k;m>\" \"$<$<BOOL:OFF>:m;broken;m>\"
     build
         .configure(&format!("{HOOK_ALL} {GFORTRAN} {ALWAYS}"))
         .ok();
-    build.build().ok().lacks("broken").lacks("takes one pass");
+    build.build().ok().lacks("broken");
     build.follows_an_edit(2);
 }
 
 #[test]
-fn a_pass_does_not_overtake_a_library_that_takes_one() {
+fn a_source_behind_a_generator_expression_gets_a_first_pass() {
     let space = small_project(
         "add_library(k other.f90 $<TARGET_PROPERTY:MORE>)
 set_property(TARGET k PROPERTY MORE k.f90)
@@ -146,8 +145,7 @@ target_link_libraries(p k)",
     build
         .build()
         .ok()
-        .says("target k takes one pass")
-        .says("target p takes one pass");
+        .says("modules of CMakeFiles/k.dir/k.f90.o");
     build.follows_an_edit(2);
     build.does_nothing();
 }
@@ -176,16 +174,10 @@ fn two_passes_give_what_one_gives(cmake: &'static str, generator: &'static str) 
     };
     let one_pass = installed();
     build.configure(ALWAYS).ok().says("modules first is on\n");
-    let first_pass = if generator == MAKE {
-        "cmake first-pass"
-    } else {
-        "low_fortmod_modules"
-    };
     build
         .cmake("build", "--verbose")
         .ok()
-        .says(first_pass)
-        .lacks("takes one pass");
+        .says("compile --first-pass");
     assert_eq!(installed(), one_pass);
     build.does_nothing();
 
@@ -232,7 +224,7 @@ fn an_unfinished_library_is_noticed(cmake: &'static str, generator: &'static str
             &format!("-DFORTMOD_MODULES_FIRST={passes}"),
         );
         for part in [
-            "CMakeFiles/p.dir/Fortran.dd",
+            "CMakeFiles/fortmod/plan/stage-0",
             "low",
             "low/CMakeFiles/low.dir/k.f90.o",
         ] {
@@ -259,7 +251,7 @@ fn each_device_gets_its_variant_first(cmake: &'static str, generator: &'static s
         .configure(&format!("{FIND} {ALWAYS} {}", cpu_device(&space)))
         .ok()
         .says("modules first is on");
-    build.build().ok().lacks("takes one pass");
+    build.build().ok().says("Fortran modules of");
     space.edit("lanes/k.F90", "= 64", "= 32");
     build.compiles(&["k.F90", "p.f90"]);
     assert_eq!(space.offloaded_output("build/p"), "host 8 device 32");
@@ -269,24 +261,29 @@ fn each_device_gets_its_variant_first(cmake: &'static str, generator: &'static s
 fn auto_decides_by_jobs_and_optimisation() {
     let space = small_project(PROGRAM);
     let build = Build::new(&space, NEWEST, NINJA);
-    for (settings, choice) in [
+    for (settings, choice, is_split) in [
         (
             "-DCMAKE_BUILD_PARALLEL_LEVEL=4 -DCMAKE_BUILD_TYPE=Release",
             "off (4 jobs, and it takes 8)",
+            false,
         ),
-        ("-DCMAKE_BUILD_PARALLEL_LEVEL=32", "on (32 jobs)"),
-        ("-UCMAKE_BUILD_PARALLEL_LEVEL", "on (32 jobs)"),
-        ("-DCMAKE_BUILD_TYPE=Debug", "off (no target is optimised)"),
-        ("-DCMAKE_Fortran_FLAGS=-O2", "on"),
+        ("-DCMAKE_BUILD_PARALLEL_LEVEL=32", "on (32 jobs)", true),
+        ("-UCMAKE_BUILD_PARALLEL_LEVEL", "on (32 jobs)", true),
         (
-            "-DCMAKE_Fortran_FLAGS='-O2 -O0'",
-            "off (no target is optimised)",
+            "-DCMAKE_BUILD_TYPE=Debug",
+            "on (32 jobs) for optimised sources",
+            false,
         ),
+        ("-DCMAKE_Fortran_FLAGS=-O2", "on", true),
+        ("-DCMAKE_Fortran_FLAGS='-O2 -O0'", "on", false),
     ] {
-        let run = build
-            .configure(&format!("{HOOK_ALL} {GFORTRAN} {settings}"))
-            .ok();
-        run.says(&format!("modules first is {choice}"));
+        let run = build.configure(&format!("{HOOK_ALL} {GFORTRAN} {settings}"));
+        run.ok().says(&format!("modules first is {choice}"));
+        assert_eq!(
+            space.read("build/build.ninja").contains("--first-pass"),
+            is_split,
+            "{settings}"
+        );
     }
     build
         .configure("-DFORTMOD_MODULES_FIRST=maybe")
@@ -302,15 +299,11 @@ fn auto_decides_by_jobs_and_optimisation() {
             "{HOOK_ALL} {GFORTRAN} -DCMAKE_BUILD_PARALLEL_LEVEL=8"
         ))
         .ok();
-    multi
-        .build()
-        .ok()
-        .lacks("modules/p/Debug")
-        .lacks("takes one pass");
+    multi.build().ok().lacks("Fortran modules of");
     space
         .sh("ninja -C multi -f build-Release.ninja")
         .ok()
-        .says("modules/p/Release/k.f90-");
+        .says("modules of CMakeFiles/p.dir/Release/k.f90.o");
 }
 
 #[test]
@@ -332,15 +325,8 @@ target_link_libraries(p $<IF:$<CONFIG:Never>,m,k>)",
     let build = Build::new(&space, NEWEST, NINJA);
     let settings =
         format!("{HOOK_ALL} {GFORTRAN} {ALWAYS} -DCMAKE_Fortran_COMPILER_LAUNCHER=$PWD/slow");
-    build
-        .configure(&settings)
-        .ok()
-        .says("modules first is on for 2 of them");
-    build
-        .build()
-        .ok()
-        .says("target p takes one pass")
-        .lacks("target k takes");
+    build.configure(&settings).ok();
+    build.build().ok();
     build.follows_an_edit(2);
     build.does_nothing();
 }

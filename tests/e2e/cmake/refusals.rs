@@ -14,9 +14,9 @@ fn with_the_reason(cmake: &'static str, generator: &'static str) {
         ("sub/k.f90", &constant("k", "n", 1)),
     ]);
     let build = Build::new(&space, cmake, generator);
-    let rule = match generator {
-        MAKE => "CMAKE_Fortran_DEPENDS_USE_COMPILER",
-        _ => "CMAKE_Fortran_PREPROCESS_SOURCE",
+    let (rule, complaint) = match generator {
+        MAKE => ("CMAKE_Fortran_COMPILE_OBJECT", "has to run"),
+        _ => ("CMAKE_Fortran_PREPROCESS_SOURCE", "was changed"),
     };
     let overwritten = format!("fortmod_enable()\nset({rule} OFF)\nadd_subdirectory(sub)");
     for (rules, reason) in [
@@ -24,7 +24,7 @@ fn with_the_reason(cmake: &'static str, generator: &'static str) {
             "add_subdirectory(sub)\nfortmod_enable()",
             "cannot hook the target early",
         ),
-        (&overwritten, &format!("{rule} was changed")),
+        (&overwritten, &format!("{rule} {complaint}")),
         ("fortmod_enable(LAYOUT flat)", "possible values: suffix"),
         ("fortmod_enable(FLAGS -g)", "does not know the argument"),
         ("fortmod_enable(TARGET_FLAGS -DX)", "names no target"),

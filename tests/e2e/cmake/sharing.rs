@@ -24,9 +24,9 @@ fn two_targets_with_the_same_sources_both_get_a_first_pass() {
     build
         .cmake("build", "--target two")
         .ok()
-        .says("shared_fortmod_modules")
+        .says("modules of CMakeFiles/shared.dir")
         .lacks("libstatic");
-    build.build().ok().says("static_fortmod_modules");
+    build.build().ok().says("modules of CMakeFiles/static.dir");
     assert_eq!(build.prints("one") + &build.prints("two"), "22");
     build.does_nothing();
 }
@@ -62,32 +62,35 @@ fn one_module_from_two_targets(cmake: &'static str, generator: &'static str) {
     build.cmake("build", "--target clean").ok();
     assert_eq!(space.modules("build"), set([]));
 
-    // With different flags the folder can hold only one version.
+    // With different flags the folder can hold only one version at a time.
     let flags = "target_compile_definitions(static PRIVATE EXTRA=0)
 target_compile_definitions(shared PRIVATE EXTRA=1)
 add_dependencies(shared static)
 add_dependencies(one two)";
     space.write("CMakeLists.txt", format!("{HEADER}{RULES}{flags}\n"));
-    let failed = build
-        .build()
-        .says("compile one source to different versions");
-    assert_ne!(failed.says("static").says("shared").status, 0);
+    build.build().ok();
+    assert_eq!(printed(), "23");
+    space.edit("main.f90", "', u", "', u + 1");
+    build.build().ok();
+    assert_eq!(printed(), "34");
 
     space.write("rival.f90", constant("k", "n", 3));
-    let rules =
-        "add_library(static k.F90)\nadd_library(rival rival.f90)\nadd_compile_definitions(EXTRA=0)";
-    space.write("CMakeLists.txt", format!("{HEADER}{rules}\n"));
+    let rules = "add_compile_definitions(EXTRA=0)\nadd_executable(one k.F90 user.f90 main.f90)";
+    space.write(
+        "CMakeLists.txt",
+        format!("{HEADER}{rules}\ntarget_sources(one PRIVATE rival.f90)\n"),
+    );
     for _ in 0..2 {
         let failed = build.build().exits(if generator == MAKE { 2 } else { 1 });
-        let failed = failed
-            .says("two sources would write")
+        failed
+            .says("two sources of target one would write")
             .says("k.F90")
             .says("rival.f90");
-        failed.says("in target static").says("in target rival");
     }
-    let apart = "set_target_properties(rival PROPERTIES Fortran_MODULE_DIRECTORY rival)";
+    let apart = "add_executable(two rival.f90 user.f90 main.f90)";
     space.write("CMakeLists.txt", format!("{HEADER}{rules}\n{apart}\n"));
     build.build().ok();
+    assert_eq!(printed(), "34");
     build.does_nothing();
 }
 

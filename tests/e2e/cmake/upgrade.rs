@@ -3,8 +3,6 @@
 use super::{Build, GFORTRAN, NINJA, OLDEST, PROGRAM, matrix, small_project};
 use crate::space::{constant, set};
 
-const STATE: &str = "build/CMakeFiles/fortmod";
-
 /// What FortmodAll.cmake and FortmodConfig.cmake of commit 44c790e do, in the user's cache.
 const OLD_ENTRY: &str = r#"find_program(fortmod fortmod)
 set_property(GLOBAL PROPERTY FORTMOD_EXECUTABLE ${fortmod})
@@ -29,51 +27,33 @@ fn another_protocol_regenerates_the_rules_and_the_outputs_stay(
 ) {
     let space = small_project(PROGRAM);
     let build = Build::start(&space, cmake, generator, "");
-    space.write(&format!("{STATE}/protocol"), "99\n");
+    space.edit(
+        "build/CMakeFiles/fortmod/configuration",
+        "\"version\":",
+        "\"version\":9",
+    );
     space.edit("main.f90", "', n", "', n + 1");
     let refused = build.build().says("another version of fortmod");
     assert_ne!(refused.status, 0);
     build.compiles(&["main.f90"]).says("1 target hooked");
     assert_eq!(build.prints("p"), "2");
 
-    // As commit 5ea534e leaves it.
-    space
-        .sh(&format!(
-            r#"cd {STATE} && rm protocol && sed -i 's/"top":"[^"]*",//' objects"#
-        ))
-        .ok();
-    space.edit("main.f90", "n + 1", "n + 2");
-    build.compiles(&["main.f90"]);
-    assert_eq!(build.prints("p"), "3");
+    // The rules of commit 5ea534e run this.
+    let old_step = space.sh("cd build && fortmod cmake scan").exits(2);
+    old_step.says("build again, which runs CMake first");
     build.compiles(&[]).says("1 target hooked");
     build.does_nothing();
 }
 
 #[test]
-fn the_first_releases_folder_is_scanned_again_and_loses_what_has_left_it() {
+fn the_first_releases_entry_file_still_hooks() {
     let space = small_project(OLD_ENTRY);
     space.write("gone.f90", constant("gone", "n", 1));
     let build = Build::new(&space, OLDEST, NINJA);
-    build.configure(GFORTRAN).ok();
+    build.configure(GFORTRAN).ok().says("1 target hooked");
     build.build().ok();
-    // That release had none of these files, and fewer fields in the record of a scan.
-    space
-        .sh(&format!("cd {STATE} && rm -r protocol objects writers"))
-        .ok();
-    let (root, record) = (
-        space.root.display(),
-        "build/CMakeFiles/p.dir/main.f90.o.fortmod-scan",
-    );
-    space.write(
-        record,
-        format!(
-            r#"{{"version":1,"source":"{root}/main.f90","added_flag":null,"module_folder":"{root}/build",
-            "search_folders":["{root}/build"],"provides":[],"requires":["k.mod"],"stand_ins":[],"marks":[]}}"#
-        ),
-    );
     space.edit("CMakeLists.txt", " gone.f90", "");
     build.follows_an_edit(2);
-    assert!(space.read(record).contains("footprint"));
     assert_eq!(space.modules("build"), set(["k.mod"]));
     build.does_nothing();
 }

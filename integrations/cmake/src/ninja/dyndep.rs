@@ -24,6 +24,11 @@ pub fn loaded_marker(stage: &StageFiles) -> PathBuf {
     paths::with_ending(&stage.0, ".loaded")
 }
 
+/// Ninja Multi-Config cleans only what its goals depend on. This phony edge depends on every module file.
+pub fn modules_marker(stage: &StageFiles) -> PathBuf {
+    paths::with_ending(&stage.0, ".modules")
+}
+
 /// Returns the files that it has written.
 pub fn write(
     plan: &Plan,
@@ -60,6 +65,15 @@ pub fn write(
         );
     };
     edge(&loaded_marker(&own), &[], &[]);
+    let is_cleaned = |planned: &&&Planned| {
+        plan.folder
+            .is_for(&plan.description.targets[planned.target].folder)
+    };
+    let cleaned = sources
+        .iter()
+        .filter(is_cleaned)
+        .flat_map(|planned| outputs(plan, planned));
+    edge(&modules_marker(&own), &[], &Vec::from_iter(cleaned));
     for planned in sources {
         let (object, outputs, mut inputs) = (
             &planned.source.object,

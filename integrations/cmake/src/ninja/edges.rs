@@ -3,7 +3,7 @@
 use super::{
     ALWAYS,
     compiles::{Command, CompileEdges, Found},
-    dyndep::{MODULE_LIST, loaded_marker},
+    dyndep::{MODULE_LIST, loaded_marker, modules_marker},
     stages::Stage,
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 };
 use fortmod_compile::{Expected, Phase};
 use fortmod_ninja::{
-    reader::Manifest,
+    reader::{EdgeId, Manifest},
     syntax::{path_bytes, value_bytes},
 };
 use fortmod_scanner::{Result, files, words};
@@ -46,7 +46,8 @@ pub struct Rewriting<'a> {
 /// The first of `outputs` and the first of `inputs` are the explicit ones.
 #[derive(Default)]
 struct Edge {
-    is_phony: bool,
+    /// None for fortmod's own.
+    rule: Option<&'static str>,
     outputs: Vec<PathBuf>,
     inputs: Vec<PathBuf>,
     order_only: Vec<PathBuf>,
@@ -97,7 +98,13 @@ impl Rewriting<'_> {
             .iter()
             .flatten()
             .flat_map(|edges| [edges.scan, edges.compile]);
-        let replaced = BTreeSet::from_iter(replaced.chain(collators.iter().copied()));
+        let mut replaced = BTreeSet::from_iter(replaced.chain(collators.iter().copied()));
+        for (id, edge) in
+            (0..self.manifest.edges.len()).filter_map(|id| Some((id, self.cleaning(id)?)))
+        {
+            edge.write(&mut text);
+            replaced.insert(id);
+        }
         // A configuration has all those in one file.
         let path = &self.manifest.edges[*first].at.path;
         files::write_atomically(
@@ -114,7 +121,7 @@ impl Rewriting<'_> {
         self.tree.relative(path).into()
     }
 
-    fn planning(&self, stage: usize) -> [Edge; 2] {
+    fn planning(&self, stage: usize) -> [Edge; 3] {
         let (folder, description) = (self.folder(), &self.found.description);
         let (own, earlier) = (folder.stage(stage), &description.stages[stage]);
         let mut outputs = vec![own.0.clone(), own.dyndep()];
@@ -162,14 +169,42 @@ impl Rewriting<'_> {
             ],
             ..Edge::default()
         };
-        let marker = Edge {
-            is_phony: true,
-            outputs: vec![self.name(&loaded_marker(&own))],
+        let [loaded, modules] = [loaded_marker(&own), modules_marker(&own)].map(|marker| Edge {
+            rule: Some("phony"),
+            outputs: vec![self.name(&marker)],
             order_only: vec![self.name(&own.dyndep())],
             variables: vec![("dyndep", name(own.dyndep()))],
             ..Edge::default()
-        };
-        [planning, marker]
+        });
+        [planning, loaded, modules]
+    }
+
+    /// A `clean` of Ninja Multi-Config, with the module files among its goals. None for another edge.
+    fn cleaning(&self, id: EdgeId) -> Option<Edge> {
+        let edge = Some(&self.manifest.edges[id]).filter(|edge| edge.rule == "CLEAN")?;
+        let of_stock = |name| self.manifest.evaluate(id, name, &[]);
+        let own_goal = format!("_clean_target:{} ", self.configuration);
+        memchr::memmem::find(
+            &[of_stock("TARGETS"), b" ".into()].concat(),
+            own_goal.as_bytes(),
+        )?;
+        let markers = (0..self.stages.len())
+            .map(|stage| self.name(&modules_marker(&self.folder().stage(stage))));
+        let goals = Vec::from_iter(
+            [of_stock("TARGETS")]
+                .into_iter()
+                .chain(markers.map(words::quoted)),
+        );
+        Some(Edge {
+            rule: Some("CLEAN"),
+            outputs: edge.output_words.clone(),
+            inputs: edge.input_words.clone(),
+            order_only: edge.order_only_words.clone(),
+            variables: vec![
+                ("FILE_ARG", of_stock("FILE_ARG")),
+                ("TARGETS", goals.join(&b' ')),
+            ],
+        })
     }
 
     fn compile(
@@ -241,11 +276,7 @@ impl Edge {
         };
         list("build", &self.outputs, " | ");
         list(
-            if self.is_phony {
-                ": phony"
-            } else {
-                ": fortmod"
-            },
+            &format!(": {}", self.rule.unwrap_or("fortmod")),
             &self.inputs,
             " | ",
         );

@@ -34,11 +34,12 @@ pub fn count(graph: &Graph, subject: &Subject) -> Rebuilds {
     }
     pending.extend(&direct);
     // Another module of the same file may pass the change on.
-    pending.extend(
-        changed
+    pending.extend(changed.iter().filter(|id| {
+        graph.units[**id]
+            .scans
             .iter()
-            .filter(|id| graph.units[**id].scans.iter().any(|s| s.uses_own_modules)),
-    );
+            .any(|s| s.uses_own_modules && s.provides.len() > 1)
+    }));
     let mut reached = BTreeSet::new();
     while let Some(id) = pending.pop() {
         if reached.insert(id) {

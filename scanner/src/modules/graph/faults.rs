@@ -216,9 +216,18 @@ impl Graph {
                     let required = self.required(id, edge);
                     (required.file(naming), self.target(id, edge), &required.at)
                 });
+            let rereads = unit
+                .context
+                .toolchain
+                .family
+                .conventions()
+                .compiling
+                .rereads_own_modules;
             let own = unit
                 .targets()
-                .filter(|(_, _, scan)| scan.uses_own_modules)
+                .filter(|(_, _, scan)| {
+                    scan.uses_own_modules && (rereads || scan.provides.len() > 1)
+                })
                 .flat_map(|(_, target, scan)| {
                     scan.provides
                         .iter()
