@@ -46,13 +46,16 @@ pub enum Command {
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Shortcuts")]
 pub struct ShortcutOptions {
-    /// Keep an object that a changed module cannot affect [default: $FORTMOD_PRUNE]
-    #[arg(long, overrides_with = "no_prune")]
-    pub prune: bool,
+    /// Keep an object that a changed module cannot affect; with `auto`, only where that pays [default: $FORTMOD_PRUNE]
+    #[arg(long, overrides_with = "no_prune", value_name = "WHEN", num_args = 0..=1, require_equals = true, default_missing_value = "always", value_parser = ["always", "auto"])]
+    pub prune: Option<String>,
     /// Compile every user of a changed module
     #[arg(long)]
     pub no_prune: bool,
-    /// The folder of the compile cache [default: $FORTMOD_CACHE_DIR]
+    /// Neither read nor fill the local cache [default: $FORTMOD_CACHE=0]
+    #[arg(long, overrides_with = "cache_dir")]
+    pub no_cache: bool,
+    /// The folder of the compile cache [default: $FORTMOD_CACHE_DIR, else $XDG_CACHE_HOME/fortmod]
     #[arg(long, value_name = "FOLDER")]
     pub cache_dir: Option<PathBuf>,
     /// Pass paths under this folder as relative ones, so that checkouts share results [default: $FORTMOD_BASE_DIR]
@@ -81,7 +84,8 @@ impl ShortcutOptions {
     /// The options that are given, as variables for a build tool to pass on to each compile.
     pub fn variables(&self) -> Result<Vec<(&'static str, std::ffi::OsString)>> {
         let given = [
-            self.prune || self.no_prune,
+            self.prune.is_some() || self.no_prune,
+            self.no_cache || self.cache_dir.is_some(),
             self.cache_dir.is_some(),
             self.base_dir.is_some(),
             self.remote.is_some(),
@@ -101,7 +105,12 @@ impl ShortcutOptions {
         let absolute =
             |folder: &Option<PathBuf>| folder.as_ref().map(|path| paths::absolute(&here, path));
         let shortcuts = Shortcuts {
-            prune: self.prune || (below.prune && !self.no_prune),
+            prune: self.prune.is_some() || (below.prune && !self.no_prune),
+            prune_if_worthwhile: self
+                .prune
+                .as_ref()
+                .map_or(below.prune_if_worthwhile, |when| when == "auto"),
+            no_cache: self.no_cache || (below.no_cache && self.cache_dir.is_none()),
             cache_folder: absolute(&self.cache_dir).or(below.cache_folder),
             base_folder: absolute(&self.base_dir).or(below.base_folder),
             remote: self.remote.clone().or(below.remote),

@@ -8,6 +8,7 @@ mod state;
 pub use draft::Draft;
 pub use lock::Lock;
 pub use private::{ensure_private_folder, scratch_folder, scratch_folder_in};
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 pub use state::FileState;
 
 use crate::{Diagnostic, Result};
@@ -182,4 +183,18 @@ pub fn update_state<T: Default + Serialize + DeserializeOwned, R>(
     let bytes = serde_json::to_vec(&state).ok()?;
     file.rewind().and_then(|()| file.write_all(&bytes)).ok()?;
     file.set_len(bytes.len() as u64).ok().map(|()| result)
+}
+
+/// Takes the time from the file system, as a write would.
+pub fn touch(path: &Path) -> Result<()> {
+    let now = Timespec {
+        tv_sec: 0,
+        tv_nsec: UTIME_NOW,
+    };
+    let times = Timestamps {
+        last_access: now,
+        last_modification: now,
+    };
+    utimensat(CWD, path, &times, AtFlags::empty())
+        .map_err(|cause| Diagnostic::io("set the date of", path)(cause.into()))
 }

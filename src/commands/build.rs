@@ -4,6 +4,7 @@ pub use super::project_arguments::ProjectArguments;
 use super::{Status, project_arguments::Folders};
 use crate::{arguments::working_folder, display};
 use clap::Args;
+use fortmod_compile::Journal;
 use fortmod_ninja::Generated;
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Faults, Result};
@@ -158,7 +159,15 @@ pub fn run_build_tool(command: &mut Command, folder: Option<&Path>) -> Status {
         };
         fortmod_scanner::files::Lock::for_build(folder, command, announce)
     });
-    Ok(u8::from(!succeeds(command)?))
+    let journal = Journal::start();
+    command.envs(
+        journal
+            .iter()
+            .map(|journal| (Journal::VARIABLE, journal.path())),
+    );
+    let has_succeeded = succeeds(command)?;
+    display::summary(journal);
+    Ok(u8::from(!has_succeeded))
 }
 
 pub fn clean(folders: &Folders) -> Status {

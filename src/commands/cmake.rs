@@ -144,6 +144,13 @@ pub fn run_step(step: Step) -> Status {
                 ..Configuration::default()
             };
             print(configuration.choose_passes(tree, modules_first.forced(), jobs));
+            print(match configuration.shortcuts.cache()? {
+                Some(cache) => format!(
+                    "the compile cache is in {}; FORTMOD_CACHE=0 turns it off",
+                    cache.root.display()
+                ),
+                None => "the compile cache is off".into(),
+            });
             configuration.save(tree)?;
         }
         Step::Import => import::run(tree, &own_path()?)?,

@@ -52,12 +52,15 @@ pub fn run(arguments: &Arguments) -> Status {
     // A relative folder means the one in which the user typed it, and not each sub-make's.
     let mut variables = Vec::from(ShortcutOptions::default().shortcuts()?.variables());
     variables.retain(|(name, _)| std::env::var_os(name).is_some());
-    Ok(driver::run(
-        "make".as_ref(),
-        &arguments.words,
-        &variables,
-        SERVICES,
-    )?)
+    let journal = fortmod_compile::Journal::start();
+    variables.extend(
+        journal
+            .iter()
+            .map(|journal| (fortmod_compile::Journal::VARIABLE, journal.path().into())),
+    );
+    let status = driver::run("make".as_ref(), &arguments.words, &variables, SERVICES)?;
+    display::summary(journal);
+    Ok(status)
 }
 
 pub fn run_step(StepArguments { step, command }: &StepArguments) -> Status {

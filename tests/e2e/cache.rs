@@ -1,5 +1,8 @@
 //! The compile cache.
 
+mod by_default;
+mod checkouts;
+
 use crate::space::*;
 
 const CACHE: &str = "FORTMOD_CACHE_DIR=../cache FORTMOD_EXPLAIN=1";
@@ -7,7 +10,7 @@ const RESTORED: &str = "(restored from the cache)";
 
 fn compile(space: &Space, command: &str) -> Run {
     space
-        .sh(&format!("{CACHE} fortmod compile -- {command}"))
+        .sh(&format!("rm -f ?.o; {CACHE} fortmod compile -- {command}"))
         .ok()
 }
 
@@ -113,7 +116,7 @@ fn checkouts_share_exactly_the_results_that_hold_no_path() {
 #[test]
 fn damage_and_a_full_disk_are_misses() {
     let space = Space::with(&[("a.f90", &constant("a", "n", 1))]);
-    for damage in ["truncate -s 40", "truncate -s 0", "sed -i s/ELF/FLE/"] {
+    for damage in ["truncate -s 40", "truncate -s 0", "sed -i 1s/^/x/"] {
         compile(&space, "gfortran -c a.f90");
         space
             .sh(&format!("find ../cache -type f -exec {damage} {{}} +"))
@@ -121,15 +124,14 @@ fn damage_and_a_full_disk_are_misses() {
         compile(&space, "gfortran -c a.f90").lacks(RESTORED);
         compile(&space, "gfortran -c a.f90").says(RESTORED);
     }
-    // Past this limit a write fails as on a full disk. It fits the object, but not the entry.
-    let size = space.path("a.o").metadata().unwrap().len();
-    let limited = format!(
-        "rm -r ../cache a.o; trap '' XFSZ; {CACHE} prlimit --fsize={} fortmod compile -- gfortran -c a.f90",
-        size + 16
-    );
-    space.sh(&limited).ok();
+    // Each write then fails, as on a full disk.
+    space
+        .sh("cd ../cache/* && for folder in ??; do rm -r $folder && touch $folder; done")
+        .ok();
+    compile(&space, "gfortran -c a.f90")
+        .lacks(RESTORED)
+        .lacks("warning");
     assert!(space.exists("a.o"));
-    assert_eq!(space.output("find ../cache -type f ! -name tally"), "");
     space
         .sh("FORTMOD_CACHE_DIR=a.f90/no/folder fortmod compile -- gfortran -c a.f90")
         .ok();
@@ -165,9 +167,9 @@ fn many_builds_share_a_small_cache() {
         .says("limit: 8000");
     assert_eq!(space.read("../cache/notes.txt"), "mine");
     space
-        .fortmod("cache stats")
-        .exits(2)
-        .says("FORTMOD_CACHE_DIR");
+        .sh("FORTMOD_CACHE=0 fortmod cache stats")
+        .ok()
+        .says("the cache is off");
     space
         .sh(&format!(
             "{CACHE} FORTMOD_CACHE_SIZE=lots fortmod cache stats"

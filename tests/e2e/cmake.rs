@@ -4,6 +4,7 @@ mod clusters;
 mod commands;
 mod coverage;
 mod differential;
+mod hidden_edges;
 mod install;
 mod lanes;
 mod layers;

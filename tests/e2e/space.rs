@@ -28,6 +28,20 @@ pub fn repository() -> PathBuf {
         .unwrap()
 }
 
+/// Tests share what fortmod has found out about compilers, but no results: a clean build has to compile.
+/// So a file stands where the entries would go. Tests of the default cache name a home of their own.
+fn shared_cache_home() -> &'static str {
+    static BLOCKED: std::sync::Once = std::sync::Once::new();
+    const HOME: &str = env!("CARGO_TARGET_TMPDIR");
+    BLOCKED.call_once(|| {
+        let entries = Path::new(HOME).join("fortmod/fortmod-v1");
+        drop(fs::remove_dir_all(&entries));
+        fs::create_dir_all(entries.parent().unwrap()).unwrap();
+        fs::write(entries, "").unwrap();
+    });
+    HOME
+}
+
 pub struct Space {
     pub root: PathBuf,
     library_folders: &'static str,
@@ -181,7 +195,7 @@ impl Space {
         // LFortran would link with a `clang` that has no version in its name.
         command.env("LFORTRAN_LINKER", "gcc");
         command
-            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
+            .env("XDG_CACHE_HOME", shared_cache_home())
             .env("LD_LIBRARY_PATH", self.library_folders);
         command
     }

@@ -16,6 +16,7 @@ mod rules;
 mod tracker;
 
 use events::{Events, Stop};
+use fortmod_compile::Journal;
 use fortmod_scanner::{
     Diagnostic, Faults,
     files::{self, Stamp},
@@ -174,8 +175,9 @@ impl Session {
             |path: &&PathBuf| Stamp::of(path).is_some_and(|stamp| stamp.modified <= self.built_at);
         let changed: Vec<_> = changes.paths().cloned().collect();
         let overlooked: Vec<_> = changed.iter().filter(is_overlooked).cloned().collect();
+        let journal = Journal::start();
         self.failed = match self.build.prepare(&changed, &overlooked) {
-            Ok(commands) => !self.run_all(commands)?,
+            Ok(commands) => !self.run_all(commands, journal.as_ref())?,
             Err(faults) => {
                 (self.show)(&faults.0);
                 true
@@ -188,6 +190,7 @@ impl Session {
         self.events.try_events_again();
         self.look();
         (self.show)(&self.tracker.note_writes_during_build());
+        journal.and_then(Journal::finish).into_iter().for_each(say);
         say(match self.failed {
             true => report::failure(took),
             false => report::success(&self.build.products(), started, took),
@@ -208,8 +211,9 @@ impl Session {
         Ok(())
     }
 
-    fn run_all(&mut self, commands: Vec<Command>) -> Result<bool, End> {
+    fn run_all(&mut self, commands: Vec<Command>, journal: Option<&Journal>) -> Result<bool, End> {
         for mut command in commands {
+            command.envs(journal.map(|journal| (Journal::VARIABLE, journal.path())));
             let job = Job::start(&mut command, &self.events)?;
             while !job.has_ended() {
                 self.events.wait(None)?;

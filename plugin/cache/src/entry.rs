@@ -1,9 +1,17 @@
 //! One compile's result as one file: a blake3 checksum of the key and the rest, then the rest in
-//! postcard's encoding.
+//! postcard's encoding, deflated.
 
+use flate2::{
+    Compression,
+    bufread::{DeflateDecoder, DeflateEncoder},
+};
 use fortmod_scanner::Digest;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::io::Read;
+
+/// Bounds the memory that an entry from a shared folder can claim.
+const LARGEST: u64 = 4 << 30;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Entry {
@@ -14,6 +22,10 @@ pub struct Entry {
     pub stderr: Vec<u8>,
     /// The front end's fingerprint as JSON, so that a restored object can be pruned next time.
     pub fingerprint: Vec<u8>,
+    /// Depfiles and coverage notes, in the order in which the command names them.
+    pub side_files: Vec<Vec<u8>>,
+    /// How long the compiler took.
+    pub seconds: f32,
 }
 
 /// With the key in it, an entry under the wrong name is damaged too.
@@ -26,15 +38,20 @@ fn checksum(key: Digest, body: &[u8]) -> blake3::Hash {
 
 impl Entry {
     pub fn to_bytes(&self, key: Digest) -> Vec<u8> {
-        let body = postcard::to_stdvec(self).unwrap_or_default();
+        let (plain, mut body) = (postcard::to_stdvec(self).unwrap_or_default(), Vec::new());
+        drop(DeflateEncoder::new(&plain[..], Compression::fast()).read_to_end(&mut body));
         [checksum(key, &body).as_bytes(), &body[..]].concat()
     }
 
     pub fn from_bytes(key: Digest, bytes: &[u8]) -> Option<Self> {
         let (sum, body) = bytes.split_first_chunk::<32>()?;
-        let entry: Self = postcard::from_bytes(body)
-            .ok()
-            .filter(|_| checksum(key, body) == *sum)?;
+        (checksum(key, body) == *sum).then_some(())?;
+        let mut plain = Vec::new();
+        DeflateDecoder::new(body)
+            .take(LARGEST)
+            .read_to_end(&mut plain)
+            .ok()?;
+        let entry: Self = postcard::from_bytes(&plain).ok()?;
         // The names become paths in the module folder.
         let is_plain = |name: &String| !name.contains('/') && !name.starts_with('.');
         entry

@@ -3,6 +3,7 @@
 
 mod command;
 mod dependence;
+mod macros;
 mod tools;
 
 pub use command::flags_from_wrapper;
@@ -15,14 +16,14 @@ use crate::{
     plan::Plan,
 };
 use command::Command;
-use fortmod_scanner::{Digest, files::Stamp};
+use fortmod_scanner::{Digest, files::Stamp, paths};
 use std::{
     ffi::{OsStr, OsString},
     path::PathBuf,
 };
 
 /// Changes whenever the same fields come to mean something else.
-const KEY_VERSION: u32 = 2;
+const KEY_VERSION: u32 = 3;
 /// Why a compile has no action, as a phrase such as "it uses `__TIME__`".
 pub type Obstacle = String;
 
@@ -41,6 +42,8 @@ pub struct Action {
     /// The source, then its includes.
     pub texts: Vec<TextInput>,
     pub modules: Vec<ModuleInput>,
+    /// The depfile and the coverage notes.
+    pub side_files: Vec<PathBuf>,
     pub place: Place,
 }
 
@@ -65,7 +68,7 @@ impl Action {
             ))
         } else if plan.calls_compiler_options {
             Err("it uses `compiler_options`".into())
-        } else if !plan.can_move_object() {
+        } else if !plan.knows_its_outputs() {
             Err("it writes or reads files that are named after the object".into())
         } else if !plan.knows_every_input {
             Err("an include or a module was not found".into())
@@ -78,7 +81,7 @@ impl Action {
 
     pub fn new(plan: &Plan, listing: &Listing) -> Result<Self, Obstacle> {
         let (request, folder) = (plan.request, &plan.args.working_folder);
-        let command = Command::read(
+        let mut command = Command::read(
             &listing.jobs,
             plan.source_word.as_os_str(),
             &listing.temporary,
@@ -89,11 +92,22 @@ impl Action {
                 word.display()
             ));
         }
+        macros::drop_unread(plan, &mut command);
+        let mut side_files = Vec::from_iter(
+            command
+                .depfile
+                .iter()
+                .map(|name| paths::absolute(folder, name)),
+        );
+        if let Some(object) = plan.object.as_ref().filter(|_| !plan.can_move_object()) {
+            command.flags.extend(plan.args.values("-o").map(Into::into));
+            let writes_notes = command.flags.iter().any(|flag| flag == "-ftest-coverage");
+            side_files.extend(writes_notes.then(|| object.with_extension("gcno")));
+        }
         let (tools, tool_files) =
             tools::digests(plan, listing, &command.data_files).map_err(|error| error.message)?;
         let imports = plan.targets.iter().flat_map(|target| &target.imports.all);
-        let is_working_folder =
-            |path: &OsString| fortmod_scanner::paths::same_file(path.as_ref(), folder);
+        let is_working_folder = |path: &OsString| paths::same_file(path.as_ref(), folder);
         Ok(Self {
             tools,
             tool_files,
@@ -103,6 +117,7 @@ impl Action {
             source_word: plan.source_word.clone().into(),
             texts: plan.inputs.texts.clone(),
             modules: plan.inputs.modules.clone(),
+            side_files,
             place: Place {
                 working_folder: folder.clone(),
                 shell_folder: std::env::var_os("PWD")
@@ -157,6 +172,18 @@ impl Action {
                     Vec::from_iter(paths),
                 ))
             }
+            Dependence::TextPaths => {
+                let relative = |text: &TextInput| paths::relative(folder, &text.0);
+                let texts = Vec::from_iter(self.texts.iter().map(relative));
+                let folders = Vec::from_iter(
+                    command
+                        .paths
+                        .iter()
+                        .map(|(_, word)| word)
+                        .filter(|word| self.leads_to_a_text(word)),
+                );
+                Digest::of_value(&(maps, &self.source_word, texts, folders))
+            }
             Dependence::Paths => Digest::of_value(&(maps, &self.source_word, &command.paths)),
             Dependence::Place => {
                 Digest::of_value(&(command, &self.source_word, &self.texts, &self.place))
@@ -169,7 +196,7 @@ impl Action {
 #[cfg(test)]
 mod tests {
     use super::{
-        Dependence::{MappedPaths, Paths, Place, SourcePath},
+        Dependence::{MappedPaths, Paths, Place, SourcePath, TextPaths},
         *,
     };
 
@@ -192,6 +219,7 @@ mod tests {
                 intrinsic: false,
                 digest: digest("module"),
             }],
+            side_files: Vec::new(),
             place: super::Place {
                 working_folder: "/co/build".into(),
                 shell_folder: None,
@@ -242,15 +270,15 @@ mod tests {
 
     #[test]
     fn a_path_changes_only_the_keys_of_results_that_hold_it() {
-        let from_source = [SourcePath, MappedPaths, Paths, Place];
+        let from_source = [SourcePath, TextPaths, MappedPaths, Paths, Place];
         assert_eq!(
             altered(|a| a.source_word = "../src/a.f90".into()),
             from_source
         );
-        assert_eq!(altered(with_flags("-O2 -I other -o x.s")), from_source[1..]);
+        assert_eq!(altered(with_flags("-O2 -I other -o x.s")), from_source[2..]);
         assert_eq!(
-            altered(|a| a.place.working_folder = "/co/b".into()),
-            [Place]
+            altered(|a| a.place.working_folder = "/co/b/c".into()),
+            [TextPaths, Place]
         );
         assert_eq!(
             altered(|a| a.place.shell_folder = Some("/link".into())),
@@ -258,7 +286,10 @@ mod tests {
         );
         assert_eq!(altered(|a| a.place.module_files.clear()), [Place]);
         assert_eq!(altered(|a| a.place.inode = Some(2)), [Place]);
-        assert_eq!(altered(|a| a.texts[1].0 = "/else/i.inc".into()), [Place]);
+        assert_eq!(
+            altered(|a| a.texts[1].0 = "/else/i.inc".into()),
+            [TextPaths, Place]
+        );
     }
 
     #[test]

@@ -3,15 +3,16 @@
 use crate::{
     JobOutput, Phase,
     action::{Action, Dependence},
+    base_folder,
     inputs::{ModuleInput, TextInput},
     intel::interfaces,
     plan::Plan,
     workspace::{Products, Workspace},
 };
 use fortmod_cache::{Cache, Entry, Store};
-use fortmod_scanner::{Digest, Result, paths};
+use fortmod_scanner::{Digest, Result, files, paths};
 use serde::{Deserialize, Serialize};
-use std::fs;
+use std::{fs, path::PathBuf};
 
 /// The cache folder and the remote store, as far as they are on.
 pub struct Stores<'a> {
@@ -23,18 +24,13 @@ pub struct Hit {
     pub products: Products,
     pub fingerprint: Option<Digest>,
     pub is_remote: bool,
+    pub seconds: f32,
 }
 
 impl<'a> Stores<'a> {
     /// None if there is no store.
     pub fn open(plan: &'a Plan<'a>) -> Result<Option<Self>> {
-        let folder = plan
-            .request
-            .shortcuts
-            .cache_folder
-            .as_deref()
-            .map(Cache::new)
-            .transpose()?;
+        let folder = plan.request.shortcuts.cache()?;
         Ok((folder.is_some() || plan.request.remote_store.is_some())
             .then_some(Self { plan, folder }))
     }
@@ -59,9 +55,10 @@ impl<'a> Stores<'a> {
         // The object phase asks for the same entry again.
         let wants_object = self.plan.request.phase != Phase::Modules;
         let (index, entry) = self.all().enumerate().find_map(|(index, store)| {
-            let entry = store
-                .fetch(&keys)
-                .filter(|entry| self.holds_only_predicted_files(entry));
+            let entry = store.fetch(&keys).filter(|entry| {
+                self.holds_only_predicted_files(entry)
+                    && entry.side_files.len() == action.side_files.len()
+            });
             // A remote hit goes into the folder, so the object phase will not ask the remote store.
             if wants_object || (index > 0 && entry.is_some()) {
                 store.count(entry.is_some());
@@ -73,7 +70,17 @@ impl<'a> Stores<'a> {
             folder.keep(action.key(self.dependence(action, &entry)), &entry);
         }
         if wants_object {
-            fs::write(workspace.object.as_ref()?, entry.object).ok()?;
+            for (path, contents) in action.side_files.iter().zip(&entry.side_files) {
+                files::write_atomically(path, contents).ok()?;
+                // GCC does so too, as the counts would not fit the new notes.
+                if path.extension() == Some("gcno".as_ref()) {
+                    files::remove(&path.with_extension("gcda")).ok()?;
+                }
+            }
+            match &workspace.object {
+                Some(private) => fs::write(private, entry.object).ok()?,
+                None => files::write_atomically(self.plan.object.as_ref()?, &entry.object).ok()?,
+            }
         }
         let output = JobOutput {
             status: 0,
@@ -87,6 +94,7 @@ impl<'a> Stores<'a> {
             },
             fingerprint: serde_json::from_slice(&entry.fingerprint).ok(),
             is_remote,
+            seconds: entry.seconds,
         })
     }
 
@@ -117,12 +125,26 @@ impl<'a> Stores<'a> {
         action: &Action,
         workspace: &Workspace,
         products: &Products,
-        fingerprint: Option<Digest>,
+        (fingerprint, seconds): (Option<Digest>, Option<f32>),
     ) -> Option<()> {
-        let object = workspace.object.as_ref()?;
-        let has_side_outputs = fs::read_dir(object.parent()?).ok()?.count() > 1;
+        let has_unknown_outputs = |object: &&PathBuf| {
+            fs::read_dir(object.with_file_name("")).is_ok_and(|files| files.count() > 1)
+        };
+        workspace
+            .object
+            .as_ref()
+            .filter(has_unknown_outputs)
+            .is_none()
+            .then_some(())?;
+        let object = fs::read(workspace.object.as_ref().or(self.plan.object.as_ref())?).ok()?;
         let entry = Entry {
-            object: fs::read(object).ok().filter(|_| !has_side_outputs)?,
+            object: base_folder::without_place(self.plan, object),
+            side_files: action
+                .side_files
+                .iter()
+                .map(|path| fs::read(path).ok())
+                .collect::<Option<_>>()?,
+            seconds: seconds.unwrap_or_default(),
             modules: products.modules.clone(),
             stdout: products.output.stdout.clone(),
             stderr: products.output.stderr.clone(),
@@ -138,14 +160,20 @@ impl<'a> Stores<'a> {
             .keep_note(Note::name(action), key, &note)
     }
 
-    pub fn explain_miss(&self, action: &Action) -> String {
+    pub fn folder(&self) -> Option<String> {
+        self.folder.as_ref().map(|folder| paths::text(&folder.root))
+    }
+
+    /// None where the user has not asked for a cache, and it has never seen the source.
+    pub fn explain_miss(&self, action: &Action) -> Option<String> {
         let note = self
             .folder
             .as_ref()
             .and_then(|folder| folder.note(Note::name(action)));
         match note.and_then(|note| serde_json::from_slice::<Note>(&note).ok()) {
-            Some(old) => old.difference(&Note::of(action, old.dependence)),
-            None => "no result for this source is known".into(),
+            Some(old) => Some(old.difference(&Note::of(action, old.dependence), self.plan)),
+            None if self.folder.as_ref().is_some_and(|folder| folder.is_default) => None,
+            None => Some("no result for this source is known".into()),
         }
     }
 }
@@ -183,7 +211,7 @@ impl Note {
         }
     }
 
-    fn difference(&self, new: &Self) -> String {
+    fn difference(&self, new: &Self, plan: &Plan) -> String {
         let only_in = |first: &Self, second: &Self| {
             let own = first
                 .flags
@@ -221,13 +249,31 @@ impl Note {
                 Dependence::Nothing => {
                     return "it was stored with other settings of the compiler".into();
                 }
-                Dependence::SourcePath => "the source's path; FORTMOD_BASE_DIR makes that relative",
-                Dependence::MappedPaths | Dependence::Paths => {
-                    "paths from its command; FORTMOD_BASE_DIR makes those relative"
+                Dependence::SourcePath => "the source's path",
+                Dependence::TextPaths | Dependence::MappedPaths | Dependence::Paths => {
+                    "paths from its command"
                 }
-                Dependence::Place => "an absolute path, or the source's inode",
+                Dependence::Place => "an absolute path",
             };
-            format!("the stored result holds {held}")
+            let base = plan.request.shortcuts.base_folder.as_ref();
+            let advice = if plan.toolchain.has_devices() || plan.compiling().embeds_absolute_path {
+                "this compiler's results serve only the folder that they were made in".into()
+            } else if !plan.can_move_object() {
+                "with a depfile or coverage notes, give the build folders the same place and name"
+                    .into()
+            } else if base
+                .is_some_and(|base| !paths::real(&plan.source).starts_with(paths::real(base)))
+            {
+                format!(
+                    "set FORTMOD_BASE_DIR to a folder above {}",
+                    plan.source.display()
+                )
+            } else if base.is_some() {
+                "give the source and its includes the same paths below the base folder".into()
+            } else {
+                "FORTMOD_BASE_DIR makes those relative".to_owned()
+            };
+            format!("the stored result holds {held}; {advice}")
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Runs a compile on this machine, through the user's own compiler command where that will do.
 
 use crate::{
-    Phase, ScriptJob, in_place, intel,
+    Phase, in_place, intel,
     listing::Listing,
     plan::Plan,
     staging::StagedJobs,
@@ -48,15 +48,13 @@ pub fn run(plan: &Plan, workspace: &Workspace, listing: Option<&Listing>) -> Res
             args = args.followed_by(&[Path::new("-o"), &unwanted])?;
         }
     }
-    let job = |words: &[OsString]| {
-        let words = plan.request.invocation.compiler.with_arguments(words);
-        ScriptJob::new(words, &plan.args.working_folder)
-    };
     if must_write_in_place(plan, phase) {
-        return in_place::run(plan, workspace, &job(&args.words()), phase);
+        return in_place::run(plan, workspace, &plan.job(&args.words()), phase);
     }
     let folder = workspace.subfolder("modules")?;
-    let output = job(&with_module_folder(plan, args, &folder)).run(launcher)?;
+    let output = plan
+        .job(&with_module_folder(plan, args, &folder))
+        .run(launcher)?;
     Ok(Products {
         modules: vec![read_folder(&folder)?],
         output,

@@ -10,7 +10,12 @@ pub fn reason(plan: &Plan, record: Option<&Record>) -> String {
         return "not built before".into();
     };
     let new = &plan.inputs;
-    let shown = |path: &Path| paths::text(paths::relative(&plan.args.working_folder, path));
+    let shown = |path: &Path| {
+        paths::text(paths::relative(
+            &plan.request.invocation.args.working_folder,
+            path,
+        ))
+    };
     let mut reasons = Vec::new();
     if old.command != new.command {
         reasons.push("the command changed".to_owned());
@@ -51,4 +56,32 @@ pub fn reason(plan: &Plan, record: Option<&Record>) -> String {
         return "an input is newer than the object".into();
     }
     reasons.join("; ")
+}
+
+/// The files that differ from what the last compile read.
+pub fn changed_files(plan: &Plan, record: Option<&Record>) -> Vec<std::path::PathBuf> {
+    let Some(old) = record.and_then(|record| record.inputs.as_ref()) else {
+        return Vec::new();
+    };
+    let texts = plan
+        .inputs
+        .texts
+        .iter()
+        .filter(|text| !old.texts.contains(text));
+    let has_changed = |file: &String| {
+        plan.inputs
+            .modules
+            .iter()
+            .any(|new| new.file == *file && !old.modules.contains(new))
+    };
+    let modules = plan
+        .host()
+        .imports
+        .all
+        .iter()
+        .filter(|import| has_changed(&import.file));
+    texts
+        .map(|text| text.0.clone())
+        .chain(modules.map(|import| import.found.path.clone()))
+        .collect()
 }

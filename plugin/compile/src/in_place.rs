@@ -4,7 +4,6 @@
 use crate::{
     Phase, ScriptJob,
     plan::Plan,
-    publish,
     workspace::{Products, Workspace},
 };
 use fortmod_scanner::{Diagnostic, Digest, Result, files, toolchain::family::ModuleFormat};
@@ -71,7 +70,7 @@ fn run_once(
         let mut contents = fs::read(&file.path).ok();
         was_disturbed |= succeeded && contents.is_none() && file.is_certain;
         match (&file.backup, &mut contents) {
-            (Some(_), Some(_)) if companions_changed => publish::touch(&file.path)?,
+            (Some(_), Some(_)) if companions_changed => files::touch(&file.path)?,
             (Some(old), Some(new)) if plan.toolchain.family.same_module(&old.contents, new) => {
                 new.clone_from(&old.contents);
                 old.restore(&file.path)?;

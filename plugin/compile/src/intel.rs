@@ -9,7 +9,7 @@ pub mod interfaces;
 pub mod seal;
 
 use crate::{
-    Phase, ScriptJob, in_place,
+    Phase, in_place,
     plan::{Plan, TargetPlan},
     workspace::{Modules, Products, Workspace, read_folder},
 };
@@ -30,13 +30,7 @@ pub fn run(plan: &Plan, workspace: &Workspace) -> Result<Products> {
     let phase = plan.request.phase;
     let mut args = workspace.args(plan)?;
     if plan.shows_its_command() && !plan.toolchain.has_devices() {
-        let words = plan
-            .request
-            .invocation
-            .compiler
-            .with_arguments(&args.words());
-        let job = ScriptJob::new(words, &args.working_folder);
-        return in_place::run(plan, workspace, &job, phase);
+        return in_place::run(plan, workspace, &plan.job(&args.words()), phase);
     }
     if phase == Phase::Modules || args.arguments.iter().any(Argument::stops_after_analysis) {
         args = front_end_only(plan, workspace, args)?;
@@ -115,8 +109,7 @@ impl PrivateFolders {
             &plan.request.options,
             self.devices.as_deref(),
         )?);
-        let words = plan.request.invocation.compiler.with_arguments(&words);
-        let output = ScriptJob::new(words, &args.working_folder).run(launcher)?;
+        let output = plan.job(&words).run(launcher)?;
 
         let mut modules: Modules = vec![read_folder(&self.host)?];
         interfaces::add_unchanged(plan, &mut modules[0]);

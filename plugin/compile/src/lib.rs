@@ -16,6 +16,7 @@ mod fingerprint;
 mod in_place;
 mod inputs;
 mod intel;
+mod journal;
 mod listing;
 mod meson;
 mod phase;
@@ -37,10 +38,13 @@ mod workspace;
 pub use executor::{Executor, JobOutput, Ran, Script, ScriptJob};
 pub use expected::{Contest, Expected, ModuleFolders, Provider};
 pub use fortmod_cache::{Entry, Store};
+pub use fortmod_scanner::files::touch;
 pub use intel::interfaces::is_generated as is_generated_interface;
+pub use journal::{Journal, Provenance, Summary};
 pub use phase::Phase;
-pub use publish::touch;
-pub use record::{all_published, expected_cost, published_modules};
+pub use record::{
+    LastCompile, all_published, expected_cost, last_compile, last_compiles_under, published_modules,
+};
 pub use shortcuts::Shortcuts;
 pub use variants::compare_variants;
 
@@ -202,6 +206,7 @@ fn compile_one(
         if let Some((args, _)) = &corrected {
             plan = Plan::new(request, toolchain, args.clone())?;
         }
+        plan = base_folder::portable(plan);
         // The object phase repeats every warning, but for one about a file that is now put back.
         if request.phase != Phase::Modules || replaces_files {
             warnings = std::mem::take(&mut corrections.warnings);
@@ -242,6 +247,7 @@ fn in_one_pass(plan: &Plan, args: CompilerArgs) -> Result<Option<Outcome>> {
 }
 
 fn completed(plan: &Plan, mut outcome: Outcome, warnings: &[Diagnostic]) -> Outcome {
+    outcome.stderr = base_folder::with_findable_paths(plan, outcome.stderr);
     warnings.iter().for_each(|warning| outcome.say(warning));
     if outcome.status != 0 {
         let host = plan.host();

@@ -5,11 +5,12 @@ use fortmod_scanner::{Layout, Result, depfile, files, paths};
 use std::path::{Path, PathBuf};
 
 pub fn write_depfile(plan: &Plan, published: &[Published]) -> Result<()> {
-    let folder = &plan.args.working_folder;
+    let args = &plan.request.invocation.args;
+    let folder = &args.working_folder;
     let is_meson = plan.request.caller == Caller::Launcher
         && !plan.has_option_starting(&["-MD", "-MMD"])
         && folder.join("meson-private").is_dir();
-    let (true, Some(object), Some(name)) = (is_meson, &plan.object, plan.args.values("-o").last())
+    let (true, Some(object), Some(name)) = (is_meson, &plan.object, args.values("-o").last())
     else {
         return Ok(());
     };

@@ -1,6 +1,6 @@
 //! What one compile reads and writes, on each target.
 
-use crate::{Request, inputs::Inputs, intel::depfile::Depfile};
+use crate::{Request, ScriptJob, base_folder, inputs::Inputs, intel::depfile::Depfile};
 use fortmod_scanner::source::Footprint;
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Digest, Layout, Result, TargetFacts, Toolchain,
@@ -12,10 +12,10 @@ use fortmod_scanner::{
     },
     paths,
     source::{Scanner, SourceScan},
-    toolchain::family::compiling::Compiling,
+    toolchain::family::{Driver, compiling::Compiling},
 };
 use memchr::memmem;
-use std::{path::PathBuf, sync::Arc};
+use std::{ffi::OsString, path::PathBuf, sync::Arc};
 
 /// With these the compiler derives more files from the object's name, or writes that name down.
 const NAMES_THE_OBJECT: &[&str] = &[
@@ -41,6 +41,17 @@ const NAMES_THE_OBJECT: &[&str] = &[
     "-Wp,-M",
 ];
 
+/// Those of them whose files the cache can keep, where GCC's driver names them.
+const HAS_KNOWN_SIDE_FILES: &[&str] = &[
+    "-MD",
+    "-MMD",
+    "--coverage",
+    "-coverage",
+    "-ftest-coverage",
+    "-fprofile-arcs",
+    "-fprofile-update",
+];
+
 pub struct Plan<'a> {
     pub request: &'a Request,
     pub toolchain: &'a Toolchain,
@@ -64,6 +75,8 @@ pub struct Plan<'a> {
     pub knows_every_input: bool,
     /// Whether the source can put the whole command line into a constant.
     pub calls_compiler_options: bool,
+    /// Whether `base_folder` has made the result independent of the checkout's place.
+    pub is_portable: bool,
 }
 
 /// One run of the front end.
@@ -148,6 +161,7 @@ impl<'a> Plan<'a> {
             texts,
             knows_every_input,
             calls_compiler_options,
+            is_portable: false,
         })
     }
 
@@ -240,6 +254,40 @@ impl<'a> Plan<'a> {
             && self.compiling().can_redirect_object
             && !self.calls_compiler_options
             && !self.has_option_starting(NAMES_THE_OBJECT)
+    }
+
+    /// Whether fortmod knows every file that the compile writes beside its object.
+    pub fn knows_its_outputs(&self) -> bool {
+        let mut unknown = NAMES_THE_OBJECT
+            .iter()
+            .filter(|start| self.has_option_starting(&[start]));
+        let is_known = |start: &&str| {
+            let mut options = self
+                .all_args
+                .arguments
+                .iter()
+                .filter(|a| a.option.starts_with(start));
+            options.all(|a| {
+                HAS_KNOWN_SIDE_FILES
+                    .iter()
+                    .any(|known| a.option.starts_with(known))
+            })
+        };
+        self.can_move_object()
+            || (self.object.is_some()
+                && self.args.family.conventions().driver == Driver::Gcc
+                && unknown.all(is_known))
+    }
+
+    /// A job in which the compiler makes the object.
+    pub fn job(&self, arguments: &[OsString]) -> ScriptJob {
+        let words = self.request.invocation.compiler.with_arguments(arguments);
+        ScriptJob {
+            environment: Vec::from_iter(
+                base_folder::padded(self).map(|folder| ("PWD".into(), folder)),
+            ),
+            ..ScriptJob::new(words, &self.args.working_folder)
+        }
     }
 
     pub fn predicted_files<'t>(&self, target: &'t TargetPlan) -> Vec<PredictedFile<'t>> {

@@ -15,6 +15,7 @@ pub struct PruningBaseline {
 /// Whether a change to a module could ever make the build tool ask for this compile.
 pub fn applies(plan: &Plan) -> bool {
     plan.request.shortcuts.prune
+        && plan.can_move_object()
         && plan.compiling().fingerprint.is_some()
         && plan.inputs.modules.iter().any(|module| !module.intrinsic)
 }
@@ -42,4 +43,24 @@ pub fn early_fingerprint(plan: &Plan, action: &Action) -> Option<Digest> {
     let baseline = record.baseline?;
     (baseline.key == action.pruning_key() && record.inputs?.modules == plan.inputs.modules)
         .then_some(baseline.fingerprint)
+}
+
+/// Whether a fingerprint is likely to save more than it costs. A first pass gives one in passing. Any
+/// other is taken only after a change of modules alone, and while code generation is most of the compile.
+pub fn is_worthwhile(plan: &Plan, previous: Option<&Record>) -> bool {
+    const SHORTEST_SECONDS: f32 = 0.25;
+    const LARGEST_SHARE_OF_FRONT_END: f32 = 0.4;
+    let pays =
+        |record: &Record| {
+            let seconds = record.seconds.unwrap_or_default();
+            record.inputs.as_ref().is_some_and(|old| {
+                old.texts == plan.inputs.texts && old.command == plan.inputs.command
+            }) && seconds >= SHORTEST_SECONDS
+                && record
+                    .front_end_seconds
+                    .is_none_or(|own| own <= seconds * LARGEST_SHARE_OF_FRONT_END)
+        };
+    !plan.request.shortcuts.prune_if_worthwhile
+        || plan.request.phase == Phase::Modules
+        || previous.is_some_and(pays)
 }

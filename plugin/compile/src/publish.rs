@@ -9,11 +9,10 @@ use crate::{
 };
 use fortmod_scanner::{
     Diagnostic, Digest, Layout, Location, Result,
-    files::{self, Stamp},
+    files::{self, Stamp, touch},
     modules::{bundle::Bundle, modfile::covers_its_needs},
     paths,
 };
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use std::{
     collections::BTreeMap,
     fs,
@@ -64,6 +63,7 @@ pub fn object(plan: &Plan, workspace: &Workspace) -> Result<()> {
     {
         rename(&entry.path(), &object.with_file_name(entry.file_name()))?;
     }
+    crate::base_folder::put_place_into(plan, private)?;
     rename(private, object)
 }
 
@@ -79,20 +79,6 @@ pub fn kept_object(plan: &Plan) -> Result<()> {
         Some(object) if !has_restat => touch(object),
         _ => Ok(()),
     }
-}
-
-/// Takes the time from the file system, as a write would.
-pub fn touch(path: &Path) -> Result<()> {
-    let now = Timespec {
-        tv_sec: 0,
-        tv_nsec: UTIME_NOW,
-    };
-    let times = Timestamps {
-        last_access: now,
-        last_modification: now,
-    };
-    utimensat(CWD, path, &times, AtFlags::empty())
-        .map_err(|cause| Diagnostic::io("set the date of", path)(cause.into()))
 }
 
 /// The contents of each file under the layout, by absolute path.

@@ -3,7 +3,9 @@
 //! In a build folder it lies beside the object. A plain launcher keeps it in the user's cache, as
 //! `make clean` and `make distcheck` know nothing of it.
 
-use crate::{Caller, Phase, inputs::Inputs, plan::Plan, prune::PruningBaseline, repair::Recipe};
+use crate::{
+    Caller, Phase, Provenance, inputs::Inputs, plan::Plan, prune::PruningBaseline, repair::Recipe,
+};
 use fortmod_scanner::{
     Digest, Result,
     environment::user_cache_folder,
@@ -35,6 +37,16 @@ pub struct Record {
     pub object: Option<Digest>,
     /// How long the compiler took when it last ran for these outputs.
     pub seconds: Option<f32>,
+    /// How long the front end took when it last gave a fingerprint.
+    pub front_end_seconds: Option<f32>,
+    /// The digests of the depfiles and coverage notes.
+    pub side_files: Vec<Digest>,
+    pub origin: Provenance,
+    /// In seconds since 1970.
+    pub finished: f64,
+    /// The sources, includes and module files that differed from those of the compile before.
+    #[serde(with = "paths::stored_list")]
+    pub changed: Vec<PathBuf>,
     /// The inode of the object's folder. It is another in a tree that was copied or unpacked.
     pub folder_inode: Option<u64>,
     /// Set in the user's cache, where the record's own name does not tell.
@@ -201,4 +213,47 @@ pub fn expected_cost(source: &Path, object: &Path) -> u64 {
         .and_then(|record| record.seconds);
     let by_size = || Stamp::of(source).map_or(0, |stamp| stamp.size / BYTES_PER_MILLISECOND);
     seconds.map_or_else(by_size, |seconds| (seconds * 1000.0) as u64)
+}
+
+/// What the compile step last did for an object.
+pub struct LastCompile {
+    pub origin: Provenance,
+    /// How long the compiler took when it last really ran.
+    pub seconds: Option<f32>,
+    /// In seconds since 1970.
+    pub finished: f64,
+    /// The sources, includes and module files whose change made the step run.
+    pub changed: Vec<PathBuf>,
+}
+
+impl From<Record> for LastCompile {
+    fn from(
+        Record {
+            origin,
+            seconds,
+            finished,
+            changed,
+            ..
+        }: Record,
+    ) -> Self {
+        Self {
+            origin,
+            seconds,
+            finished,
+            changed,
+        }
+    }
+}
+
+pub fn last_compile(object: &Path) -> Option<LastCompile> {
+    Record::of_object(object, Phase::Whole, Caller::Launcher).map(Into::into)
+}
+
+/// For each object of a build folder.
+pub fn last_compiles_under(folder: &Path) -> Vec<LastCompile> {
+    let records = crate::repair::records_under(folder).into_iter();
+    records
+        .filter(|record| record.finished > 0.0)
+        .map(Into::into)
+        .collect()
 }

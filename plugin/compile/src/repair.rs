@@ -50,7 +50,7 @@ pub fn damaged_imports(plan: &Plan) -> bool {
         return false;
     }
     // Under Make, CMake compiles each target in a folder of its own.
-    let folder = &plan.args.working_folder;
+    let folder = &plan.request.invocation.args.working_folder;
     let top = folder
         .ancestors()
         .find(|above| above.join("CMakeCache.txt").exists());
@@ -67,7 +67,7 @@ pub fn damaged_imports(plan: &Plan) -> bool {
     has_remade
 }
 
-fn records_under(top: &Path) -> Vec<Record> {
+pub fn records_under(top: &Path) -> Vec<Record> {
     let (mut folders, mut records) = (vec![top.to_owned()], Vec::new());
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {

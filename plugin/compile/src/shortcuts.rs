@@ -1,6 +1,8 @@
 //! The settings that let a compile be skipped, restored or run elsewhere.
 
+use fortmod_cache::Cache;
 use fortmod_scanner::{
+    Result,
     environment::{switch, variable},
     paths,
 };
@@ -16,6 +18,10 @@ use std::{
 #[serde(default)]
 pub struct Shortcuts {
     pub prune: bool,
+    /// With `prune`: only where the last compile's times say that it pays.
+    pub prune_if_worthwhile: bool,
+    pub no_cache: bool,
+    /// None for fortmod's folder in the user's cache.
     pub cache_folder: Option<PathBuf>,
     /// Paths under this folder are passed to the compiler as relative ones.
     pub base_folder: Option<PathBuf>,
@@ -29,12 +35,28 @@ pub struct Shortcuts {
 }
 
 impl Shortcuts {
+    /// None if it is off, or if the user has no place for it.
+    pub fn cache(&self) -> Result<Option<Cache>> {
+        match self.no_cache {
+            true => Ok(None),
+            false => Cache::open(self.cache_folder.as_deref()),
+        }
+    }
+
     /// The environment in which every compile step gets exactly these values.
-    pub fn variables(&self) -> [(&'static str, OsString); 7] {
+    pub fn variables(&self) -> [(&'static str, OsString); 8] {
         let switch = |is_on| if is_on { "1" } else { "0" }.into();
         let folder = |folder: &Option<PathBuf>| folder.clone().unwrap_or_default().into();
         [
-            ("FORTMOD_PRUNE", switch(self.prune)),
+            (
+                "FORTMOD_PRUNE",
+                if self.prune && self.prune_if_worthwhile {
+                    "auto".into()
+                } else {
+                    switch(self.prune)
+                },
+            ),
+            ("FORTMOD_CACHE", switch(!self.no_cache)),
             ("FORTMOD_CACHE_DIR", folder(&self.cache_folder)),
             ("FORTMOD_BASE_DIR", folder(&self.base_folder)),
             (
@@ -61,6 +83,13 @@ impl Shortcuts {
         let text = |name, recorded| std::env::var_os(name).map_or(recorded, |_| variable(name));
         Self {
             prune: switch("FORTMOD_PRUNE").unwrap_or(self.prune),
+            prune_if_worthwhile: variable("FORTMOD_PRUNE")
+                .map_or(self.prune_if_worthwhile, |value| {
+                    value.eq_ignore_ascii_case("auto")
+                }),
+            no_cache: (switch("FORTMOD_CACHE").map(|is_on| !is_on))
+                .or(std::env::var_os("FORTMOD_CACHE_DIR").map(|folder| folder.is_empty()))
+                .unwrap_or(self.no_cache),
             cache_folder: folder("FORTMOD_CACHE_DIR", self.cache_folder),
             base_folder: folder("FORTMOD_BASE_DIR", self.base_folder),
             remote: text("FORTMOD_REMOTE", self.remote),

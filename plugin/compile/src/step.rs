@@ -1,7 +1,7 @@
 //! One attempt at a compile: restore, prune or run it, then check and publish what came of it.
 
 use crate::{
-    JobOutput, Outcome, Phase,
+    JobOutput, Journal, Outcome, Phase, Provenance,
     action::{Action, Dependence, Obstacle, flags_from_wrapper},
     cached::Stores,
     check, driver, explain,
@@ -18,7 +18,7 @@ use crate::{
     workspace::{Modules, Products, Workspace},
 };
 use fortmod_scanner::{Digest, Result, environment::switch, files, paths, words};
-use std::time::Instant;
+use std::time::{Instant, UNIX_EPOCH};
 
 pub enum Attempt {
     Done(Outcome),
@@ -44,6 +44,15 @@ enum Origin {
 }
 
 impl Origin {
+    fn provenance(self) -> Provenance {
+        match self {
+            Self::Compiled | Self::Fingerprinted | Self::RemoteExecution => Provenance::Compiled,
+            Self::Unchanged | Self::Verified => Provenance::Unchanged,
+            Self::Pruned => Provenance::Pruned,
+            Self::Cache | Self::RemoteCache => Provenance::Cache,
+        }
+    }
+
     /// Its name in a message, and what `--explain` says of it.
     fn shortcut(self) -> Option<(&'static str, &'static str)> {
         match self {
@@ -68,6 +77,7 @@ struct Step<'a> {
     fingerprint: Option<Digest>,
     /// Of the last real compile that gave these products, where that is known.
     seconds: Option<f32>,
+    front_end_seconds: Option<f32>,
     /// What `--explain` adds to its reason.
     remarks: Vec<String>,
 }
@@ -80,9 +90,13 @@ pub fn attempt(plan: &Plan) -> Result<Attempt> {
     let producing = Instant::now();
     let (mut origin, mut products) = step.produce()?;
     step.seconds = match origin {
-        Origin::Compiled | Origin::Fingerprinted | Origin::RemoteExecution => {
-            Some(producing.elapsed().as_secs_f32())
-        }
+        Origin::Compiled | Origin::Fingerprinted | Origin::RemoteExecution => Some(
+            producing.elapsed().as_secs_f32()
+                - step
+                    .front_end_seconds
+                    .filter(|_| origin == Origin::Compiled)
+                    .unwrap_or_default(),
+        ),
         _ => step
             .seconds
             .or(step.previous.as_ref().and_then(|record| record.seconds)),
@@ -171,6 +185,7 @@ impl<'a> Step<'a> {
             action: None,
             fingerprint: None,
             seconds: None,
+            front_end_seconds: None,
             remarks: Vec::new(),
         };
         match step.describe() {
@@ -226,6 +241,13 @@ impl<'a> Step<'a> {
         ))
     }
 
+    fn side_digests(&self) -> Vec<Digest> {
+        let paths = self.action.iter().flat_map(|action| &action.side_files);
+        paths
+            .filter_map(|path| Digest::of_file(path).ok())
+            .collect()
+    }
+
     fn is_unchanged(&self, action: &Action) -> bool {
         self.previous.as_ref().is_some_and(|record| {
             record.action == Some(self.recorded_key(action))
@@ -244,7 +266,9 @@ impl<'a> Step<'a> {
                                 .any(|it| paths::same_file(&it.path, &path))
                     })
                 && (self.plan.request.phase == Phase::Modules
-                    || (record.object.is_some() && record.object == self.plan.object_digest()))
+                    || (record.object.is_some()
+                        && record.object == self.plan.object_digest()
+                        && record.side_files == self.side_digests()))
         })
     }
 
@@ -259,7 +283,7 @@ impl<'a> Step<'a> {
         }
         if let Some(stores) = &self.stores {
             if let Some(hit) = stores.restore(action, workspace) {
-                self.fingerprint = hit.fingerprint;
+                (self.fingerprint, self.seconds) = (hit.fingerprint, Some(hit.seconds));
                 let origin = if hit.is_remote {
                     Origin::RemoteCache
                 } else {
@@ -267,8 +291,11 @@ impl<'a> Step<'a> {
                 };
                 return Ok((origin, hit.products));
             } else if plan.request.explain {
-                self.remarks
-                    .push(format!("cache miss: {}", stores.explain_miss(action)));
+                self.remarks.extend(
+                    stores
+                        .explain_miss(action)
+                        .map(|why| format!("cache miss: {why}")),
+                );
             }
         }
         if prune::applies(plan) {
@@ -278,7 +305,13 @@ impl<'a> Step<'a> {
                     fingerprint,
                     modules: Modules::new(),
                 }),
-                None => fingerprint::take(plan, workspace, listing)?,
+                None if prune::is_worthwhile(plan, self.previous.as_ref()) => {
+                    let started = Instant::now();
+                    let taken = fingerprint::take(plan, workspace, listing)?;
+                    self.front_end_seconds = Some(started.elapsed().as_secs_f32());
+                    taken
+                }
+                None => None,
             };
             if let Some(Fingerprinted {
                 fingerprint,
@@ -302,6 +335,7 @@ impl<'a> Step<'a> {
         // A launcher is a program of this machine, which expects to see each compile.
         let executor = (plan.request.executor.as_deref()).filter(|_| {
             plan.request.shortcuts.remote_execute
+                && plan.can_move_object()
                 && plan.compiling().can_run_remotely
                 && phase != Phase::Modules
                 && plan.request.launcher.is_empty()
@@ -348,9 +382,21 @@ impl<'a> Step<'a> {
         let is_new_code =
             phase != Phase::Modules && matches!(origin, Origin::Compiled | Origin::RemoteExecution);
         if let (Some(stores), Some(action), true) = (&self.stores, &self.action, is_new_code) {
-            stores.keep(action, &self.workspace, products, self.fingerprint);
+            stores.keep(
+                action,
+                &self.workspace,
+                products,
+                (self.fingerprint, self.seconds),
+            );
         }
         let mut previous = self.previous.take();
+        let (changed, is_first) = (
+            explain::changed_files(plan, previous.as_ref()),
+            previous.is_none(),
+        );
+        let front_end_seconds = self
+            .front_end_seconds
+            .or(previous.as_ref().and_then(|it| it.front_end_seconds));
         if let (Origin::Unchanged | Origin::Verified, Some(record)) = (origin, &previous) {
             self.fingerprint = record.baseline.map(|baseline| baseline.fingerprint);
         }
@@ -387,9 +433,29 @@ impl<'a> Step<'a> {
             recipe: repair::Recipe::of(plan).filter(|_| !published.is_empty()),
             inputs: Some(plan.inputs.clone()),
             seconds: self.seconds,
+            front_end_seconds,
+            side_files: self.side_digests(),
+            origin: origin.provenance(),
+            finished: UNIX_EPOCH
+                .elapsed()
+                .ok()
+                .filter(|_| phase != Phase::Modules)
+                .unwrap_or_default()
+                .as_secs_f64(),
+            changed,
             published,
             ..Record::default()
         };
+        if phase != Phase::Modules {
+            Journal::add(
+                record.origin,
+                record.seconds,
+                self.stores
+                    .as_ref()
+                    .filter(|_| is_first)
+                    .and_then(Stores::folder),
+            );
+        }
         record.save(plan)
     }
 }

@@ -1,5 +1,6 @@
 //! FORTMOD_VERIFY: holds what a shortcut gave against a real compile.
 
+use crate::base_folder;
 use crate::{
     intel::interfaces,
     plan::Plan,
@@ -68,7 +69,8 @@ pub fn compare(
     let (Some(claimed), Some(path)) = (&claim.object, &workspace.object) else {
         return Ok((real, None));
     };
-    let object = files::read(path)?;
+    let read = || files::read(path).map(|object| base_folder::with_place(plan, object));
+    let (object, claimed) = (read()?, &base_folder::with_place(plan, claimed.clone()));
     let remote = plan.request.executor.as_ref().zip(claim.remote_compiler);
     if object == *claimed
         || remote
@@ -79,7 +81,7 @@ pub fn compare(
     }
     for _ in 0..REPEATS {
         let again = compile()?;
-        if files::read(path)? != object {
+        if read()? != object {
             let note = "fortmod: note: only the modules were verified, as the compiler writes another object each time";
             return Ok((again, Some(note.into())));
         }

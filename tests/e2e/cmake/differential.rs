@@ -41,7 +41,11 @@ fn compare(cmake: &'static str, seed: u64) -> bool {
             .cmake("install", &format!("--prefix \"$PWD/{prefix}\""))
             .ok();
         (
-            build.prints("p"),
+            build.prints("p")
+                + &space.output(&format!(
+                    "cd {} && for check in check?; do [[ ! -e $check ]] || ./$check; done",
+                    build.folder
+                )),
             space.output(&format!("cd {prefix} && {INSTALLED} && rm -r \"$PWD\"")),
         )
     };
@@ -55,6 +59,13 @@ fn compare(cmake: &'static str, seed: u64) -> bool {
 
     let (path, text) = &project.edit;
     space.write(path, text);
+    if seed.is_multiple_of(4) && !path.ends_with(".in") {
+        space
+            .sh(&format!(
+                "cp '{path}' ../older && touch -d 2001-01-01 ../older && mv ../older '{path}'"
+            ))
+            .ok();
+    }
     stock.cmake("build", "-j1 --clean-first").ok();
     hooked.build().ok();
     assert_eq!(result(&hooked), result(&stock), "after the edit of {path}");

@@ -97,6 +97,7 @@ fn every_kind_of_target(cmake: &'static str, generator: &'static str) {
         "launcher",
         "echo \"$*\" >>\"$(dirname \"$0\")/launched\"; shift; exec \"$@\"",
     );
+    space.write("launched", "");
     let build = Build::new(&space, cmake, generator);
     build
         .configure(&format!(

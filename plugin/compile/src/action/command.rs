@@ -59,6 +59,8 @@ const OUTPUT_NAMES: &[&str] = &[
     "-main-file-name",
 ];
 
+/// GCC's front end gets the default name after `-MD`, and a later `-MF` overrules it.
+const DEPFILE_OPTIONS: &[&str] = &["-MD", "-MMD", "-MF", "-MT", "-MQ"];
 /// Options whose value is a folder. The files that are read there count by their contents.
 const FOLDERS: &[&str] = &[
     "-I",
@@ -104,6 +106,8 @@ pub struct Command {
     /// The values of `-ffile-prefix-map` and its kin, as (old, new).
     pub prefix_maps: Vec<(OsString, OsString)>,
     pub data_files: Vec<PathBuf>,
+    /// The depfile that the front end writes.
+    pub depfile: Option<PathBuf>,
 }
 
 impl Command {
@@ -150,6 +154,24 @@ impl Command {
             } else if value_of(OUTPUT_NAMES).is_some() {
             } else if program == "fpp" && word == "-MX" {
                 // ifx always passes it, and it writes no file.
+            } else if let Some((option, value)) = (program == "f951")
+                .then(|| value_of(DEPFILE_OPTIONS))
+                .flatten()
+            {
+                self.flags.push(words::joined(option, value));
+                if !["-MT", "-MQ"].contains(&option) {
+                    self.depfile = Some(value.into());
+                }
+            } else if program == "f951"
+                && [
+                    "-MP",
+                    "-ftest-coverage",
+                    "-fprofile-arcs",
+                    "-fprofile-update=atomic",
+                ]
+                .contains(&&*text)
+            {
+                self.flags.push(word.clone());
             } else if let Some((option, folder)) = value_of(FOLDERS) {
                 if !Path::new(folder).starts_with(temporary) {
                     self.paths
@@ -181,6 +203,21 @@ impl Command {
             }
         }
         Ok(())
+    }
+
+    /// Leaves out the definitions of the macros that `is_read` denies.
+    pub fn keep_macros(&mut self, is_read: impl Fn(&[u8]) -> bool) {
+        for index in (0..self.flags.len()).rev() {
+            let definition = self.flags[index].as_bytes().strip_prefix(b"-D");
+            let name = definition.and_then(|text| text.split(|byte| b"=(".contains(byte)).next());
+            if name.is_some_and(|name| !is_read(name)) {
+                self.flags.remove(index);
+                self.paths
+                    .iter_mut()
+                    .filter(|(at, _)| *at > index)
+                    .for_each(|(at, _)| *at -= 1);
+            }
+        }
     }
 
     /// Mapping a checkout's path away is how users ask for results that do not depend on it.
@@ -333,7 +370,7 @@ pub mod tests {
     #[test]
     fn a_word_that_may_name_another_file_is_an_obstacle() {
         for flags in [
-            "-MMD a.d",
+            "-MG",
             "-opt-record-file x",
             "-fnew=a.yaml",
             "-fnew=d/x",

@@ -3,6 +3,7 @@
 use super::Action;
 use fortmod_cache::Entry;
 use fortmod_scanner::paths;
+use fortmod_scanner::words;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
@@ -23,6 +24,8 @@ pub enum Dependence {
     Nothing,
     /// The source's path as the command spells it, which run-time messages quote.
     SourcePath,
+    /// The paths of the includes too, but no folder in which only modules are found.
+    TextPaths,
     /// Every path of the command, after `-ffile-prefix-map`.
     MappedPaths,
     /// Every path as the command spells it.
@@ -32,16 +35,31 @@ pub enum Dependence {
 }
 
 impl Dependence {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Nothing,
         Self::SourcePath,
+        Self::TextPaths,
         Self::MappedPaths,
         Self::Paths,
         Self::Place,
     ];
 }
 
+/// The value of a word in `Command::paths`.
+fn folder_of(word: &OsStr) -> &Path {
+    let value = ["-I", "-J", "-module-dir", "-module"]
+        .iter()
+        .find_map(|option| words::strip_prefix(word, option));
+    value.unwrap_or(word).as_ref()
+}
+
 impl Action {
+    /// Whether this word of `Command::paths` can decide how the path of the source or an include is spelled.
+    pub(super) fn leads_to_a_text(&self, word: &OsStr) -> bool {
+        let folder = paths::absolute(&self.place.working_folder, folder_of(word));
+        folder_of(word) == word || self.texts.iter().any(|text| text.0.starts_with(&folder))
+    }
+
     /// `quotes_paths` tells whether the source can put a file's path into a constant, of which
     /// the object may keep only a part. Where a path could be hidden, it is taken to be there.
     pub fn dependence(&self, entry: &Entry, quotes_paths: bool) -> Dependence {
@@ -49,6 +67,7 @@ impl Action {
         let outputs: Vec<_> = [&entry.object, &entry.stdout, &entry.stderr]
             .into_iter()
             .chain(modules)
+            .chain(&entry.side_files)
             .collect();
         let holds = |mark: &[u8]| {
             outputs
@@ -74,7 +93,10 @@ impl Action {
         let is_readable = entry.object.starts_with(b"\x7fELF")
             && !has_flag(HIDES_PATHS)
             && !holds(b".gnu.offload_lto")
-            && (!has_debug_information || holds(b"GNU Fortran") || holds(b"flang version"));
+            && (!has_debug_information
+                || holds(b"GNU Fortran")
+                || holds(b"flang version")
+                || holds(b"Intel(R) Fortran"));
 
         let folders_of_texts = self.texts.iter().filter_map(|text| text.0.parent());
         let mut folders: Vec<_> = folders_of_texts
@@ -102,6 +124,27 @@ impl Action {
             let folder = word.as_bytes().strip_prefix(b"-I");
             folder.is_some_and(|folder| memmem::find(&entry.stderr, folder).is_some())
         };
+        if !entry.side_files.is_empty() {
+            return Dependence::Paths;
+        }
+        let shows = |word: &OsStr| {
+            let folder = folder_of(word).as_os_str().as_bytes();
+            let is_in = |bytes: &&Vec<u8>| {
+                memmem::find_iter(bytes, folder).any(|at| {
+                    let continues_a_name = matches!(bytes[..at], [.., b'a'..=b'z' | b'/' | b'_']);
+                    !continues_a_name
+                        && bytes
+                            .get(at + folder.len())
+                            .is_none_or(|next| b"\0/ ".contains(next))
+                })
+            };
+            outputs.iter().any(is_in)
+        };
+        let mut other_folders = self
+            .command
+            .paths
+            .iter()
+            .filter(|(_, word)| !self.leads_to_a_text(word));
         if has_debug_information || includes_show || self.command.paths.iter().any(names_a_folder) {
             let maps = &self.command.prefix_maps;
             let is_mapped_away = !maps.is_empty()
@@ -110,6 +153,8 @@ impl Action {
                 && !maps.iter().any(|(old, _)| holds(old.as_bytes()));
             return if is_mapped_away {
                 Dependence::MappedPaths
+            } else if !other_folders.any(|path| shows(&path.1) || names_a_folder(path)) {
+                Dependence::TextPaths
             } else {
                 Dependence::Paths
             };

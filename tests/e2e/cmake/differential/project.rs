@@ -105,6 +105,18 @@ impl Project {
             "add_executable(p main.f90)\ntarget_link_libraries(p {})\n",
             libraries.join(" ")
         );
+        // Each of these programs has its own version of one module.
+        for n in 0..generator
+            .random
+            .usize(..3)
+            .min(usize::from(is_for_make) * 2)
+        {
+            let text = format!(
+                "module fixture\ninteger, parameter :: id = {n}\nend\nuse fixture\nprint *, id\nend\n"
+            );
+            generator.file(&format!("check{n}.f90"), &text);
+            top += &format!("add_executable(check{n} check{n}.f90)\n");
+        }
         top += "install(TARGETS p DESTINATION bin)\ninstall(EXPORT all DESTINATION cmake)\n";
         generator.file("CMakeLists.txt", &top);
         Self {
@@ -156,10 +168,10 @@ impl Generator {
         self.random.shuffle(&mut sources);
         let kind = self.one_of(&["STATIC", "SHARED", "OBJECT"]);
         rules += &format!("add_library({name} {kind} {})\n", sources.join(" "));
-        rules += &format!(
-            "target_link_libraries({name} PUBLIC {})\n",
-            earlier.join(" ")
-        );
+        let links = self
+            .one_of(&["@", "@", "\"$<$<BOOL:ON>:@>\""])
+            .replace('@', &earlier.join(";"));
+        rules += &format!("target_link_libraries({name} PUBLIC {links})\n");
         let choices = [
             format!("target_compile_definitions({name} PRIVATE KNOB=7)"),
             format!(
@@ -223,7 +235,7 @@ contains\ninteger function f{n}()\nf{n} = v{n}\nend function\nend module"
         };
         let lower = format!("m{n}.{}", self.one_of(&["f90", "f"]));
         let upper = format!("m{n}.{}", self.one_of(&["F90", "F"]));
-        let (file, text, rules) = match self.random.u8(..8) {
+        let (file, text, rules) = match self.random.u8(..9) {
             0 => (
                 &upper,
                 CONDITIONS.to_owned() + &module("", "100 + EXTRA"),
@@ -269,6 +281,30 @@ contains\ninteger function f{n}()\nf{n} = v{n}\nend function\nend module"
                     "add_custom_command(OUTPUT {lower} DEPENDS m{n}.in COMMAND {copy} VERBATIM)\n"
                 );
                 return (lower, rule);
+            }
+            // The command declares only a stamp, and not the header that it writes.
+            7 => {
+                self.editable_file(
+                    &format!("{folder}m{n}.in"),
+                    &format!("      integer, parameter :: i{n} = 100\n"),
+                );
+                self.file(
+                    &format!("{folder}{upper}"),
+                    &module("", &format!("i{n}")).replace(
+                        "      integer, p",
+                        &format!("#include \"m{n}.h\"\n      integer, p"),
+                    ),
+                );
+                let copy = format!(
+                    "${{CMAKE_COMMAND}} -E copy \"${{CMAKE_CURRENT_SOURCE_DIR}}/m{n}.in\" m{n}.h"
+                );
+                let rules = format!(
+                    "add_custom_command(OUTPUT m{n}.stamp DEPENDS m{n}.in COMMAND {copy} COMMAND touch m{n}.stamp VERBATIM)\n"
+                ) + &property(
+                    &upper,
+                    "INCLUDE_DIRECTORIES \"${CMAKE_CURRENT_BINARY_DIR}\"",
+                );
+                return (format!("{upper} m{n}.stamp"), rules);
             }
             _ => (&lower, module("", "100 + KNOB"), String::new()),
         };
