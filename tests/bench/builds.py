@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
@@ -17,6 +17,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 FORTMOD = Path(os.environ.get("FORTMOD", HERE.parents[1] / "target/release/fortmod"))
 CMAKE = os.environ.get("CMAKE", "cmake")
+FIRST_PASS = ".fortmod-first"
 Word = str | Path
 
 
@@ -24,7 +25,8 @@ def run(command: Sequence[Word], variables: Mapping[str, str] = {}) -> str:
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("FORTMOD_")}
     done = subprocess.run(
         command,
-        env={**inherited, **variables},
+        # A clean build has to compile, so the cache is off unless a caller names one.
+        env={**inherited, "FORTMOD_CACHE_DIR": "", **variables},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -66,15 +68,11 @@ class Step:
     output: str = ""
     seconds: float = 0
     before: list[str] = field(default_factory=list)
-
-    @property
-    def is_placeholder(self) -> bool:
-        return "_fortmod_modules.dir" in self.output
+    # Where the manifest has it.
+    position: int = 0
 
     @property
     def generates_code(self) -> bool:
-        if self.is_placeholder:
-            return self.output.endswith(".code.f90.o")
         return self.output.endswith(".o")
 
 
@@ -96,7 +94,9 @@ class Build:
         output = run(self.command, {"FORTMOD_EXPLAIN": "1", **variables})
         seconds = time.perf_counter() - start
         steps = re.findall(r"\] (?:Building Fortran object|Fortran )", output)
-        skipped = re.findall(r"\((?:pruned: |restored from the cache)", output)
+        skipped = re.findall(
+            r"\((?:pruned: |restored from the cache|unchanged)", output
+        )
         return Result(seconds, len(steps) - len(skipped), cpu_seconds() - cpu_start)
 
     def steps(self) -> dict[str, Step]:
@@ -105,6 +105,9 @@ class Build:
         for line in (self.folder / ".ninja_log").read_text().splitlines()[1:]:
             start, end, _, output, _ = line.split("\t")
             seconds[output] = (int(end) - int(start)) / 1000
+        manifest = (self.folder / "build.ninja").read_text()
+        edges = re.finditer(r"^build ([^ :]+)", manifest, re.MULTILINE)
+        positions = {edge[1]: edge.start() for edge in edges}
         graph = run(["ninja", "-C", self.folder, "-t", "graph"])
         files = dict(re.findall(r'^"(\w+)" \[label="(.*)"\]$', graph, re.MULTILINE))
         steps: dict[str, Step] = defaultdict(Step)
@@ -114,8 +117,9 @@ class Build:
             edge = steps[head if tail in files else tail]
             steps.setdefault(tail, Step())
             name = files.get(head, "")
-            if name in seconds and not edge.output.endswith(".o"):
+            if name in seconds and not edge.output.endswith((".o", FIRST_PASS)):
                 edge.output, edge.seconds = name, seconds[name]
+                edge.position = positions.get(name, 0)
         return dict(steps)
 
     def critical_path(self) -> float:
@@ -130,14 +134,14 @@ def simulate(
     overhead: float = 0,
     local_cores: int | None = None,
 ) -> float:
-    """The seconds that a build takes if its steps start in the order in which they get ready.
+    """The seconds that a build takes if ready steps start in the manifest's order, as in Ninja.
 
     Each step that generates code takes `overhead` seconds more. With `local_cores`,
     all other steps share that many cores, as they do under remote execution.
     """
     order = TopologicalSorter({name: step.before for name, step in steps.items()})
     order.prepare()
-    waiting: dict[bool, deque[str]] = {True: deque(), False: deque()}
+    waiting: dict[bool, list[tuple[int, str]]] = {True: [], False: []}
     free = {False: jobs, True: local_cores or 0}
     running: list[tuple[float, str, bool]] = []
     now = 0.0
@@ -146,15 +150,17 @@ def simulate(
             for name in ready:
                 step = steps[name]
                 if step.output:
-                    waiting[bool(local_cores) and not step.generates_code].append(name)
+                    queue = waiting[bool(local_cores) and not step.generates_code]
+                    heapq.heappush(queue, (step.position, name))
                 else:
                     order.done(name)
         for is_local, queue in waiting.items():
             while queue and free[is_local]:
                 free[is_local] -= 1
-                step = steps[queue[0]]
+                _, name = heapq.heappop(queue)
+                step = steps[name]
                 end = now + step.seconds + overhead * step.generates_code
-                heapq.heappush(running, (end, queue.popleft(), is_local))
+                heapq.heappush(running, (end, name, is_local))
         if running:
             now, name, is_local = heapq.heappop(running)
             free[is_local] += 1

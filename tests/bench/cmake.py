@@ -6,12 +6,13 @@ replay  modules first on tblite, with each file's measured times as sleeps
 model   the same from a simulation, which needs no quiet machine
 tax     fortmod's own CPU time in a clean build of tblite
 idle    the CPU time of a build with nothing to do, under Make
+scale   configuring, nothing to do and planning at 300 targets and 5,000 sources, under Ninja
 
 The variable CMAKE names another CMake.
 """
 
 import argparse
-import re
+import json
 import resource
 import statistics
 import tempfile
@@ -22,6 +23,7 @@ from pathlib import Path
 
 from builds import (
     CMAKE,
+    FIRST_PASS,
     FORTMOD,
     HERE,
     Build,
@@ -87,7 +89,11 @@ def speed_ups(title: str, rows: Sequence[tuple[int, float, float]]) -> None:
 
 
 def on_tape(source: Path, hooked: bool, jobs: int) -> Build:
-    more = [STAND_IN, f"-DCMAKE_BUILD_PARALLEL_LEVEL={jobs}"]
+    more = [
+        STAND_IN,
+        f"-DCMAKE_BUILD_PARALLEL_LEVEL={jobs}",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+    ]
     return with_cmake(source, "gfortran", hooked, more=more)
 
 
@@ -108,18 +114,15 @@ def measured_steps(source: Path, tape: Path, hooked: bool) -> dict[str, Step]:
     build = on_tape(source, hooked, JOBS[0])
     seconds_at(build, 1, AWAKE="1", TAPE=str(tape))
     steps = build.steps()
-    compiles = [step for step in steps.values() if step.output.endswith(".o")]
-    played = set()
-    # Where a placeholder generates the code, the object's own step does not.
-    for step in sorted(compiles, key=lambda step: not step.is_placeholder):
-        stub = (build.folder / f"{step.output[:-2]}-pp.f90").read_text()
-        if step.is_placeholder:
-            stub = Path(stub.split()[3]).read_text()
-        if found := re.search(r'/tblite/([^" ]*\.[fF]90)[" ]', stub):
-            name = "whole" if step.generates_code else "modules"
-            kept = tape / found[1].replace("/", "_") / name
-            step.seconds += 0 if kept in played else recorded_seconds(kept)
-            played.add(kept)
+    for entry in json.loads((build.folder / "compile_commands.json").read_text()):
+        name = entry["file"].partition("/tblite/")[2].replace("/", "_")
+        output = entry["command"].split(" -o ")[1].split()[0]
+        seconds = {
+            output: recorded_seconds(tape / name / "whole"),
+            output + FIRST_PASS: recorded_seconds(tape / name / "modules"),
+        }
+        for step in steps.values():
+            step.seconds += seconds.get(step.output, 0)
     return steps
 
 
@@ -200,11 +203,51 @@ def idle(scratch: Path) -> None:
     table(["targets, nothing to do", "stock, s", "with the hook, s", "ratio"], rows)
 
 
+def scale(source: Path) -> None:
+    rules = HEADER
+    for target in range(300):
+        numbers = range(target * 5000 // 300, (target + 1) * 5000 // 300)
+        for n in numbers:
+            use = f"use m{n // 2}, only: v{n // 2}\n" if n else ""
+            text = f"module m{n}\n{use}integer :: v{n}\nend module\n"
+            (source / f"m{n}.f90").write_text(text)
+        rules += f"add_library(t{target} {' '.join(f'm{n}.f90' for n in numbers)})\n"
+        for used in sorted({max(target // 2 + near, 0) for near in (-1, 0, 1)}):
+            rules += f"target_link_libraries(t{target} t{used})\n" * (used < target)
+    (source / "CMakeLists.txt").write_text(rules)
+    settings = ["-DCMAKE_Fortran_COMPILER=gfortran", "-DCMAKE_BUILD_TYPE=Release"]
+    builds = pair(source, "Ninja", *settings, "-DFORTMOD_MODULES_FIRST=always")
+    configuring = [replace(build, command=build.configure) for build in builds]
+    times = {"configuring": [build.build().cpu_seconds for build in configuring]}
+    for build in builds:
+        build.build()
+    rounds = [[cpu_seconds(build) for build in builds] for _ in range(5)]
+    times["nothing to do"] = list(map(statistics.median, zip(*rounds)))
+    rows = [
+        [name, f"{a:.2f}", f"{b:.2f}", f"{b / a:.2f}"] for name, (a, b) in times.items()
+    ]
+    table(["CPU time", "stock, s", "with the hook, s", "ratio"], rows)
+    planning = replace(
+        builds[1], command=[*builds[1].command, "-t", "CMakeFiles/fortmod/plan/stage-0"]
+    )
+    (source / "m7.f90").write_text("module m7\nuse m2\ninteger :: v7\nend module\n")
+    rows = [["a new `use`", f"{cpu_seconds(planning):.2f}"]]
+    (source / "new.f90").write_text("module new\nend module\n")
+    (source / "CMakeLists.txt").write_text(
+        rules + "target_sources(t9 PRIVATE new.f90)\n"
+    )
+    configuring[1].build()
+    rows.append(["a new file", f"{cpu_seconds(planning):.2f}"])
+    table(["planning after", "CPU time with Ninja's, s"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["chain", "replay", "model", "tax", "idle"])
+    parser.add_argument(
+        "what", choices=["chain", "replay", "model", "tax", "idle", "scale"]
+    )
     parser.add_argument("real", type=Path, nargs="?", help="holds tblite-0.8.0")
     parser.add_argument("--tape", type=Path, help="keeps the measured compiles")
     arguments = parser.parse_args()
@@ -212,8 +255,9 @@ def main() -> None:
     print(f"{run([CMAKE, '--version']).splitlines()[0]}.\n")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        if arguments.what in ("chain", "idle"):
-            (chain if arguments.what == "chain" else idle)(scratch)
+        generated = {"chain": chain, "idle": idle, "scale": scale}
+        if arguments.what in generated:
+            generated[arguments.what](scratch)
             return
         source = copy_tblite(arguments.real or Path(), scratch)
         if arguments.what == "tax":

@@ -66,7 +66,7 @@ function(_fortmod_watch_directories)
   endif()
 endfunction()
 
-function(_fortmod_on_list_file variable access value file stack) # cmake-lint: disable=W0613
+function(_fortmod_on_list_file variable access value file stack)
   if(access STREQUAL "MODIFIED_ACCESS" AND NOT CMAKE_CURRENT_BINARY_DIR STREQUAL CMAKE_BINARY_DIR
       AND NOT file IN_LIST stack)
     _fortmod_complete_installs()

@@ -1,3 +1,5 @@
+# cmake-lint: disable=W0106
+
 # How `fortmod cmake` enables fortmod. CMAKE_PROJECT_INCLUDE stays free for the project and its presets.
 
 if(NOT DEFINED PROJECT_NAME)
