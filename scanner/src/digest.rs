@@ -33,6 +33,12 @@ impl Digest {
         Self::of(&bytes.0)
     }
 
+    /// For keys that other machines and later versions have to arrive at too. Paths go in as `OsStr`,
+    /// or through `paths::stored`, as those cannot fail.
+    pub fn of_encoded(value: &impl Serialize) -> Self {
+        Self::of(&postcard::to_stdvec(value).expect("every part of a key has an encoding"))
+    }
+
     /// For the name of a stored file, which every later fortmod has to arrive at too.
     pub fn of_json(value: &impl Serialize) -> Result<Self> {
         match serde_json::to_vec(value) {

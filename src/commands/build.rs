@@ -159,6 +159,9 @@ pub fn run_build_tool(command: &mut Command, folder: Option<&Path>) -> Status {
         };
         fortmod_scanner::files::Lock::for_build(folder, command, announce)
     });
+    if let Some(tree) = folder.and_then(|folder| fortmod_cmake::Tree::at(folder).ok()) {
+        fortmod_cmake::plan::look_for_changes(&tree)?;
+    }
     let journal = Journal::start();
     command.envs(
         journal

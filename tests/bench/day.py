@@ -30,7 +30,7 @@ Move = tuple[str, Callable[[], object]]
 def edit(path: Path, pattern: str, addition: str) -> None:
     """Adds a line before the first match."""
     text = path.read_text()
-    start = list(re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE))[0].start()
+    start = next(re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE)).start()
     path.write_text(f"{text[:start]}{addition}\n{text[start:]}")
 
 

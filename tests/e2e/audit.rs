@@ -292,7 +292,7 @@ fn a_hooked_build_with_modules_first_is_healthy() {
             "cmake build {hook} -DFORTMOD_MODULES_FIRST=always && ninja -C build"
         ))
         .ok()
-        .says("k_fortmod_modules");
+        .says("Fortran modules of");
     space
         .fortmod("audit build")
         .ok()

@@ -1,3 +1,5 @@
+# cmake-lint: disable=W0106
+
 # Has CMake run fortmod after each generation of Ninja files, also one that Ninja starts.
 #
 # CMake then runs `ninja -t restat`, so the generator is given a script to take for Ninja. The
@@ -9,7 +11,8 @@ function(_fortmod_follow_generation)
     return()
   endif()
   set_property(GLOBAL PROPERTY FORTMOD_FOLLOWS_GENERATION TRUE)
-  set(arguments cmake-step ninja-script "${CMAKE_MAKE_PROGRAM}")
+  set(ninja "${CMAKE_MAKE_PROGRAM}")
+  set(arguments cmake-step ninja-script "${ninja}")
   _fortmod_run(CMAKE_MAKE_PROGRAM arguments)
   # The generator looks for its program only when it loads the system's settings. Those, the
   # toolchain file among them, must not act a second time.
@@ -19,6 +22,10 @@ function(_fortmod_follow_generation)
   file(RENAME "${settings}" "${settings}.aside")
   enable_language(NONE)
   file(RENAME "${settings}.aside" "${settings}")
+  # CMake has put the script into the cache if its path has a space.
+  if(DEFINED CACHE{CMAKE_MAKE_PROGRAM})
+    set_property(CACHE CMAKE_MAKE_PROGRAM PROPERTY VALUE "${ninja}")
+  endif()
 endfunction()
 
 # Included after project(), where fortmod_enable() came before it.

@@ -9,7 +9,7 @@ use crate::{
     description::{Description, Imported, Source},
     flag_word::Expander,
     make, ninja, sweep,
-    tree::PlanFolder,
+    tree::{PlanFolder, StageFiles},
 };
 use fortmod_compile::Expected;
 use fortmod_graph::{
@@ -79,6 +79,24 @@ pub fn run(tree: &Tree, configuration: &str, stage: usize, loaded: Option<&str>)
         Some(loaded) => make::rules::have_them_read(&own, loaded),
         None => files::write_atomically(&own.0, b""),
     }
+}
+
+/// Has the next build plan each stage whose inputs have changed. Ninja itself overlooks a file that was
+/// written in place and given an older date.
+pub fn look_for_changes(tree: &Tree) -> Result<()> {
+    let expander = &mut Expander::new(tree);
+    for folder in tree.plan_folders() {
+        for entry in std::fs::read_dir(&folder.0).into_iter().flatten().flatten() {
+            let stage = StageFiles(entry.path().with_extension(""));
+            if entry.path() == stage.inputs()
+                && stage.dyndep().exists()
+                && !StageInputs::hold(&stage, expander)?
+            {
+                stage.invalidate()?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Returns false if an input of `stage` was written meanwhile.

@@ -48,12 +48,13 @@ pub struct Action {
 }
 
 /// Where a compile happens. Most results do not depend on it.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Place {
+    #[serde(with = "paths::stored")]
     pub working_folder: PathBuf,
     /// `$PWD`, which compilers prefer where it names the working folder.
     pub shell_folder: Option<OsString>,
-    pub module_files: Vec<PathBuf>,
+    pub module_files: Vec<OsString>,
     /// The source's inode, which is part of each offload kernel's name.
     pub inode: Option<u64>,
 }
@@ -122,7 +123,9 @@ impl Action {
                 working_folder: folder.clone(),
                 shell_folder: std::env::var_os("PWD")
                     .filter(|path| path != folder && is_working_folder(path)),
-                module_files: imports.map(|import| import.found.path.clone()).collect(),
+                module_files: imports
+                    .map(|import| import.found.path.clone().into())
+                    .collect(),
                 inode: (plan.toolchain.has_devices())
                     .then(|| Some(Stamp::of(&plan.source)?.inode))
                     .flatten(),
@@ -132,7 +135,7 @@ impl Action {
 
     /// The key of a result that depends on this much of where it was made.
     pub fn key(&self, dependence: Dependence) -> Digest {
-        Digest::of_value(&(self.key_without_modules(dependence), &self.modules))
+        Digest::of_encoded(&(self.key_without_modules(dependence), &self.modules))
     }
 
     /// Equal for two compiles that differ at most in the contents of the project's modules.
@@ -142,7 +145,7 @@ impl Action {
             .iter()
             .filter(|module| module.intrinsic)
             .collect();
-        Digest::of_value(&(self.key_without_modules(Dependence::Place), intrinsic))
+        Digest::of_encoded(&(self.key_without_modules(Dependence::Place), intrinsic))
     }
 
     fn key_without_modules(&self, dependence: Dependence) -> Digest {
@@ -159,21 +162,21 @@ impl Action {
         );
         let maps = command.relative_prefix_maps(folder);
         let paths = match dependence {
-            Dependence::Nothing => Digest::of_value(&maps),
-            Dependence::SourcePath => Digest::of_value(&(maps, &self.source_word)),
+            Dependence::Nothing => Digest::of_encoded(&maps),
+            Dependence::SourcePath => Digest::of_encoded(&(maps, &self.source_word)),
             Dependence::MappedPaths => {
                 let paths = command
                     .paths
                     .iter()
                     .map(|(at, path)| (at, command.mapped(path)));
-                Digest::of_value(&(
+                Digest::of_encoded(&(
                     maps,
                     command.mapped(&self.source_word),
                     Vec::from_iter(paths),
                 ))
             }
             Dependence::TextPaths => {
-                let relative = |text: &TextInput| paths::relative(folder, &text.0);
+                let relative = |text: &TextInput| paths::relative(folder, &text.0).into_os_string();
                 let texts = Vec::from_iter(self.texts.iter().map(relative));
                 let folders = Vec::from_iter(
                     command
@@ -182,14 +185,14 @@ impl Action {
                         .map(|(_, word)| word)
                         .filter(|word| self.leads_to_a_text(word)),
                 );
-                Digest::of_value(&(maps, &self.source_word, texts, folders))
+                Digest::of_encoded(&(maps, &self.source_word, texts, folders))
             }
-            Dependence::Paths => Digest::of_value(&(maps, &self.source_word, &command.paths)),
+            Dependence::Paths => Digest::of_encoded(&(maps, &self.source_word, &command.paths)),
             Dependence::Place => {
-                Digest::of_value(&(command, &self.source_word, &self.texts, &self.place))
+                Digest::of_encoded(&(command, &self.source_word, &self.texts, &self.place))
             }
         };
-        Digest::of_value(&(dependence, always, paths))
+        Digest::of_encoded(&(dependence, always, paths))
     }
 }
 
@@ -290,6 +293,12 @@ mod tests {
             altered(|a| a.texts[1].0 = "/else/i.inc".into()),
             [TextPaths, Place]
         );
+    }
+
+    /// A remote cache is shared between versions. If this fails, raise `KEY_VERSION`.
+    #[test]
+    fn a_key_has_a_stable_encoding() {
+        assert_eq!(action(FLAGS).key(Place).to_string(), "KEYKEY");
     }
 
     #[test]

@@ -44,6 +44,12 @@ fn one_folder_through_its_changes(cmake: &'static str, generator: &'static str) 
     build.build().ok().lacks("Configuring done");
     assert_eq!(build.prints("p"), "2");
 
+    space
+        .sh("sed -i s/2/5/ k.f90 && fortmod build -B build && sed s/5/6/ k.f90 >../older.f90")
+        .ok();
+    space.sh("touch -d 2001-01-01 ../older.f90 && cp -p ../older.f90 k.f90 && fortmod build -B build").ok();
+    assert_eq!(build.prints("p"), "6");
+
     // gfortran looks for a module of the same file in the working folder first.
     for value in [3, 4] {
         space.write(

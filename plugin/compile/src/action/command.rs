@@ -97,7 +97,7 @@ const ASSEMBLER_FLAGS: &[&str] = &[
     "-m",
 ];
 
-#[derive(Clone, Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Command {
     /// Each job's program by its file name, then its flags.
     pub flags: Vec<OsString>,
@@ -105,8 +105,10 @@ pub struct Command {
     pub paths: Vec<(usize, OsString)>,
     /// The values of `-ffile-prefix-map` and its kin, as (old, new).
     pub prefix_maps: Vec<(OsString, OsString)>,
+    #[serde(skip)]
     pub data_files: Vec<PathBuf>,
     /// The depfile that the front end writes.
+    #[serde(skip)]
     pub depfile: Option<PathBuf>,
 }
 
