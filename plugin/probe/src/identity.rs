@@ -2,16 +2,20 @@
 
 use crate::{
     Compiler, Invocation,
+    call::has_compiler_name,
     listing::{Listing, Question, Sample, Snapshot},
     memory::{self, Slot},
     probe,
     process::ask,
 };
-use fortmod_scanner::{CompilerArgs, Digest, Family, Result, toolchain::family::Driver};
+use fortmod_scanner::{
+    CompilerArgs, Digest, Family, Result, toolchain::family::Driver, words::split_gnu_words,
+};
 use serde::{Deserialize, Serialize};
 use std::{
     ffi::OsStr,
     io::Read,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
@@ -94,8 +98,15 @@ impl Identity {
     }
 
     fn ask_and_remember(compiler: &Compiler, named: Option<Family>, folder: &Path) -> Result<Self> {
-        let (family, version) = ask_version(compiler, named, folder)?;
+        let (mut family, mut version) = ask_version(compiler, named, folder)?;
         let mut files = compiler.programs();
+        if family.is_none()
+            && files.last().is_some_and(|program| is_script(program))
+            && let Some(wrapped) = wrapped_compiler(compiler)?
+            && let (Some(known), line) = ask_version(&wrapped, None, folder)?
+        {
+            (family, version) = (Some(known), line);
+        }
         let mut identity = Self {
             family,
             version,
@@ -209,6 +220,29 @@ fn ask_version(
         first_line = first_line.or(text.lines().find(|line| !line.is_empty()).map(String::from));
     }
     Ok((named, first_line.unwrap_or_default()))
+}
+
+/// The compiler behind a wrapper with a banner of its own. `caf` answers `-show`, as MPI's wrappers
+/// do, and any wrapper of GCC's driver passes `-###` on.
+fn wrapped_compiler(wrapper: &Compiler) -> Result<Option<Compiler>> {
+    // It may take the question for something else, and then its files have to land here.
+    let sample = Sample::new()?;
+    let answer = |words: &[&OsStr]| {
+        ask(
+            &wrapper.with_arguments(words),
+            sample.folder(),
+            Some(sample.folder()),
+        )
+    };
+    let shown = answer(&["-show".as_ref()])?.stdout;
+    let mut program = split_gnu_words(&shown).into_iter().next();
+    if !program.as_deref().is_some_and(has_compiler_name) {
+        let jobs = answer(&["-###".as_ref(), "-c".as_ref(), sample.source().as_ref()])?.stderr;
+        let mut lines = jobs.split(|byte| *byte == b'\n');
+        let driver = lines.find_map(|line| line.strip_prefix(b"COLLECT_GCC="));
+        program = driver.map(|name| OsStr::from_bytes(name).to_owned());
+    }
+    Ok(program.and_then(|program| Compiler::locate(&[program], sample.folder()).ok()))
 }
 
 /// GCC's driver gives its own name, and flang's is its own front end.
