@@ -31,6 +31,7 @@ pub fn run(
             module_folders: vec![plan.module_folder.clone()],
             staged_files: Vec::new(),
             originals: Vec::new(),
+            published_folder: plan.module_folder.clone(),
         },
     };
     let mut script = Script {

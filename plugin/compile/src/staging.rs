@@ -13,6 +13,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// flang after 22 gives it to each front end under `-MD`.
+const DEPFILE: &str = "-dependency-file";
+
 /// The front end's options that take a path, which may be relative.
 const PATH_OPTIONS: &[&str] = &[
     "-I",
@@ -22,6 +25,7 @@ const PATH_OPTIONS: &[&str] = &[
     "-mlink-builtin-bitcode",
     "-resource-dir",
     "-opt-record-file",
+    DEPFILE,
 ];
 
 pub struct StagedJobs {
@@ -33,6 +37,7 @@ pub struct StagedJobs {
     pub staged_files: Vec<PathBuf>,
     /// Where each of those came from.
     pub originals: Vec<PathBuf>,
+    pub published_folder: PathBuf,
 }
 
 impl StagedJobs {
@@ -50,6 +55,7 @@ impl StagedJobs {
             module_folders,
             staged_files: Vec::new(),
             originals: Vec::new(),
+            published_folder: plan.module_folder.clone(),
         };
         for job in &listing.jobs {
             staged.add(plan, workspace, job.clone(), phase)?;
@@ -150,6 +156,16 @@ impl StagedJobs {
         self.jobs.iter().map(job).collect()
     }
 
+    /// The private files are gone by the time that a message or a depfile is read.
+    fn with_real_paths(&self, mut text: Vec<u8>) -> Vec<u8> {
+        let folders = (self.module_folders.iter()).map(|folder| (folder, &self.published_folder));
+        for (private, real) in self.staged_files.iter().zip(&self.originals).chain(folders) {
+            let [private, real] = [private, real].map(|path| path.as_os_str().as_encoded_bytes());
+            text = fortmod_scanner::words::replace(&text, private, real);
+        }
+        text
+    }
+
     pub fn run(&self, launcher: &[OsString]) -> Result<Products> {
         let mut outputs = Vec::new();
         for job in self.script_jobs() {
@@ -159,10 +175,12 @@ impl StagedJobs {
             }
         }
         let mut output = merge(self.jobs.iter().map(|(job, _)| job), &outputs);
-        // The copies are gone by the time that a message about one is read.
-        for (copy, original) in self.staged_files.iter().zip(&self.originals) {
-            let [copy, original] = [copy, original].map(|path| path.as_os_str().as_encoded_bytes());
-            output.stderr = fortmod_scanner::words::replace(&output.stderr, copy, original);
+        output.stderr = self.with_real_paths(output.stderr);
+        for (job, folder) in &self.jobs {
+            let depfile = job.value(DEPFILE).map(|name| folder.join(name));
+            if let Some(path) = depfile.filter(|path| path.is_file()) {
+                files::write_if_changed(&path, &self.with_real_paths(files::read(&path)?))?;
+            }
         }
         Ok(Products {
             modules: (self.module_folders.iter().map(|f| read_folder(f))).collect::<Result<_>>()?,
