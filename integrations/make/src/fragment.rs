@@ -56,7 +56,9 @@ pub fn write(report: &Report) -> Result<String> {
         .indices()
         .flat_map(|id| report.artifacts.outputs(id))
         .collect();
-    for (id, unit) in report.graph.units.iter_enumerated() {
+    // A fragment is there to be included, and no compiler takes it by itself.
+    let units = report.graph.units.iter_enumerated();
+    for (id, unit) in units.filter(|(_, unit)| !unit.scans[0].is_fragment) {
         let object = escape(&report.object(id))?;
         if !objects.insert(object.clone()) {
             return Err(Diagnostic::fault(format!(
