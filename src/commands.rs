@@ -10,6 +10,7 @@ pub mod compile;
 pub mod compilers;
 pub mod completions;
 pub mod doctor;
+pub mod exec;
 pub mod explain;
 pub mod init;
 pub mod install;

@@ -1,7 +1,11 @@
 //! Reads settings from environment variables.
 
 use crate::{Diagnostic, Result, files};
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 /// An empty variable counts as not set.
 pub fn variable(name: &str) -> Option<String> {
@@ -37,4 +41,27 @@ pub fn user_cache_folder() -> Option<PathBuf> {
         return None;
     }
     Some(folder)
+}
+
+/// Starts the name of each folder in which `fortmod exec` keeps stand-ins for build tools.
+pub const STAND_INS: &str = "fortmod-exec-";
+
+pub fn holds_stand_ins(folder: &Path) -> bool {
+    (folder.file_name()).is_some_and(|name| crate::words::starts_with(name, STAND_INS))
+}
+
+/// The folders of PATH.
+pub fn program_folders() -> Vec<PathBuf> {
+    env::var_os("PATH")
+        .iter()
+        .flat_map(env::split_paths)
+        .collect()
+}
+
+/// PATH, on which the build tools are the real ones.
+pub fn path_without_stand_ins() -> OsString {
+    let real = program_folders()
+        .into_iter()
+        .filter(|folder| !holds_stand_ins(folder));
+    env::join_paths(real).unwrap_or_default()
 }

@@ -48,10 +48,16 @@ enum Step {
     Shell,
 }
 
-pub fn run(arguments: &Arguments) -> Status {
-    // A relative folder means the one in which the user typed it, and not each sub-make's.
+/// The settings of the environment. A relative folder means the one in which the user typed it, and
+/// not each sub-make's.
+pub fn settings() -> Result<Vec<(&'static str, OsString)>> {
     let mut variables = Vec::from(ShortcutOptions::default().shortcuts()?.variables());
     variables.retain(|(name, _)| std::env::var_os(name).is_some());
+    Ok(variables)
+}
+
+pub fn run(arguments: &Arguments) -> Status {
+    let mut variables = settings()?;
     let journal = fortmod_compile::Journal::start();
     variables.extend(
         journal

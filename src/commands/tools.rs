@@ -1,6 +1,6 @@
 //! The commands that drive or judge a build tool.
 
-use super::{Status, audit, make, watch, wrapper};
+use super::{Status, audit, exec, make, watch, wrapper};
 use clap::Subcommand;
 
 #[derive(Subcommand)]
@@ -8,6 +8,8 @@ use clap::Subcommand;
 pub enum Command {
     /// Run GNU Make on an unedited Makefile, with modules in the right order
     Make(make::Arguments),
+    /// Run a script, so that each make and cmake that it starts goes through fortmod
+    Exec(exec::Arguments),
     /// The steps of `fortmod make`
     #[command(hide = true)]
     MakeStep(make::StepArguments),
@@ -22,6 +24,7 @@ pub enum Command {
 pub fn run(command: Command) -> Status {
     match command {
         Command::Make(arguments) => make::run(&arguments),
+        Command::Exec(arguments) => exec::run(&arguments),
         Command::MakeStep(arguments) => make::run_step(&arguments),
         Command::Wrapper(arguments) => wrapper::run(&arguments),
         Command::Watch(arguments) => watch::run(&arguments),

@@ -4,6 +4,7 @@ mod audit;
 mod differential;
 mod driven;
 mod effects;
+mod exec;
 mod fragment;
 mod generated;
 mod recursive;

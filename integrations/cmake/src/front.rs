@@ -1,7 +1,7 @@
 //! `fortmod cmake`: CMake's own command line, with the hook added where it configures.
 
 use crate::{Tree, cache, package};
-use fortmod_scanner::{Result, words};
+use fortmod_scanner::{Diagnostic, Result, environment::path_without_stand_ins, words};
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
@@ -41,6 +41,9 @@ const OLD_STEPS: &[&str] = &[
     "variants",
 ];
 
+const TOOLCHAIN_VARIABLE: &str = "CMAKE_TOOLCHAIN_FILE";
+const TOOLCHAIN_FILE: &str = "FortmodToolchain.cmake";
+
 pub enum Action {
     /// `fortmod cmake package`, with which the CMake files of every version begin.
     Done,
@@ -66,7 +69,12 @@ pub fn action(arguments: &[OsString], here: &Path, program: &Path) -> Result<Act
     {
         return Err(Tree::at(top)?.outdated());
     }
-    let mut cmake = Command::new("cmake");
+    let real_path = path_without_stand_ins();
+    let found = which::which_in("cmake", Some(&real_path), here).map_err(|_| {
+        Diagnostic::unable("`cmake` was not found, or is not executable")
+            .help("install CMake 3.25 or later, and put it on PATH")
+    })?;
+    let mut cmake = Command::new(found);
     cmake.args(arguments);
     let asks = |word: &OsString| {
         OTHER_OPTIONS.iter().any(|option| word == option)
@@ -81,17 +89,31 @@ pub fn action(arguments: &[OsString], here: &Path, program: &Path) -> Result<Act
         return Ok(Action::Build(cmake, folder.map(|folder| here.join(folder))));
     } else if first == "--workflow" {
         // It takes no cache entries.
-        if std::env::var_os("CMAKE_TOOLCHAIN_FILE").is_none() {
-            cmake.env(
-                "CMAKE_TOOLCHAIN_FILE",
-                package::write_for_user(program)?.join("FortmodToolchain.cmake"),
-            );
-        }
+        hook_through_environment(&mut cmake, program)?;
     } else if !(arguments.is_empty() || OTHER_MODES.contains(&first) || arguments.iter().any(asks))
     {
         cmake
             .arg("-C")
             .arg(package::write_for_user(program)?.join("FortmodTopLevel.cmake"));
+        // CMake records the tools that it finds, and none may be a stand-in of `fortmod exec`.
+        cmake.env("PATH", real_path);
+        if std::env::var_os(TOOLCHAIN_VARIABLE)
+            .is_some_and(|file| Path::new(&file).ends_with(TOOLCHAIN_FILE))
+        {
+            cmake.env_remove(TOOLCHAIN_VARIABLE);
+        }
     }
     Ok(Action::Run(cmake))
+}
+
+/// Reaches each CMake under `command`, also one that is started by its path, as ExternalProject's is.
+/// A toolchain file of the user's goes first.
+pub fn hook_through_environment(command: &mut Command, program: &Path) -> Result<()> {
+    if std::env::var_os(TOOLCHAIN_VARIABLE).is_none() {
+        command.env(
+            TOOLCHAIN_VARIABLE,
+            package::write_for_user(program)?.join(TOOLCHAIN_FILE),
+        );
+    }
+    Ok(())
 }

@@ -93,7 +93,11 @@ impl Driver<'_> {
         } = &self.arguments;
         let has_rules =
             !makefiles.is_empty() || !goals.is_empty() || default_makefile(folder).is_some();
-        if self.mode == Mode::Answer || !has_rules || !folder.is_dir() {
+        if self.mode == Mode::Answer
+            || !has_rules
+            || !folder.is_dir()
+            || crate::exec::belongs_to_cmake(&self.arguments)
+        {
             return self.signals.run(&mut self.command(&[], &[]), signals::wait);
         }
         self.make.check_version()?;

@@ -17,6 +17,7 @@ mod answers;
 pub mod arguments;
 mod channel;
 pub mod driver;
+pub mod exec;
 pub mod fragment;
 mod history;
 pub mod inspection;

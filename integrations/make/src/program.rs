@@ -2,11 +2,11 @@
 
 use crate::steps::line::path_without_stand_in;
 use fortmod_probe::process;
-use fortmod_scanner::{Diagnostic, Result};
+use fortmod_scanner::{Diagnostic, Result, environment::holds_stand_ins};
 use std::{
     ffi::{OsStr, OsString},
     os::unix::process::CommandExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -22,6 +22,12 @@ pub struct Make {
 
 impl Make {
     pub fn locate(word: &OsStr) -> Result<Self> {
+        // A script may have noted where it found `make`.
+        let given = Path::new(word);
+        let word = match given.file_name() {
+            Some(name) if given.parent().is_some_and(holds_stand_ins) => name,
+            _ => word,
+        };
         let path = which::which_in(word, Some(path_without_stand_in()?), ".").map_err(|_| {
             Diagnostic::unable(format!(
                 "`{}` was not found, or is not executable",

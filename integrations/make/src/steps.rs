@@ -5,17 +5,13 @@ pub mod compile;
 pub mod line;
 pub mod shell;
 
-use fortmod_scanner::{Diagnostic, Result};
+use crate::signals::{self, Signals};
+use fortmod_scanner::{Diagnostic, Result, environment::own_path};
 use std::{
     ffi::{OsStr, OsString},
     os::unix::{ffi::OsStrExt, process::CommandExt},
-    path::{Path, PathBuf},
     process::Command,
 };
-
-pub(crate) fn own_path() -> Result<PathBuf> {
-    std::env::current_exe().map_err(Diagnostic::io("find", Path::new("the fortmod program")))
-}
 
 /// One word for a shell. `shell_words` is for text, and a path need not be UTF-8.
 pub(crate) fn quoted(word: impl AsRef<OsStr>) -> Vec<u8> {
@@ -50,4 +46,11 @@ pub fn run_as_it_is(words: &[OsString]) -> Result<u8> {
         .code()
         .and_then(|code| u8::try_from(code).ok())
         .unwrap_or(1))
+}
+
+/// Runs a command, and passes signals on to it. If one ends it, it ends this process too.
+pub fn run_to_its_end(command: &mut Command) -> Result<u8> {
+    Ok(signals::exit_status(
+        Signals::catch()?.run(command, signals::wait)?,
+    ))
 }

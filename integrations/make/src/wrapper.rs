@@ -1,6 +1,7 @@
 //! `fortmod wrapper`: a compiler of one word, for tools that cannot take a launcher.
 
-use crate::steps::{own_path, quoted};
+use crate::steps::quoted;
+use fortmod_scanner::environment::own_path;
 use fortmod_scanner::{Diagnostic, Digest, Result, environment::user_cache_folder};
 use std::{
     env,

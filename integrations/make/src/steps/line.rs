@@ -1,6 +1,6 @@
 //! Runs one line of a recipe, with fortmod put before each compiler and each Make in it.
 
-use super::{command, exec, prefix, quoted};
+use super::{command, exec, prefix, quoted, run_to_its_end};
 use crate::{
     recipe::{
         FileOperation, StepPlace, find_compile, find_make, is_compiler_output, replace_spans,
@@ -9,11 +9,10 @@ use crate::{
     rules::LINKS,
     session::{self, COMPILERS, Session, current_target},
     shells,
-    signals::{self, Signals},
     wrapper::write_script,
 };
 use fortmod_probe::shell::{self, Line, Word};
-use fortmod_scanner::{Digest, Result, words};
+use fortmod_scanner::{Digest, Result, environment::holds_stand_ins, words};
 use std::{
     env,
     ffi::{OsStr, OsString},
@@ -42,9 +41,7 @@ pub fn run(words: &[OsString], compile: impl FnOnce(&[OsString]) -> Result<u8>) 
     session.note(&note)?;
     let status = match prepare(shell, &text, &session)? {
         Prepared::Compile(words) => compile(&words)?,
-        Prepared::Command(mut command) => {
-            signals::exit_status(Signals::catch()?.run(&mut command, signals::wait)?)
-        }
+        Prepared::Command(mut command) => run_to_its_end(&mut command)?,
     };
     note.has_succeeded = status == 0;
     session.note(&note).map(|()| status)
@@ -185,6 +182,7 @@ pub(crate) fn path_without_stand_in() -> Result<OsString> {
         env::var_os("PATH").unwrap_or_default(),
         stand_ins_folder("make")?,
     );
-    let others = env::split_paths(&path).filter(|folder| !folder.ends_with(&own));
+    let others = env::split_paths(&path)
+        .filter(|folder| !folder.ends_with(&own) && !holds_stand_ins(folder));
     Ok(env::join_paths(others).unwrap_or(path))
 }
