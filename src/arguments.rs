@@ -40,6 +40,8 @@ pub enum Command {
     Cache(cache::Arguments),
     /// Print the script that completes fortmod's arguments in a shell
     Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    ManPage,
 }
 
 // The options that let a compile be skipped, restored or run elsewhere.

@@ -15,6 +15,7 @@ pub mod explain;
 pub mod init;
 pub mod install;
 pub mod make;
+pub mod man_page;
 pub mod project;
 pub mod project_arguments;
 pub mod run;
@@ -36,6 +37,7 @@ pub fn run(command: Command) -> Status {
         Command::Tools(command) => tools::run(command),
         Command::Compilers(command) => compilers::run(command),
         Command::Completions { shell } => completions::run(shell),
+        Command::ManPage => man_page::run(),
         Command::Compile(arguments) => compile::run(&arguments),
 
         Command::CmakeDir(arguments) => cmake::print_folder(&arguments),

@@ -18,21 +18,17 @@ jobs:
       options: --privileged
     steps:
       - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
       - run: git config --global --add safe.directory "$PWD"
       - run: rustup component add clippy rustfmt
       - run: .ci/run
 
-  wheel:
+  release:
     runs-on: ubuntu-latest
+    container: rust:1-bookworm
     steps:
       - uses: actions/checkout@v4
-      - uses: PyO3/maturin-action@v1
-        with:
-          args: --release --out dist
-          manylinux: "2_28"
-      - run: pipx run --spec dist/fortmod-*.whl fortmod --version
+      - run: scripts/release
       - uses: actions/upload-artifact@v4
         with:
-          name: wheel
-          path: dist
+          name: fortmod-linux-x86_64
+          path: target/packages

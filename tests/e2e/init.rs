@@ -1,4 +1,4 @@
-//! `fortmod init` and `fortmod completions`
+//! `fortmod init`, `completions` and `man-page`
 
 use crate::space::*;
 
@@ -108,7 +108,7 @@ fn bash_completes_commands_options_and_values() {
              _fortmod fortmod \"${{COMP_WORDS[-1]}}\" \"${{COMP_WORDS[-2]}}\"; echo \"${{COMPREPLY[*]}}\""
         ))
     };
-    assert_eq!(complete("cm"), "cmake-dir");
+    assert_eq!(complete("cm"), "cmake cmake-dir");
     assert_eq!(complete("watch --po"), "--poll");
     assert_eq!(complete("build --layout su"), "suffix subdir");
     for shell in ["zsh", "fish"] {
@@ -118,4 +118,15 @@ fn bash_completes_commands_options_and_values() {
             .says("device-flags")
             .lacks("regenerate");
     }
+}
+
+#[test]
+fn the_man_page_has_each_public_command_with_its_options() {
+    Space::new()
+        .fortmod("man-page")
+        .ok()
+        .says(".TH fortmod 1")
+        .says(".SH \"FORTMOD BUNDLE LIST\"")
+        .says(r"\-\-device\-flags")
+        .lacks("-STEP");
 }

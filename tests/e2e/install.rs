@@ -80,7 +80,7 @@ fn from_a_git_url() {
 fn from_packaged_crates() {
     let space = Space::new();
     // The crates are in no registry, so the packaged binary is pointed at its packaged parts.
-    let line = "cargo package --locked --no-verify && mkdir -p $PREFIX/crates && cd $PREFIX/crates && \
+    let line = "rm -f \"$CARGO_TARGET_DIR\"/package/*.crate && cargo package --locked --no-verify && mkdir -p $PREFIX/crates && cd $PREFIX/crates && \
         for crate in \"$CARGO_TARGET_DIR\"/package/*.crate; do tar -xzf \"$crate\"; done && \
         cargo install --debug --offline --path fortmod-[0-9]* $(for part in $(ls -d fortmod-[a-z]*/ | cut -d- -f2); do \
         echo --config patch.crates-io.fortmod-$part.path=\\\"$(realpath fortmod-$part-*)\\\"; done) && rm -r $PREFIX/crates";

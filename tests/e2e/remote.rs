@@ -1,9 +1,11 @@
 //! The remote cache and remote execution, against a real buildbox-casd on the loopback interface.
 
 mod cache;
+mod deployments;
 mod execution;
 mod faults;
 mod front;
+mod mock;
 pub mod server;
 mod tls;
 

@@ -10,7 +10,7 @@
 //! flags = ["-fopenmp"]
 //!
 //! [build-dependencies]
-//! fortmod-build = "0.1"
+//! fortmod-build = "0.2"
 //! ```
 //!
 //! and in the `main` of build.rs:

@@ -2,8 +2,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/FortmodProgram.cmake")
 execute_process(COMMAND "${Fortmod_EXECUTABLE}" --version OUTPUT_VARIABLE PACKAGE_VERSION ERROR_QUIET)
 string(REGEX MATCH "[0-9][0-9.]*" PACKAGE_VERSION "${PACKAGE_VERSION}")
 
-# As for a Rust crate, the first number that is not zero marks a break.
-string(REGEX MATCH "^(0\\.)*[0-9]+" series "${PACKAGE_VERSION}")
+# What an earlier release documented goes on working, so any earlier version may be asked for.
 if(PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)
   set(PACKAGE_VERSION_COMPATIBLE FALSE)
 elseif(PACKAGE_FIND_VERSION_RANGE)
@@ -12,7 +11,7 @@ elseif(PACKAGE_FIND_VERSION_RANGE)
       PACKAGE_FIND_VERSION_RANGE_MAX STREQUAL "INCLUDE"))
     set(PACKAGE_VERSION_COMPATIBLE TRUE)
   endif()
-elseif(PACKAGE_FIND_VERSION VERSION_GREATER_EQUAL series)
+else()
   set(PACKAGE_VERSION_COMPATIBLE TRUE)
 endif()
 if(PACKAGE_FIND_VERSION VERSION_EQUAL PACKAGE_VERSION)

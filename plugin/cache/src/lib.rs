@@ -175,7 +175,11 @@ impl Cache {
 
     /// The next store measures the folder again.
     pub fn reset_counts(&self) -> Result<()> {
-        files::remove(&self.file("tally"))
+        let tally = self.file("tally");
+        if tally.exists() {
+            files::remove(&tally)?;
+        }
+        Ok(())
     }
 
     fn stored(&self) -> Vec<Stored> {

@@ -190,7 +190,12 @@ impl Loader<'_> {
                 .iter()
                 .map(|(_, source)| source.path.clone()),
         );
-        let left_out_by_calls = included::leave_out(&mut units, &mut unreadable, &mut warnings);
+        let left_out_by_calls = included::leave_out(
+            &mut units,
+            &description.listed,
+            &mut unreadable,
+            &mut warnings,
+        );
         programs::separate(&settings.root, &mut description, &mut units, &mut warnings);
 
         let outside = |products: &IndexVec<_, _>| {

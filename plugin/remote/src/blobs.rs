@@ -1,8 +1,11 @@
 //! Contents, and the SHA-256 digests by which the protocol names them.
 
-use bazel_remote_apis::build::bazel::remote::execution::v2::Digest;
+use bazel_remote_apis::build::bazel::remote::execution::v2::{Digest, digest_function};
 use prost::Message;
 use std::{collections::HashMap, ops::Index};
+
+/// Each request names it, as a server that knows several may take another by default.
+pub const DIGEST_FUNCTION: i32 = digest_function::Value::Sha256 as i32;
 
 pub fn hexadecimal(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()

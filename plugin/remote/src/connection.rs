@@ -2,7 +2,9 @@
 
 use crate::{
     Address,
+    blobs::digest_of,
     failure::{Failure, Result, Scope},
+    proxy,
     settings::Settings,
     state::Counts,
 };
@@ -15,7 +17,7 @@ use prost::Message;
 use std::{
     cell::{Cell, RefCell},
     path::Path,
-    time::{Duration, Instant},
+    time::Duration,
 };
 use tonic::{
     Code, Request, Status, Streaming,
@@ -28,8 +30,6 @@ use tonic_prost::ProstCodec;
 
 pub type Answer<T> = std::result::Result<T, Status>;
 
-/// The pauses before each further try.
-const BACKOFF_MILLISECONDS: [u64; 3] = [50, 200, 800];
 /// A transfer gets the time that it needs at this speed, on top of the call's timeout.
 const SLOWEST_BYTES_PER_SECOND: f64 = 250_000.0;
 const LARGEST_MESSAGE: usize = 64 << 20;
@@ -47,8 +47,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Needs a running runtime. The first call connects.
-    pub fn new(settings: &Settings) -> Result<Self> {
+    /// Needs a running runtime. The first call connects. `build` is the same for all compiles of a build.
+    pub fn new(settings: &Settings, build: Option<&str>) -> Result<Self> {
         let address = settings.address.clone();
         let unusable = |cause: tonic::transport::Error| {
             let detail = std::error::Error::source(&cause)
@@ -70,6 +70,7 @@ impl Connection {
         };
         let about = RequestMetadata {
             tool_details: Some(tool),
+            tool_invocation_id: invocation_id(build),
             ..Default::default()
         };
         let mut headers = settings.headers.clone();
@@ -77,44 +78,19 @@ impl Connection {
             "build.bazel.remote.execution.v2.requestmetadata-bin",
             BinaryMetadataValue::from_bytes(&about.encode_to_vec()),
         );
+        let channel = match proxy::tunnel_to(&address) {
+            Some(tunnel) => endpoint.connect_with_connector_lazy(tunnel),
+            None => endpoint.connect_lazy(),
+        };
         Ok(Self {
             address,
             call_timeout: settings.call_timeout,
             retries: true,
             traffic: RefCell::default(),
             slowest_failure: Cell::default(),
-            channel: endpoint.connect_lazy(),
+            channel,
             headers,
         })
-    }
-
-    /// Tries again after the codes that the specification calls transient, and after a broken connection.
-    pub async fn retrying<T>(&self, mut attempt: impl AsyncFnMut() -> Answer<T>) -> Answer<T> {
-        let mut pauses = BACKOFF_MILLISECONDS.into_iter().filter(|_| self.retries);
-        loop {
-            let started = Instant::now();
-            let status = match attempt().await {
-                Ok(answer) => return Ok(answer),
-                Err(status) => status,
-            };
-            self.slowest_failure
-                .update(|slowest| slowest.max(started.elapsed()));
-            let is_transient = matches!(
-                status.code(),
-                Code::Unavailable
-                    | Code::ResourceExhausted
-                    | Code::Aborted
-                    | Code::Internal
-                    | Code::Unknown
-                    | Code::Cancelled
-            );
-            let Some(pause) = pauses.next().filter(|_| is_transient) else {
-                return Err(status);
-            };
-            tracing::debug!(code = ?status.code(), "trying again: {}", status.message());
-            // The jitter keeps parallel compiles from coming back all at once.
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(pause / 2..=pause))).await;
-        }
     }
 
     /// One try of a call with one answer, which is expected to hold about `answer_size` bytes.
@@ -221,10 +197,38 @@ pub async fn within<T>(limit: Duration, call: impl Future<Output = Answer<T>>) -
 pub fn reported(status: Option<rpc::Status>) -> Answer<()> {
     match status {
         Some(status) if status.code != Code::Ok as i32 => {
-            Err(Status::new(status.code.into(), status.message))
+            let details = status.encode_to_vec().into();
+            Err(Status::with_details(
+                status.code.into(),
+                status.message,
+                details,
+            ))
         }
         _ => Ok(()),
     }
+}
+
+/// Servers group a build's calls by this, and share their workers fairly between builds.
+fn invocation_id(build: Option<&str>) -> String {
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    let of_build = build.and_then(|build| {
+        let hash = digest_of(format!("{boot}{build}").as_bytes()).hash;
+        u128::from_str_radix(&hash[..32], 16).ok()
+    });
+    uuid(of_build.unwrap_or_else(|| fastrand::u128(..)))
+}
+
+/// A UUID of version 4 from random bits.
+pub fn uuid(bits: u128) -> String {
+    let digits = format!("{bits:032x}");
+    format!(
+        "{}-{}-4{}-8{}-{}",
+        &digits[..8],
+        &digits[8..12],
+        &digits[13..16],
+        &digits[17..20],
+        &digits[20..]
+    )
 }
 
 fn tls(settings: &Settings) -> Result<ClientTlsConfig> {

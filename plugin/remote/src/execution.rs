@@ -1,11 +1,13 @@
 //! Runs an action on the server and waits for its result.
 
 use crate::{
-    blobs::Blobs,
-    connection::{Answer, Connection, reported},
+    blobs::{Blobs, DIGEST_FUNCTION},
+    connection::{Answer, Connection, reported, within},
     failure::{Failure, Result, Scope},
+    interrupt::HeldSignals,
     storage::Storage,
 };
+use bazel_remote_apis::google::longrunning::CancelOperationRequest;
 use bazel_remote_apis::{
     build::bazel::remote::execution::v2::{
         ActionResult, Digest, ExecuteRequest, ExecuteResponse, WaitExecutionRequest,
@@ -14,8 +16,23 @@ use bazel_remote_apis::{
 };
 use futures_util::future::{Either, select};
 use prost::Message;
-use std::{pin::pin, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    pin::pin,
+    time::Duration,
+};
 use tonic::{Code, Status};
+
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// What is known of the action on the server.
+#[derive(Default)]
+struct Progress {
+    /// The name of the operation while it runs, so that the next try takes it up again.
+    operation: RefCell<Option<String>>,
+    /// Set by each answer to WaitExecution that says that it still runs.
+    is_alive: Cell<bool>,
+}
 
 /// `blobs` holds the action and all that it refers to.
 pub async fn execute(
@@ -25,10 +42,12 @@ pub async fn execute(
     limit: Duration,
 ) -> Result<ActionResult> {
     let connection = &storage.connection;
+    let progress = Progress::default();
     let run = async || {
-        let mut operation = None;
         connection
-            .retrying(async || follow(connection, action, &mut operation).await)
+            .resuming(&progress.is_alive, async || {
+                follow(connection, action, &progress).await
+            })
             .await
     };
     let work = async {
@@ -46,10 +65,34 @@ pub async fn execute(
             _ => Failure::of_call(Scope::Execution)(status),
         })
     };
-    match tokio::time::timeout(limit, select(pin!(work), pin!(until_silent(connection)))).await {
-        Ok(Either::Left((result, _))) => result,
-        Ok(Either::Right((failure, _))) => Err(failure),
+    let signals = HeldSignals::hold();
+    let given_up = async {
+        match select(
+            pin!(until_silent(connection)),
+            pin!(signals.until_one_arrives()),
+        )
+        .await
+        {
+            Either::Left((failure, _)) => Err(failure),
+            Either::Right(_) => Err(Failure::new(Scope::Compile, "was interrupted")),
+        }
+    };
+    let result = match tokio::time::timeout(limit, select(pin!(work), pin!(given_up))).await {
+        Ok(Either::Left((result, _)) | Either::Right((result, _))) => result,
         Err(_) => Err(too_slow(limit)),
+    };
+    if let Some(name) = progress.operation.take() {
+        cancel(connection, name).await;
+    }
+    result
+}
+
+/// Some servers keep an action whose client has gone, and run it later. Others lack this call.
+async fn cancel(connection: &Connection, name: String) {
+    const METHOD: &str = "/google.longrunning.Operations/CancelOperation";
+    let call = connection.unary::<_, ()>(METHOD, CancelOperationRequest { name }, 0);
+    if let Err(status) = within(CANCEL_TIMEOUT, call).await {
+        tracing::debug!(code = ?status.code(), "the action was not cancelled");
     }
 }
 
@@ -72,24 +115,24 @@ async fn until_silent(connection: &Connection) -> Failure {
     }
 }
 
-/// One try. `operation` keeps the name of a running action, so that the next try takes it up again.
+/// One try.
 async fn follow(
     connection: &Connection,
     action: &Digest,
-    operation: &mut Option<String>,
+    progress: &Progress,
 ) -> Answer<ActionResult> {
-    let is_resumed = operation.is_some();
-    let last = match wait(connection, action, operation).await {
+    let is_resumed = progress.operation.borrow().is_some();
+    let last = match wait(connection, action, progress).await {
         // A server that was restarted has forgotten the operation.
         Err(status)
             if is_resumed && matches!(status.code(), Code::NotFound | Code::Unimplemented) =>
         {
-            *operation = None;
-            wait(connection, action, operation).await
+            progress.operation.take();
+            wait(connection, action, progress).await
         }
         last => last,
     }?;
-    *operation = None;
+    progress.operation.take();
     let response = match last.result {
         Some(operation::Result::Response(any)) => {
             ExecuteResponse::decode(&*any.value).unwrap_or_default()
@@ -107,12 +150,10 @@ async fn follow(
 }
 
 /// Reads the updates of an operation, and returns the last.
-async fn wait(
-    connection: &Connection,
-    action: &Digest,
-    operation: &mut Option<String>,
-) -> Answer<Operation> {
-    let mut updates = match operation.clone() {
+async fn wait(connection: &Connection, action: &Digest, progress: &Progress) -> Answer<Operation> {
+    let resumed = progress.operation.borrow().clone();
+    let is_resumed = resumed.is_some();
+    let mut updates = match resumed {
         Some(name) => {
             connection
                 .open_stream(
@@ -125,6 +166,7 @@ async fn wait(
             let question = ExecuteRequest {
                 instance_name: connection.address.instance.clone(),
                 action_digest: Some(action.clone()),
+                digest_function: DIGEST_FUNCTION,
                 skip_cache_lookup: true,
                 inline_stdout: true,
                 ..Default::default()
@@ -141,7 +183,8 @@ async fn wait(
         if update.done {
             return Ok(update);
         }
-        *operation = Some(update.name);
+        progress.operation.replace(Some(update.name));
+        progress.is_alive.set(is_resumed);
     }
     Err(Status::unavailable(
         "its updates ended before the action did",

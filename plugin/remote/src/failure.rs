@@ -17,6 +17,8 @@ pub enum Scope {
     Execution,
     /// One stored result.
     Entry,
+    /// One file that the server does not take.
+    Blob,
     /// One compile on a worker.
     Compile,
 }
@@ -67,6 +69,10 @@ impl Failure {
                     new(Scope::Server, "has no TLS session with this machine")
                         .help("name the server's authority in FORTMOD_REMOTE_CA, and your certificate in FORTMOD_REMOTE_CERT and FORTMOD_REMOTE_KEY")
                 }
+                _ if causes(&status).any(|cause| cause.to_string().starts_with("tunnel error")) => {
+                    new(Scope::Server, "cannot be reached through the proxy")
+                        .help("check https_proxy, which must be an http:// URL, or list the server in no_proxy")
+                }
                 _ if status.source().is_some() => new(Scope::Server, "cannot be reached")
                     .help("check that it runs, and the host, the port and grpc:// or grpcs:// in FORTMOD_REMOTE"),
                 (Code::PermissionDenied | Code::Unauthenticated, Scope::Upload) => new(scope, "refuses uploads with these credentials")
@@ -88,6 +94,7 @@ impl Failure {
     pub fn warning(&self, address: &Address) -> Diagnostic {
         let consequence = match self.scope {
             Scope::Upload => "results stay on this machine",
+            Scope::Blob => "that result stays on this machine",
             _ => "compiling on this machine",
         };
         let error = self.error(address);
@@ -107,9 +114,13 @@ impl Failure {
     }
 }
 
+fn causes(status: &Status) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(status.source(), |&cause| cause.source())
+}
+
 /// The innermost cause, as the outer ones say no more than "transport error".
 fn detail(status: &Status) -> String {
-    match std::iter::successors(status.source(), |&cause| cause.source()).last() {
+    match causes(status).last() {
         Some(cause) => cause.to_string(),
         None if status.message().is_empty() => format!("{:?}", status.code()),
         None => format!("{:?}: {:.300}", status.code(), status.message()),

@@ -65,7 +65,11 @@ impl Session {
     pub fn check(&self) -> fortmod_scanner::Result<Capabilities> {
         self.build
             .get_or_init(|| Some(format!("check {}", fastrand::u64(..))));
-        let asked = self.block_on(async { Connection::new(&self.settings)?.capabilities().await });
+        let asked = self.block_on(async {
+            Connection::new(&self.settings, self.build())?
+                .capabilities()
+                .await
+        });
         asked.map_err(|failure| failure.error(self.address()))
     }
 
@@ -112,20 +116,20 @@ impl Session {
         if let Some(storage) = self.storage.get() {
             return Ok(storage);
         }
-        let mut connection = Connection::new(&self.settings)?;
+        let mut connection = Connection::new(&self.settings, self.build())?;
         connection.retries = self.advice(Scope::Server) == Advice::Try;
         let storage = self.storage.get_or_init(|| Storage::new(connection));
-        let limit = match self.state().fresh_batch_limit() {
-            Some(limit) => limit,
+        let limits = match self.state().fresh_limits() {
+            Some(limits) => limits,
             None => {
-                let limit = storage.connection.capabilities().await?.batch_limit;
+                let limits = storage.connection.capabilities().await?.limits;
                 State::update(self.address(), |state| {
-                    state.batch_limit = Some((limit, SystemTime::now()))
+                    state.limits = Some((limits, SystemTime::now()))
                 });
-                limit
+                limits
             }
         };
-        storage.batch_limit.set(limit);
+        storage.limits.set(limits);
         Ok(storage)
     }
 
@@ -134,6 +138,10 @@ impl Session {
             outages if outages.is_empty() => Advice::Try,
             outages => outages.advice(&self.subject(scope), SystemTime::now()),
         }
+    }
+
+    fn build(&self) -> Option<&str> {
+        self.build.get_or_init(outage::this_build).as_deref()
     }
 
     fn subject(&self, scope: Scope) -> Subject {
@@ -145,7 +153,7 @@ impl Session {
             _ => format!("{scope:?}"),
         };
         Subject {
-            build: self.build.get_or_init(outage::this_build).clone(),
+            build: self.build().map(String::from),
             what,
         }
     }
@@ -159,12 +167,12 @@ impl Session {
                 .storage
                 .get()
                 .is_some_and(|storage| storage.connection.slowest_failure.get() > QUICK_FAILURE),
-            Scope::Entry | Scope::Compile => false,
+            Scope::Entry | Scope::Blob | Scope::Compile => false,
         };
         let subject = self.subject(failure.scope);
         let is_news = State::update(self.address(), |state| {
             // The server may have been replaced by one with another limit.
-            state.batch_limit = None;
+            state.limits = None;
             state.outages.record(&subject, pauses, SystemTime::now())
         });
         if is_news {

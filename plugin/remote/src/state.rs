@@ -1,7 +1,7 @@
 //! What this user's compiles have learnt about one server. It lies in the user's cache folder,
 //! and losing it costs only time.
 
-use crate::{Address, outage::Outages};
+use crate::{Address, capabilities::SizeLimits, outage::Outages};
 use fortmod_scanner::{Digest, environment::user_cache_folder, files};
 use serde::{Deserialize, Serialize};
 use std::{
@@ -49,8 +49,8 @@ impl Counts {
 pub struct State {
     pub counts: Counts,
     pub outages: Outages,
-    /// The server's limit for a batch, and when it said so.
-    pub batch_limit: Option<(usize, SystemTime)>,
+    /// The server's limits, and when it stated them.
+    pub limits: Option<(SizeLimits, SystemTime)>,
     /// Newest first: a set of large tools, and the stamp of a worker's copies that had the same contents.
     pub checked_workers: Vec<(Digest, String)>,
 }
@@ -65,9 +65,9 @@ impl State {
         updated.unwrap_or_else(|| change(&mut Self::default()))
     }
 
-    pub fn fresh_batch_limit(&self) -> Option<usize> {
-        let (limit, since) = self.batch_limit?;
-        (since.elapsed().ok()? < CAPABILITIES_LIFETIME).then_some(limit)
+    pub fn fresh_limits(&self) -> Option<SizeLimits> {
+        let (limits, since) = self.limits?;
+        (since.elapsed().ok()? < CAPABILITIES_LIFETIME).then_some(limits)
     }
 }
 

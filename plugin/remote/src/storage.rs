@@ -1,8 +1,9 @@
 //! The content-addressable storage: small blobs go in batches, and large ones through ByteStream.
 
 use crate::{
-    blobs::{Blobs, digest_of},
-    connection::{Answer, Connection, reported, within},
+    blobs::{Blobs, DIGEST_FUNCTION, digest_of},
+    capabilities::SizeLimits,
+    connection::{Answer, Connection, reported, uuid, within},
     failure::{Failure, Result, Scope},
 };
 use bazel_remote_apis::{
@@ -52,7 +53,7 @@ impl Wanted {
 
 pub struct Storage {
     pub connection: Connection,
-    pub batch_limit: Cell<usize>,
+    pub limits: Cell<SizeLimits>,
     /// Blobs that this process has just fetched, and so need not send back.
     fetched: RefCell<HashSet<Digest>>,
 }
@@ -61,7 +62,7 @@ impl Storage {
     pub fn new(connection: Connection) -> Self {
         Self {
             connection,
-            batch_limit: Cell::default(),
+            limits: Cell::default(),
             fetched: RefCell::default(),
         }
     }
@@ -77,7 +78,7 @@ impl Storage {
         let question = FindMissingBlobsRequest {
             instance_name: self.instance(),
             blob_digests: blobs.digests().cloned().collect(),
-            ..Default::default()
+            digest_function: DIGEST_FUNCTION,
         };
         let answer = self
             .connection
@@ -108,12 +109,38 @@ impl Storage {
         blobs: &Blobs,
         digests: impl IntoIterator<Item = &Digest>,
     ) -> Result<()> {
-        for transfer in transfers(digests, self.batch_limit.get()) {
-            let sent = self.connection.retrying(async || match &transfer {
-                Transfer::Batch(digests) => self.write_batch(digests, blobs).await,
-                Transfer::Stream(digest) => self.write_stream(digest, &blobs[digest]).await,
-            });
-            sent.await.map_err(Failure::of_call(Scope::Upload))?;
+        let (digests, limits) = (Vec::from_iter(digests), self.limits.get());
+        let refused = |digest: &Digest, why: &str| {
+            Failure::new(
+                Scope::Blob,
+                format!("takes no file of {} bytes ({why:.300})", digest.size_bytes),
+            )
+        };
+        if let Some(limit) = limits.blob
+            && let Some(large) = digests.iter().find(|digest| digest.size_bytes > limit)
+        {
+            return Err(refused(large, &format!("its limit is {limit}")));
+        }
+        let (connection, mut pending) = (&self.connection, transfers(digests, limits.batch));
+        while let Some(transfer) = pending.pop() {
+            let sent = connection
+                .retrying(async || match &transfer {
+                    Transfer::Batch(digests) => self.write_batch(digests, blobs).await,
+                    Transfer::Stream(digest) => self.write_stream(digest, &blobs[digest]).await,
+                })
+                .await;
+            match (sent, transfer) {
+                (Ok(()), _) => {}
+                (Err(status), _) if !may_be_too_large(&status) => {
+                    return Err(Failure::of_call(Scope::Upload)(status));
+                }
+                (Err(_), Transfer::Batch(digests)) => {
+                    pending.extend(digests.into_iter().map(Transfer::Stream))
+                }
+                (Err(status), Transfer::Stream(digest)) => {
+                    return Err(refused(&digest, status.message()));
+                }
+            }
         }
         Ok(())
     }
@@ -129,7 +156,7 @@ impl Storage {
         let question = BatchUpdateBlobsRequest {
             instance_name: self.instance(),
             requests: digests.iter().map(item).collect(),
-            ..Default::default()
+            digest_function: DIGEST_FUNCTION,
         };
         let answer: BatchUpdateBlobsResponse = self.connection.unary(METHOD, question, 0).await?;
         answer
@@ -141,7 +168,7 @@ impl Storage {
     async fn write_stream(&self, digest: &Digest, bytes: &[u8]) -> Answer<()> {
         let name = format!(
             "uploads/{}/blobs/{}/{}",
-            uuid(),
+            uuid(fastrand::u128(..)),
             digest.hash,
             digest.size_bytes
         );
@@ -191,17 +218,27 @@ impl Storage {
             .flatten()
             .filter(|digest| blobs.get(digest).is_none())
             .collect();
-        for transfer in transfers(absent, self.batch_limit.get()) {
-            let received = self.connection.retrying(async || match &transfer {
-                Transfer::Batch(digests) => self.read_batch(digests).await,
-                Transfer::Stream(digest) => Ok(vec![self.read_stream(digest).await?]),
-            });
-            let received = received.await.map_err(|status| match status.code() {
-                Code::NotFound => damaged("has evicted a file of a result"),
-                _ => Failure::of_call(Scope::Entry)(status),
-            });
-            for bytes in received? {
-                blobs.add(bytes);
+        let mut pending = transfers(absent, self.limits.get().batch);
+        while let Some(transfer) = pending.pop() {
+            let received = match &transfer {
+                Transfer::Batch(digests) => {
+                    self.connection
+                        .retrying(async || self.read_batch(digests).await)
+                        .await
+                }
+                Transfer::Stream(digest) => self.read_stream(digest).await.map(|bytes| vec![bytes]),
+            };
+            match (received, transfer) {
+                (Ok(received), _) => received
+                    .into_iter()
+                    .for_each(|bytes| drop(blobs.add(bytes))),
+                (Err(status), Transfer::Batch(digests)) if may_be_too_large(&status) => {
+                    pending.extend(digests.into_iter().map(Transfer::Stream))
+                }
+                (Err(status), _) if status.code() == Code::NotFound => {
+                    return Err(damaged("has evicted a file of a result"));
+                }
+                (Err(status), _) => return Err(Failure::of_call(Scope::Entry)(status)),
             }
         }
         if digests
@@ -226,6 +263,7 @@ impl Storage {
         let question = BatchReadBlobsRequest {
             instance_name: self.instance(),
             digests: digests.into(),
+            digest_function: DIGEST_FUNCTION,
             ..Default::default()
         };
         let size = digests
@@ -240,32 +278,32 @@ impl Storage {
             .collect()
     }
 
+    /// A read that is cut goes on from where it stopped.
     async fn read_stream(&self, digest: &Digest) -> Answer<Vec<u8>> {
+        const METHOD: &str = "/google.bytestream.ByteStream/Read";
         let (connection, size) = (&self.connection, digest.size_bytes as usize);
         let resource_name = connection
             .address
             .resource(&format!("blobs/{}/{size}", digest.hash));
-        let question = ReadRequest {
-            resource_name,
-            ..Default::default()
-        };
         // The limit is for each message, so that a transfer that stalls is given up early.
         let limit = connection.time_for(size.min(1 << 20));
-        let mut stream = within(
-            limit,
-            connection.open_stream("/google.bytestream.ByteStream/Read", question),
-        )
-        .await?;
-        let mut bytes = Vec::new();
-        let read = async {
-            while bytes.len() <= size
+        let (mut bytes, has_advanced) = (Vec::new(), Cell::new(false));
+        let read = connection.resuming(&has_advanced, async || {
+            let question = ReadRequest {
+                resource_name: resource_name.clone(),
+                read_offset: bytes.len() as i64,
+                ..Default::default()
+            };
+            let mut stream = within(limit, connection.open_stream(METHOD, question)).await?;
+            while bytes.len() < size
                 && let Some(ReadResponse { data }) =
                     within(limit, connection.next(&mut stream)).await?
             {
+                has_advanced.set(true);
                 bytes.extend(data);
             }
             Ok(())
-        };
+        });
         within(connection.time_for(size), read).await?;
         Ok(bytes)
     }
@@ -299,17 +337,11 @@ fn transfers<'a>(digests: impl IntoIterator<Item = &'a Digest>, limit: usize) ->
     transfers
 }
 
-/// A random UUID, of version 4.
-fn uuid() -> String {
-    let digits = format!("{:032x}", fastrand::u128(..));
-    format!(
-        "{}-{}-4{}-8{}-{}",
-        &digits[..8],
-        &digits[8..12],
-        &digits[13..16],
-        &digits[17..20],
-        &digits[20..]
-    )
+/// Whether the size of the call may be what the server, or a proxy before it, objects to.
+fn may_be_too_large(status: &Status) -> bool {
+    matches!(status.code(), Code::InvalidArgument | Code::OutOfRange)
+        || status.message().contains("larger than max")
+        || status.message().contains("status: 413")
 }
 
 #[cfg(test)]

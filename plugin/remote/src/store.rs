@@ -1,7 +1,7 @@
 //! Compile results in the server's action cache.
 
 use crate::{
-    blobs::Blobs,
+    blobs::{Blobs, DIGEST_FUNCTION},
     failure::{Failure, Result, Scope},
     session::Session,
     storage::{Storage, Wanted},
@@ -96,6 +96,7 @@ async fn look_up(storage: &Storage, key: Digest) -> Result<Option<ActionResult>>
     const METHOD: &str = "/build.bazel.remote.execution.v2.ActionCache/GetActionResult";
     let question = GetActionResultRequest {
         instance_name: storage.instance(),
+        digest_function: DIGEST_FUNCTION,
         action_digest: Some(action_for(key, &mut Blobs::default())),
         ..Default::default()
     };
@@ -126,6 +127,7 @@ async fn keep(storage: &Storage, key: Digest, entry: &Entry) -> Result<()> {
         .collect();
     let question = UpdateActionResultRequest {
         instance_name: storage.instance(),
+        digest_function: DIGEST_FUNCTION,
         action_digest: Some(action_for(key, &mut blobs)),
         action_result: Some(ActionResult {
             output_files,

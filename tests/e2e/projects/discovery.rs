@@ -215,3 +215,42 @@ fn cxx_in_a_listed_folder_is_compiled_once_something_calls_it() {
     );
     assert_eq!(space.fortmod("run").ok().lacks("warning").stdout, "4\n");
 }
+
+#[test]
+fn a_procedure_that_a_module_includes_is_also_external_where_that_is_called_or_listed() {
+    let space = Space::with(&[
+        (
+            "src/greet.f90",
+            "subroutine greet\nprint '(a)', 'hello'\nend subroutine\n",
+        ),
+        (
+            "src/m.f90",
+            "module m\ninteger :: other\ncontains\ninclude 'greet.f90'\nend\nmodule above\nuse m\nend\n",
+        ),
+    ]);
+    let has_external = || space.output("nm build/lib/*.a").contains(" T greet_");
+    for (declarations, is_external) in [
+        ("use above", false),
+        ("use m, only: greet", false),
+        ("", true),
+        ("use m, only: other", true),
+        ("use m, inner => greet\nexternal greet", true),
+        (
+            "use m, inner => greet\ninterface\nsubroutine greet\nend\nend interface",
+            true,
+        ),
+    ] {
+        space.write(
+            "main.f90",
+            format!("program main\n{declarations}\ncall greet\nend\n"),
+        );
+        assert_eq!(space.output("fortmod run"), "hello");
+        assert_eq!(has_external(), is_external, "{declarations}");
+    }
+    space.write(
+        "fortmod.toml",
+        "version = 1\nlibrary.l.sources = ['src/greet.f90', 'src/m.f90']\n",
+    );
+    space.sh("rm -r build && fortmod build").ok();
+    assert!(has_external());
+}

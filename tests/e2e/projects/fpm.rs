@@ -267,3 +267,16 @@ fn a_program_may_use_a_dev_dependency_that_is_a_library_of_its_own() {
     space.fortmod("test").ok().says("1 test passed");
     assert_eq!(space.output("fortmod run"), "3");
 }
+
+#[test]
+fn ifx_takes_its_own_table_of_a_feature_and_not_that_of_ifort() {
+    let manifest =
+        "name = 'p'\n[features]\nold.ifort.flags = '-DCHOICE=1'\nnew.ifx.flags = '-DCHOICE=2'\n";
+    let space = Space::with(&[("fpm.toml", manifest), ("app/main.F90", CHOICE)]).for_ifx();
+    for (feature, expected) in [("old", "0"), ("new", "2")] {
+        assert_eq!(
+            space.output(&format!("fortmod run --compiler ifx --features {feature}")),
+            expected
+        );
+    }
+}

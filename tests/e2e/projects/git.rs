@@ -113,3 +113,16 @@ fn the_stdlib_metapackage_brings_test_drive_and_learns_of_blas() {
     run("fortmod test").says("1 test passed");
     run("fpm test && fpm run").says("external");
 }
+
+#[test]
+fn a_program_and_a_test_share_a_dev_dependency_with_a_library_of_its_own() {
+    let space = package();
+    space.edit(
+        "fpm.toml",
+        "name = 'p'\n",
+        "name = 'p'\nlibrary.type = 'static'\n",
+    );
+    space.write("app/main.f90", printing("aid", "aid_value()"));
+    assert_eq!(fortmod(&space, "run").ok().stdout, "2\n");
+    fortmod(&space, "test").ok().says("1 test passed");
+}

@@ -102,7 +102,7 @@ fn a_connection_that_breaks_once_during_an_action_goes_unnoticed() {
 }
 
 #[test]
-fn a_transfer_that_is_cut_off_leaves_nothing_behind() {
+fn an_upload_that_is_cut_off_leaves_nothing_behind_and_a_download_goes_on() {
     let (server, space) = (Server::start(), Space::with(&[("large.f90", LARGE)]));
     let compile = |setting: &str| {
         space
@@ -110,17 +110,18 @@ fn a_transfer_that_is_cut_off_leaves_nothing_behind() {
                 "rm -f large.o; {setting} fortmod compile --explain -- gfortran -c large.f90"
             ))
             .ok()
-            .restored(0)
     };
     let cutting = |cut| {
         relay(&server, move |direction, before, _| {
-            direction != cut || before < 1_000_000
+            direction != cut || before < 2_500_000
         })
     };
     compile(&cutting(Direction::ToServer)).warned_once("cannot be reached");
-    compile(&server.cache).lacks(WARNING);
+    compile(&server.cache).restored(0).lacks(WARNING);
     let whole = outputs(&space, ".");
-    compile(&cutting(Direction::ToClient)).warned_once("compiling on this machine");
+    compile(&cutting(Direction::ToClient))
+        .restored(1)
+        .lacks(WARNING);
     assert_eq!(outputs(&space, "."), whole);
 }
 

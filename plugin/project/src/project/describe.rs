@@ -30,6 +30,8 @@ pub struct Description {
     pub install: InstallRules,
     /// Compiled only if a module of theirs is used, or they define something else that can be called.
     pub optional: HashSet<PathBuf>,
+    /// The files that `sources` names by their own path.
+    pub listed: HashSet<PathBuf>,
     /// C and C++ that nothing names, compiled only if it defines a function that is called.
     pub offered: Vec<(ScopeId, CSource)>,
     /// Whether the offered C++ is compiled in any case, as the project has other C++.

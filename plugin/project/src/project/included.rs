@@ -1,9 +1,12 @@
 //! Decides which sources are only there to be included, and so are not compiled.
 
 use fortmod_scanner::{
-    Diagnostic, Location,
+    Diagnostic, Location, ModuleName,
     modules::graph::Unit,
-    source::outline::{ScopeKind, outline},
+    source::{
+        Statement,
+        outline::{ScopeKind, outline},
+    },
 };
 use rayon::prelude::*;
 use std::{
@@ -12,9 +15,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Returns whether the decision rests on the procedures that sources call.
+/// `listed` are the files that a manifest names one by one. Returns whether the decision rests on
+/// the procedures that sources call.
 pub fn leave_out(
     units: &mut Vec<Unit>,
+    listed: &HashSet<PathBuf>,
     unreadable: &mut Vec<(PathBuf, Diagnostic)>,
     warnings: &mut Vec<Diagnostic>,
 ) -> bool {
@@ -70,7 +75,7 @@ pub fn leave_out(
     if !is_left_out.contains(&true) {
         return false;
     }
-    let depends_on_calls = take_back_called(units, &mut is_left_out);
+    let depends_on_calls = take_back_called(units, listed, &mut is_left_out);
     take_back_providers(units, &mut is_left_out);
     let mut is_left_out = is_left_out.into_iter();
     units.retain(|_| is_left_out.next() == Some(false));
@@ -133,13 +138,20 @@ fn take_back(units: &[Unit], is_left_out: &mut [bool], index: usize) {
     }
 }
 
-/// The same for an external procedure that is called, and that macros rename when it is included.
-fn take_back_called(units: &[Unit], is_left_out: &mut [bool]) -> bool {
-    let has_procedures = |index: &usize| {
-        is_left_out[*index] && !units[*index].scans[0].external_procedures.is_empty()
-    };
-    let candidates: Vec<_> = (0..units.len()).filter(has_procedures).collect();
+/// The same for an external procedure. Where its file is included, macros may rename it, or it
+/// may become a module's procedure, and neither defines the external one.
+fn take_back_called(units: &[Unit], listed: &HashSet<PathBuf>, is_left_out: &mut [bool]) -> bool {
     let compiled = compiled(units, is_left_out);
+    let defined: HashSet<_> = compiled.iter().flat_map(|unit| definitions(unit)).collect();
+    let candidates = units.iter().enumerate().filter(|(index, unit)| {
+        is_left_out[*index]
+            && !unit.scans[0].external_procedures.is_empty()
+            && !definitions(unit).any(|name| defined.contains(name))
+    });
+    let candidates = Vec::from_iter(candidates);
+    if candidates.is_empty() {
+        return false;
+    }
     let statements = |unit: &Unit| {
         unit.context
             .scanner
@@ -149,55 +161,125 @@ fn take_back_called(units: &[Unit], is_left_out: &mut [bool]) -> bool {
     let includes_candidate = |unit: &&&Unit| {
         candidates
             .iter()
-            .any(|index| unit.scans[0].includes.contains(&units[*index].source))
+            .any(|(_, file)| unit.scans[0].includes.contains(&file.source))
     };
-    let of_includers = compiled
-        .par_iter()
-        .filter(includes_candidate)
-        .flat_map_iter(|unit| {
-            let scopes = outline(&statements(unit));
-            let is_body = |parent: Option<usize>| {
-                parent.is_none_or(|parent| scopes[parent].kind != ScopeKind::Interface)
-            };
-            Vec::from_iter(
-                scopes
-                    .iter()
-                    .filter(|scope| is_body(scope.parent))
-                    .map(|scope| scope.name.clone()),
-            )
-        });
-    let mut defined: HashSet<String> = of_includers.collect();
-    defined.extend(
-        compiled
-            .iter()
-            .flat_map(|unit| definitions(unit))
-            .map(String::from),
-    );
-    let candidates = candidates
-        .into_iter()
-        .filter(|index| !definitions(&units[*index]).any(|name| defined.contains(name)));
-    let candidates: Vec<_> = candidates.collect();
-    if candidates.is_empty() {
-        return false;
+    let mut hosts = HashMap::<String, Vec<&Unit>>::new();
+    for &unit in compiled.iter().filter(includes_candidate) {
+        let scopes = outline(&statements(unit));
+        for scope in scopes.iter().filter(|scope| {
+            scope
+                .parent
+                .is_some_and(|parent| scopes[parent].kind != ScopeKind::Interface)
+        }) {
+            hosts.entry(scope.name.clone()).or_default().push(unit);
+        }
     }
+    let names = candidates.iter().flat_map(|(_, file)| definitions(file));
+    let namesakes: HashMap<_, _> = names
+        .filter_map(|name| Some((name, Namesake::new(hosts.get(name)?, &compiled))))
+        .collect();
     let called = compiled.par_iter().flat_map_iter(|unit| {
         let statements = statements(unit);
         let is_called = |name: &str| {
             statements
                 .iter()
                 .any(|statement| calls(&statement.text, name))
+                && !namesakes
+                    .get(name)
+                    .is_some_and(|namesake| namesake.is_meant(name, unit, &statements))
         };
-        Vec::from_iter(
-            candidates
-                .iter()
-                .copied()
-                .filter(|index| definitions(&units[*index]).any(is_called)),
-        )
+        let called = candidates
+            .iter()
+            .filter(|(_, file)| definitions(file).any(is_called));
+        Vec::from_iter(called.map(|(index, _)| *index))
     });
-    for index in called.collect::<HashSet<_>>() {
+    let mut needed: HashSet<_> = called.collect();
+    let is_included = |file: &Unit| {
+        compiled
+            .iter()
+            .any(|unit| unit.scans[0].includes.contains(&file.source))
+    };
+    needed.extend(
+        candidates
+            .iter()
+            .filter(|(_, file)| listed.contains(&file.source) && is_included(file))
+            .map(|(index, _)| *index),
+    );
+    for index in needed {
         take_back(units, is_left_out, index);
     }
     true
+}
+
+/// A module procedure or an internal procedure that has the name of an external one.
+struct Namesake<'a> {
+    /// The sources that contain it.
+    hosts: &'a [&'a Unit],
+    /// The modules that may pass it on.
+    modules: HashSet<&'a ModuleName>,
+}
+
+impl<'a> Namesake<'a> {
+    fn new(hosts: &'a [&'a Unit], compiled: &[&'a Unit]) -> Self {
+        let provided = |unit: &&'a Unit| unit.scans[0].provides.iter().map(|module| &module.name);
+        let mut namesake = Self {
+            hosts,
+            modules: hosts.iter().flat_map(provided).collect(),
+        };
+        loop {
+            let users = compiled.iter().filter(|unit| namesake.is_in_reach_of(unit));
+            let (more, known) = (
+                Vec::from_iter(users.flat_map(provided)),
+                namesake.modules.len(),
+            );
+            namesake.modules.extend(more);
+            if namesake.modules.len() == known {
+                return namesake;
+            }
+        }
+    }
+
+    fn is_in_reach_of(&self, unit: &Unit) -> bool {
+        unit.scans[0]
+            .requires
+            .iter()
+            .any(|used| self.modules.contains(&used.name))
+    }
+
+    /// Whether a call of `name` in `unit` is to this procedure, and not to the external one.
+    fn is_meant(&self, name: &str, unit: &Unit, statements: &[Statement]) -> bool {
+        let texts = || {
+            statements
+                .iter()
+                .map(|statement| statement.text.trim_start())
+        };
+        let lists_name = |list: &str| {
+            list.split([',', ':', '=', '>'])
+                .any(|item| item.trim() == name)
+        };
+        let scopes = outline(statements);
+        let has_interface = scopes.iter().any(|scope| {
+            scope.name == name
+                && !scope.is_separate
+                && scope
+                    .parent
+                    .is_some_and(|parent| scopes[parent].kind == ScopeKind::Interface)
+        });
+        let is_declared_external = texts()
+            .filter_map(|text| text.split_once("external"))
+            .any(|(_, list)| lists_name(list));
+        let imports_name = || {
+            unit.scans[0].requires.iter().any(|used| used.as_parent)
+                || texts().any(|text| {
+                    text.starts_with("use")
+                        && (!text.replace(' ', "").contains(",only:") || lists_name(text))
+                })
+        };
+        !has_interface
+            && !is_declared_external
+            && (self.hosts.iter().any(|host| host.source == unit.source)
+                || (self.is_in_reach_of(unit) && imports_name()))
+    }
 }
 
 /// `statement` is in lower case, and has no blanks if it is in fixed form.

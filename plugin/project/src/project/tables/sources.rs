@@ -190,6 +190,9 @@ impl Describer<'_> {
                 ))
                 .help("a template goes in a `generate` table; an include needs no mention"));
             }
+            if found == [literal.as_path()] {
+                self.out.listed.insert(literal);
+            }
             paths.extend(found);
         }
         paths.sort();
