@@ -18,10 +18,12 @@ pub mod make;
 pub mod man_page;
 pub mod project;
 pub mod project_arguments;
+pub mod report;
 pub mod run;
 pub mod scan;
 pub mod test;
 pub mod tools;
+pub mod visited;
 pub mod watch;
 pub mod wrapper;
 

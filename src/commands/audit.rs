@@ -6,7 +6,7 @@ use crate::{
     display::{self, Format},
 };
 use clap::{Args, CommandFactory, Parser};
-use fortmod_audit::{Audit, audit};
+use fortmod_audit::{Audit, BuildFolder, audit};
 use fortmod_project::check::finding::{self, Verdict};
 use fortmod_scanner::{Diagnostic, Options, Result, paths};
 use serde_json::json;
@@ -28,12 +28,12 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Status {
-    let audit = audit(
-        &arguments.build,
-        arguments.config.as_deref(),
-        &arguments.make_arguments,
-        launcher_options,
-    );
+    let audit = audit(&BuildFolder {
+        path: &arguments.build,
+        configuration: arguments.config.as_deref(),
+        make_arguments: &arguments.make_arguments,
+        read_options: launcher_options,
+    });
     match arguments.format {
         Format::Text => display::print_styled(&text(&audit)),
         Format::Json => {

@@ -1,26 +1,13 @@
-//! `fortmod check`, and what `explain` shares with it.
+//! `fortmod check`
 
-use super::{Status, build::ProjectArguments};
+use super::{Status, build::ProjectArguments, visited::Visited};
 use crate::display::{self, Format};
 use clap::Args;
-use fortmod_compile::compare_variants;
-use fortmod_project::{
-    check::{
-        check,
-        finding::{self, Finding, Verdict},
-    },
-    discover::pattern_for,
-    project::Project,
+use fortmod_project::check::{
+    check,
+    finding::{self, Finding, Verdict},
 };
-use fortmod_scanner::{
-    Faults, ModuleName, Result,
-    modules::{
-        graph::{Graph, UnitId},
-        modfile::difference::Comparison,
-    },
-};
-use std::path::PathBuf;
-use tempfile::TempDir;
+use fortmod_scanner::{ModuleName, Result};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -33,49 +20,12 @@ pub struct Arguments {
     project: ProjectArguments,
 }
 
-/// A project that was loaded without touching its build folder.
-pub struct Visited {
-    pub project: Project,
-    /// The folder in which a build would go.
-    pub build: PathBuf,
-    /// Stands in for that, and holds the generated sources.
-    _scratch: TempDir,
-}
-
-impl Visited {
-    pub fn load(arguments: &ProjectArguments) -> std::result::Result<Self, Faults> {
-        let build = arguments.settings(None)?.build;
-        let scratch = fortmod_scanner::files::scratch_folder()?;
-        let mut arguments = arguments.clone();
-        arguments.folders.build = Some(scratch.path().into());
-        arguments.folders.fetch_into = Some(build.clone());
-        // A build would not look for sources in its own folder.
-        if let Ok(inside) = build.strip_prefix(arguments.settings(None)?.root) {
-            arguments.exclude.push(pattern_for(inside));
-        }
-        Ok(Self {
-            project: arguments.load()?,
-            build,
-            _scratch: scratch,
-        })
-    }
-}
-
-/// For a graph that has one compiler.
-pub fn compare(
-    graph: &Graph,
-    compiler: &fortmod_probe::Compiler,
-    units: &[UnitId],
-) -> Result<Comparison> {
-    compare_variants(graph, &vec![compiler; graph.units.len()].into(), units)
-}
-
 pub fn run(arguments: &Arguments) -> Status {
     let visited = Visited::load(&arguments.project);
     let (findings, sources) = match &visited {
-        Ok(Visited { project, .. }) => (
-            findings(project, arguments).unwrap_or_else(|error| vec![error.into()]),
-            project.graph.units.len(),
+        Ok(visited) => (
+            findings(visited, arguments).unwrap_or_else(|error| vec![error.into()]),
+            visited.graph().units.len(),
         ),
         Err(faults) => (faults.0.iter().cloned().map(Finding::from).collect(), 0),
     };
@@ -97,19 +47,21 @@ pub fn run(arguments: &Arguments) -> Status {
     Ok(Verdict::of(&findings) as u8)
 }
 
-fn findings(project: &Project, arguments: &Arguments) -> Result<Vec<Finding>> {
-    let all: Vec<_> = project.graph.units.indices().collect();
-    let comparison = compare(&project.graph, &project.compiler, &all)?;
-    let may_differ: Vec<_> = arguments
-        .may_differ
-        .iter()
-        .map(|name| ModuleName::new(name))
-        .collect();
-    let mut findings = check(project, comparison, &may_differ)?;
-    let warnings = project
-        .warnings
-        .iter()
-        .filter(|each| each.severity != fortmod_scanner::diagnostic::Severity::Note);
-    findings.extend(warnings.cloned().map(Finding::from));
+fn findings(visited: &Visited, arguments: &Arguments) -> Result<Vec<Finding>> {
+    let comparison = visited.compare(&Vec::from_iter(visited.graph().units.indices()))?;
+    let may_differ = Vec::from_iter(
+        arguments
+            .may_differ
+            .iter()
+            .map(|name| ModuleName::new(name)),
+    );
+    let are_linked_together = |first, second| visited.are_linked_together(first, second);
+    let mut findings = check(
+        visited.graph(),
+        &are_linked_together,
+        comparison,
+        &may_differ,
+    )?;
+    findings.extend(visited.remarks().cloned().map(Finding::from));
     Ok(findings)
 }

@@ -1,10 +1,6 @@
 //! `fortmod explain`
 
-use super::{
-    Status,
-    build::ProjectArguments,
-    check::{Visited, compare},
-};
+use super::{Status, build::ProjectArguments, visited::Visited};
 use crate::{
     arguments::working_folder,
     display::{self, Format, count, shown},
@@ -60,18 +56,16 @@ pub fn run(arguments: &Arguments) -> Status {
 }
 
 fn explained(visited: &Visited, word: &str) -> Result<(Explanation, Vec<Finding>), Faults> {
-    let (graph, settings) = (&visited.project.graph, &visited.project.settings);
-    let subject = Subject::find(graph, word, &[&working_folder()?, &settings.root])?;
-    let comparison = compare(graph, &visited.project.compiler, &subject.units)?;
+    let graph = visited.graph();
+    let subject = Subject::find(graph, word, &[&working_folder()?, visited.root()])?;
+    let comparison = visited.compare(&subject.units)?;
     let (mut explanation, findings) = explain(graph, &subject, comparison)?;
     for file in explanation
         .modules
         .iter_mut()
         .flat_map(|module| &mut module.files)
     {
-        if let Ok(inside) = file.item.path.strip_prefix(&settings.build) {
-            file.item.path = visited.build.join(inside);
-        }
+        file.item.path = visited.built_path(&file.item.path);
     }
     Ok((explanation, findings))
 }

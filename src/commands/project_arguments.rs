@@ -10,10 +10,10 @@ use clap::{Args, ValueEnum};
 use fortmod_probe::Compiler;
 use fortmod_project::{
     config::{self, Config},
-    project::{Project, fpm},
+    project::fpm,
     settings::{FpmSettings, ModulesFirst, PKG_CONFIG_VARIABLES, Settings},
 };
-use fortmod_scanner::{Diagnostic, Faults, Result, paths, words::to_text};
+use fortmod_scanner::{Diagnostic, Result, paths, words::to_text};
 use std::{
     num::NonZeroUsize,
     path::{Path, PathBuf},
@@ -28,9 +28,6 @@ pub struct Folders {
     /// The build folder [default: DIR/build, or $FPM_BUILD_DIR for an fpm package]
     #[arg(short = 'B', long = "build-folder", value_name = "BUILD")]
     pub build: Option<PathBuf>,
-    /// Where git dependencies go, if `build` only stands in for the build folder.
-    #[arg(skip)]
-    pub fetch_into: Option<PathBuf>,
 }
 
 #[derive(Args, Clone)]
@@ -278,7 +275,7 @@ impl ProjectArguments {
             exclude: self.exclude.clone(),
             programs: self.programs.clone(),
             tests: false,
-            fetch_into: self.folders.fetch_into.clone(),
+            fetch_into: None,
             modules_first: match self.modules_first {
                 When::Auto => ModulesFirst::Auto,
                 When::Always => ModulesFirst::Always,
@@ -292,12 +289,6 @@ impl ProjectArguments {
                 .into(),
             flags_folder: here,
         })
-    }
-
-    /// The project as a build would see it. Writes nothing but generated sources.
-    pub fn load(&self) -> std::result::Result<Project, Faults> {
-        let settings = self.settings(None)?;
-        fortmod_ninja::load_project(&settings)
     }
 }
 

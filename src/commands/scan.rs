@@ -1,12 +1,13 @@
 //! `fortmod scan`
 
-use super::{Status, build::ProjectArguments, check, project_arguments::Folders};
+use super::{Status, build::ProjectArguments, project_arguments::Folders, visited};
 use crate::{
     arguments::{CompilerOptions, working_folder},
     display,
 };
 use clap::{Args, ValueEnum};
-use fortmod_probe::Invocation;
+use fortmod_compile::compare_variants;
+use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::{
     config,
     project::check_target_flags,
@@ -28,6 +29,14 @@ pub struct Arguments {
     /// Files and folders. One folder with a fortmod.toml is scanned as that project
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
+    /// Scan a build's own sources with its own flags: CMake's, Meson's, a Makefile's or fortmod's
+    #[arg(
+        short = 'B',
+        long = "build-folder",
+        value_name = "BUILD",
+        conflicts_with = "paths"
+    )]
+    build: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Leave out the files that match
@@ -55,6 +64,21 @@ pub struct Arguments {
     flags: Vec<String>,
 }
 
+impl Arguments {
+    fn of_project(&self, folder: Option<&PathBuf>) -> ProjectArguments {
+        ProjectArguments {
+            folders: Folders {
+                project: folder.cloned(),
+                ..Folders::default()
+            },
+            profile: self.profile.clone(),
+            exclude: self.exclude.clone(),
+            flags: self.flags.clone(),
+            ..ProjectArguments::new(self.compiler.clone())
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
     Text,
@@ -80,7 +104,20 @@ fn scan_and_report(arguments: &Arguments) -> Status {
             .into());
     }
     let root = working_folder()?;
-    let (graph, toolchain, mut diagnostics) = scan(arguments, &root)?;
+    let mut compilers = None;
+    let (graph, toolchain, mut diagnostics) = match &arguments.build {
+        Some(folder) => {
+            let build = visited::open(folder, &arguments.of_project(None))?;
+            compilers = Some(Vec::from_iter(
+                build
+                    .compiles
+                    .into_iter()
+                    .map(|compile| compile.invocation.compiler),
+            ));
+            (build.graph, None, build.unknown)
+        }
+        None => scan(arguments, &root)?,
+    };
     diagnostics.extend(graph.missing_includes());
     let in_graph = graph.duplicates().into_iter().chain(graph.cycle_fault());
     if arguments.format == Format::Make {
@@ -111,7 +148,7 @@ fn scan_and_report(arguments: &Arguments) -> Status {
             display::print(|out| report::json::write(&report, toolchain.as_deref(), out))
         }
         Format::P1689 => display::print(|out| report::p1689::write(&report, out)),
-        Format::Dot => draw(arguments, &report, &mut diagnostics),
+        Format::Dot => draw(arguments, &report, compilers, &mut diagnostics),
         Format::Make => fortmod_make::fragment::write(&report)
             .and_then(|rules| display::print(|out| out.write_all(rules.as_bytes()))),
     }?;
@@ -121,24 +158,32 @@ fn scan_and_report(arguments: &Arguments) -> Status {
     Ok(display::show(&diagnostics))
 }
 
+/// `compilers` has each unit's, where a build gives them.
 fn draw(
     arguments: &Arguments,
     report: &Report,
+    compilers: Option<Vec<Compiler>>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> fortmod_scanner::Result<()> {
     let mut picture = Picture::new(report.graph);
     if let Some(module) = &arguments.around {
         picture.cut_down(module, arguments.depth)?;
     }
-    let (compiler, _) = arguments
-        .compiler
-        .compiler_and_flags(&arguments.flags, report.root)?;
+
     let units = if arguments.no_compare {
         Vec::new()
     } else {
         picture.units()
     };
-    let comparison = check::compare(report.graph, &compiler, &units)?;
+    let comparison = match compilers {
+        Some(compilers) => compare_variants(report.graph, &compilers.iter().collect(), &units)?,
+        None => {
+            let (compiler, _) = arguments
+                .compiler
+                .compiler_and_flags(&arguments.flags, report.root)?;
+            visited::compare(report.graph, &compiler, &units)?
+        }
+    };
     diagnostics.extend(comparison.failures.iter().map(|failure| Diagnostic {
         severity: Severity::Warning,
         ..failure.clone()
@@ -150,16 +195,7 @@ fn scan(arguments: &Arguments, root: &Path) -> Result<Scanned, Faults> {
     if let [folder] = &arguments.paths[..]
         && folder.join(config::FILE_NAME).is_file()
     {
-        let project = ProjectArguments {
-            folders: Folders {
-                project: Some(folder.clone()),
-                ..Folders::default()
-            },
-            profile: arguments.profile.clone(),
-            exclude: arguments.exclude.clone(),
-            flags: arguments.flags.clone(),
-            ..ProjectArguments::new(arguments.compiler.clone())
-        };
+        let project = arguments.of_project(Some(folder));
         let project = fortmod_ninja::load_what_is_there(&project.settings(None)?)?;
         return Ok((project.graph, None, project.warnings));
     }

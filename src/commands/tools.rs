@@ -1,6 +1,6 @@
 //! The commands that drive or judge a build tool.
 
-use super::{Status, audit, exec, make, watch, wrapper};
+use super::{Status, audit, exec, make, report, watch, wrapper};
 use clap::Subcommand;
 
 #[derive(Subcommand)]
@@ -17,8 +17,10 @@ pub enum Command {
     Wrapper(wrapper::Arguments),
     /// Build, then rebuild on each save
     Watch(Box<watch::Arguments>),
-    /// Judge the module files of a Makefile, or of a Ninja build from CMake or Meson
+    /// Judge the module files of a Makefile, or of a build from CMake or Meson
     Audit(audit::Arguments),
+    /// Show where a build's time goes, and what would save some
+    Report(report::Arguments),
 }
 
 pub fn run(command: Command) -> Status {
@@ -29,5 +31,6 @@ pub fn run(command: Command) -> Status {
         Command::Wrapper(arguments) => wrapper::run(&arguments),
         Command::Watch(arguments) => watch::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments),
     }
 }

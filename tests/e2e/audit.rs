@@ -221,25 +221,22 @@ fn a_hooked_build_is_judged_by_its_real_sources() {
             .last()
             .unwrap())
         .ok();
-    let unbuilt = space.fortmod("audit build").exits(2);
-    unbuilt
-        .says("and audit again")
-        .says("This build goes through fortmod.");
-    // b comes to declare k.mod, which a has to take over below.
+    let unbuilt = space.fortmod("audit build").ok();
+    unbuilt.says("This build goes through fortmod.");
     space.sh("ninja -C build b && ninja -C build").ok();
     space.edit("p.f90", "program p\n", "program p ! edited\n");
     space.ninja().ok();
     assert_eq!(audit(&space, 0), [""; 0]);
 
-    // No hook can know of a library that its user does not link.
+    // The hook also orders a library that its user does not link.
     cmake(
         &space,
         "gfortran",
         "-O1",
         "add_library(a k.F90)\nadd_executable(p p.f90)",
     );
-    space.sh("ninja -C build a && ninja -C build").ok();
-    assert_eq!(audit(&space, 1), ["missing-edge"]);
+    space.ninja().ok();
+    assert_eq!(audit(&space, 0), [""; 0]);
 }
 
 #[test]

@@ -30,6 +30,7 @@ mod real_edits;
 mod regeneration;
 #[cfg(feature = "remote")]
 mod remote;
+mod report;
 mod scan;
 mod shortcuts;
 mod space;

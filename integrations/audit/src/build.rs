@@ -1,37 +1,58 @@
-//! The module graph of a build's compiles, as it would be if each target had its own modules.
+//! The module graph of a build's compiles.
 
 use fortmod_compile::Phase;
-use fortmod_graph::{BuildGraph, Flags, ScannedBuild};
+use fortmod_graph::{BuildGraph, Flags, Library, ScannedBuild};
 use fortmod_ninja::reader::Manifest;
 use fortmod_probe::{Invocation, call::without_files};
 use fortmod_scanner::{
     Diagnostic, IndexVec, Layout, Location, Options, Result,
     diagnostic::Severity,
-    modules::graph::{Graph, Origin, UnitId},
+    modules::{
+        graph::{Graph, Origin, UnitId},
+        modfile::difference::Comparison,
+    },
     paths,
     words::shell_words,
 };
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     ffi::OsString,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-/// What the module graph needs to know of the build tool's rules.
-pub trait Rules {
-    /// A path as the rules would name it.
-    fn name_of(&self, path: &Path) -> String;
-    /// None for a file that the build does not make.
-    fn command_that_makes(&self, path: &Path) -> Option<String>;
-}
-
-pub struct Build<R = Manifest> {
-    pub manifest: R,
+pub struct Build<M = Option<Manifest>> {
+    /// Canonical.
+    pub folder: PathBuf,
+    /// None where Make runs the build.
+    pub manifest: M,
     pub graph: Graph,
     pub compiles: IndexVec<UnitId, Compile>,
-    /// What could not be judged.
+    /// Under CMake's Makefiles: for each library, those that are finished before it starts.
+    pub earlier_libraries: Vec<BTreeSet<usize>>,
+    /// The compiles that could not be read.
     pub unknown: Vec<Diagnostic>,
+}
+
+pub(crate) type NinjaBuild = Build<Manifest>;
+
+/// What an importer finds in a build's rules.
+#[derive(Default)]
+pub(crate) struct Rules {
+    pub manifest: Option<Manifest>,
+    pub libraries: Vec<Library>,
+    pub earlier_libraries: Vec<BTreeSet<usize>>,
+    pub compiles: Vec<Compile>,
+    pub unknown: Vec<Diagnostic>,
+}
+
+/// Which graph is made of a build's rules.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum View {
+    /// One unit for each object, with the module files that it really writes.
+    Objects,
+    /// One unit for each run of the compiler, as if each target kept its own modules.
+    Steps,
 }
 
 /// Where a source's invocation stands in the build that is audited.
@@ -41,6 +62,8 @@ pub struct Compile {
     /// The user's file, also where the compiler gets a preprocessed copy.
     pub source: PathBuf,
     pub object: PathBuf,
+    /// Numbers CMake's libraries and programs, where their links are known.
+    pub library: Option<usize>,
     /// Its flags are those under which `source` is read.
     pub invocation: Invocation,
     pub options: Options,
@@ -63,6 +86,7 @@ impl Compile {
             edge,
             object: invocation.object(&source).unwrap_or_default(),
             preprocesses_all: false,
+            library: None,
             source,
             invocation,
             options,
@@ -87,11 +111,23 @@ impl Compile {
         self.invocation.args.family.layout(chosen)
     }
 
-    /// As if each target kept its own modules.
-    fn for_graph(&self) -> fortmod_graph::Compile {
+    /// The folder that CMake or Meson gives the objects of one library or program.
+    pub fn library_folder(&self) -> Option<&Path> {
+        let is_one = |folder: &&Path| {
+            folder
+                .extension()
+                .is_some_and(|end| end == "dir" || end == "p")
+        };
+        self.object.ancestors().skip(1).find(is_one)
+    }
+
+    fn for_graph(&self, view: View) -> fortmod_graph::Compile {
         let mut options = self.options.clone();
         if self.layout() == Layout::Shared {
-            options.layout = Layout::Suffix;
+            options.layout = match view {
+                View::Objects => Layout::Shared,
+                View::Steps => Layout::Suffix,
+            };
         }
         fortmod_graph::Compile {
             source: self.source.clone(),
@@ -103,57 +139,97 @@ impl Compile {
                 options,
                 preprocesses_all: self.preprocesses_all,
             }),
-            library: None,
+            library: self.library,
         }
     }
 }
 
-impl<R: Rules> Build<R> {
-    pub fn new(manifest: R, compiles: Vec<Compile>) -> Result<Self> {
-        let imported = Vec::from_iter(compiles.iter().map(Compile::for_graph));
-        let mut scanned = ScannedBuild::new(&[], &imported, None)?;
-        scanned
+impl Build {
+    pub(crate) fn new(folder: &Path, rules: Rules, view: View) -> Result<Self> {
+        let Rules {
+            manifest,
+            libraries,
+            earlier_libraries,
+            mut compiles,
+            mut unknown,
+        } = rules;
+        compiles.retain(|compile| view == View::Steps || compile.phase != Phase::Modules);
+        let imported = Vec::from_iter(compiles.iter().map(|compile| compile.for_graph(view)));
+        let mut scanned = ScannedBuild::new(&libraries, &imported, None)?;
+        for scope in scanned
             .scopes
             .iter_mut()
-            .for_each(|scope| scope.name = manifest.name_of(&scope.module_folder));
+            .filter(|scope| !scope.shares_its_folder)
+        {
+            let inside = scope.module_folder.strip_prefix(folder).ok();
+            if let Some(inside) = inside.filter(|inside| !inside.as_os_str().is_empty()) {
+                scope.name = paths::text(inside);
+            }
+        }
         let BuildGraph {
             graph,
             imported,
             unscanned,
         } = scanned.resolve()?;
-        let mut unknown = Vec::new();
         for (index, error) in unscanned {
             let source = &compiles[index].source;
             match manifest
-                .command_that_makes(source)
-                .filter(|_| !source.exists())
+                .as_ref()
+                .filter(|it| it.producer(source).is_some() && !source.exists())
             {
-                Some(command) => {
+                Some(manifest) => {
                     let error = Diagnostic::unable("this source has not been generated yet")
                         .at(Location::new(source, 0), "");
+                    let command = ninja_command(manifest, &[source]);
                     unknown.push(error.help(format!("run `{command}`, and audit again")));
                 }
                 None if unknown.contains(&error) => {}
                 None => unknown.push(error),
             }
         }
+        unknown
+            .iter_mut()
+            .for_each(|error| error.severity = Severity::Unable);
         let mut compiles = Vec::from_iter(compiles.into_iter().map(Some));
         let compiles = imported
             .iter()
             .filter_map(|origin| compiles[origin.compile].take())
             .collect();
-        let mut build = Self {
+        Ok(Self {
+            folder: folder.into(),
             manifest,
             graph,
             compiles,
+            earlier_libraries,
             unknown,
-        };
-        build.unknown.extend(build.unresolved());
-        build
-            .unknown
-            .iter_mut()
-            .for_each(|error| error.severity = Severity::Unable);
-        Ok(build)
+        })
+    }
+
+    pub(crate) fn into_ninja(self) -> Option<NinjaBuild> {
+        Some(Build {
+            manifest: self.manifest?,
+            folder: self.folder,
+            graph: self.graph,
+            compiles: self.compiles,
+            earlier_libraries: self.earlier_libraries,
+            unknown: self.unknown,
+        })
+    }
+}
+
+impl<M> Build<M> {
+    /// A path as the rules would name it.
+    pub(crate) fn shown(&self, path: &Path) -> String {
+        paths::text(path.strip_prefix(&self.folder).unwrap_or(path))
+    }
+
+    /// Runs the front end in a scratch folder, unless the build has no device.
+    pub fn compare_variants(&self, wanted: &[UnitId]) -> Result<Comparison> {
+        let compilers = self
+            .compiles
+            .iter()
+            .map(|compile| &compile.invocation.compiler);
+        fortmod_compile::compare_variants(&self.graph, &compilers.collect(), wanted)
     }
 
     /// Whether the compiler really reads the source as the target with this index would.
@@ -161,13 +237,17 @@ impl<R: Rules> Build<R> {
         target == 0 || !self.compiles[id].preprocessed_once
     }
 
-    fn unresolved(&self) -> Vec<Diagnostic> {
+    /// The includes and modules that are nowhere to be found.
+    pub fn unresolved(&self) -> Vec<Diagnostic> {
         let help = "if the build makes it, build first; if not, correct the source or the flags";
         let mut errors: Vec<_> = self
             .graph
             .missing_includes()
             .into_iter()
-            .map(|error| error.help(help))
+            .map(|error| Diagnostic {
+                severity: Severity::Unable,
+                ..error.help(help)
+            })
             .collect();
         let mut reported = HashSet::new();
         for (id, edges) in self.graph.edges.iter_enumerated() {
@@ -199,15 +279,4 @@ pub fn ninja_command(manifest: &Manifest, files: &[&PathBuf]) -> String {
     }
     words.extend(files.iter().map(|path| manifest.shown(path)));
     shell_words(&words)
-}
-
-impl Rules for Manifest {
-    fn name_of(&self, path: &Path) -> String {
-        self.shown(path)
-    }
-
-    fn command_that_makes(&self, path: &Path) -> Option<String> {
-        self.producer(path)
-            .map(|_| ninja_command(self, &[&path.to_owned()]))
-    }
 }

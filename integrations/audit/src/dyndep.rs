@@ -1,7 +1,7 @@
 //! Completes a manifest from its dyndep files. Where those are missing or stale, CMake's or Meson's
 //! own scan steps make them afresh in a scratch folder that mirrors the paths of the build.
 
-use crate::build::{Build, ninja_command};
+use crate::build::{NinjaBuild, ninja_command};
 use fortmod_ninja::reader::{EdgeId, Manifest};
 use fortmod_scanner::{
     Diagnostic, Result,
@@ -25,7 +25,7 @@ const SCANNERS: &[&str] = &[
 ];
 
 /// Returns the edges whose modules are not known to be declared, with the reason in `build.unknown`.
-pub fn complete(build: &mut Build) -> Result<HashSet<EdgeId>> {
+pub fn complete(build: &mut NinjaBuild) -> Result<HashSet<EdgeId>> {
     let modified = |path: &Path| Stamp::of(path).map(|stamp| stamp.modified);
     // For each dyndep file: the edges that it completes, and the date of the newest text behind it.
     let mut dyndeps = BTreeMap::<PathBuf, (Vec<EdgeId>, Option<i64>)>::new();
@@ -145,7 +145,7 @@ impl Mirror<'_> {
     }
 
     /// Runs the scan steps behind these dyndep files. Returns the message of the first that fails.
-    fn make(&self, build: &Build, dyndeps: &[&PathBuf]) -> Result<Option<String>> {
+    fn make(&self, build: &NinjaBuild, dyndeps: &[&PathBuf]) -> Result<Option<String>> {
         let manifest = self.manifest;
         let mut seen = HashSet::new();
         let edges = dyndeps.iter().filter_map(|path| manifest.producer(path));

@@ -1,6 +1,6 @@
 //! Compares the module files that the compiles write and read with those that the manifest declares.
 
-use crate::build::Build;
+use crate::build::{Build, NinjaBuild};
 use fortmod_compile::Phase;
 use fortmod_ninja::reader::{EdgeId, Manifest};
 use fortmod_project::check::finding::{Finding, Kind};
@@ -30,18 +30,9 @@ struct ModuleRead<'a> {
 }
 
 /// The edges in `unknown` have no current dyndep file, and are not judged.
-pub fn findings(build: &Build, unknown: &HashSet<EdgeId>) -> Vec<Finding> {
+pub fn findings(build: &NinjaBuild, unknown: &HashSet<EdgeId>) -> Vec<Finding> {
     let artifacts = Artifacts::predict(&build.graph);
-    let mut writers = BTreeMap::<PathBuf, (ModuleName, BTreeSet<UnitId>)>::new();
-    for id in build.compiles.indices() {
-        for (path, module) in written(build, &artifacts, id) {
-            writers
-                .entry(path)
-                .or_insert((module, BTreeSet::new()))
-                .1
-                .insert(id);
-        }
-    }
+    let writers = writers(build, &artifacts);
     let reads = reads(build, &artifacts);
     let mut readers = BTreeMap::new();
     for read in &reads {
@@ -86,8 +77,65 @@ pub fn findings(build: &Build, unknown: &HashSet<EdgeId>) -> Vec<Finding> {
     findings
 }
 
+/// CMake's Makefiles order the compiles of one library, and the libraries among themselves.
+pub fn under_make(build: &Build) -> Vec<Finding> {
+    let (graph, mut findings) = (&build.graph, Vec::new());
+    for (path, (module, units)) in writers(build, &Artifacts::predict(graph)) {
+        if units.len() > 1 && units.iter().any(|id| !build.compiles[*id].is_hooked) {
+            findings.push(written_twice(build, &path, &module, &units).about(&module));
+        }
+    }
+    for (user, edges) in graph.edges.iter_enumerated() {
+        for edge in edges {
+            let Some(provider) = edge.origin.provider() else {
+                continue;
+            };
+            let (Some(own), Some(other)) = (
+                build.compiles[user].library,
+                build.compiles[provider].library,
+            ) else {
+                continue;
+            };
+            if own != other && !build.earlier_libraries[own].contains(&other) {
+                let required = graph.required(user, edge);
+                let message = format!(
+                    "missing edge: {} does not wait for module `{}`",
+                    object(build, user),
+                    required.name
+                );
+                let fault = Diagnostic::fault(message)
+                    .at(required.at.clone(), "read here")
+                    .at(
+                        definition(&graph.units[provider], &required.name),
+                        format!("written with {}", object(build, provider)),
+                    )
+                    .help("link the user to the provider's library");
+                findings.push(Finding::new(Kind::MissingEdge, fault).about(&required.name));
+            }
+        }
+    }
+    findings
+}
+
+fn writers<M>(
+    build: &Build<M>,
+    artifacts: &Artifacts,
+) -> BTreeMap<PathBuf, (ModuleName, BTreeSet<UnitId>)> {
+    let mut writers = BTreeMap::new();
+    for id in build.compiles.indices() {
+        for (path, module) in written(build, artifacts, id) {
+            writers
+                .entry(path)
+                .or_insert((module, BTreeSet::new()))
+                .1
+                .insert(id);
+        }
+    }
+    writers
+}
+
 /// fortmod's own manifest is rewritten before the next build, if a source has changed.
-fn awaits_regeneration(build: &Build, id: UnitId) -> bool {
+fn awaits_regeneration(build: &NinjaBuild, id: UnitId) -> bool {
     let (unit, changed) = (&build.graph.units[id], |path: &PathBuf| {
         Stamp::of(path).map(|stamp| stamp.modified)
     });
@@ -102,7 +150,7 @@ fn awaits_regeneration(build: &Build, id: UnitId) -> bool {
 
 /// The files that the compiler names. Device variants need no declaration of their own: the compile
 /// step renews the date of the host's file when one of them changes.
-fn written(build: &Build, artifacts: &Artifacts, id: UnitId) -> Vec<(PathBuf, ModuleName)> {
+fn written<M>(build: &Build<M>, artifacts: &Artifacts, id: UnitId) -> Vec<(PathBuf, ModuleName)> {
     let unit = &build.graph.units[id];
     let compile = &build.compiles[id];
     let folder = &build.graph.scopes[unit.scope].module_folder;
@@ -134,7 +182,7 @@ fn written(build: &Build, artifacts: &Artifacts, id: UnitId) -> Vec<(PathBuf, Mo
     files
 }
 
-fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<ModuleRead<'a>> {
+fn reads<'a>(build: &'a NinjaBuild, artifacts: &Artifacts) -> Vec<ModuleRead<'a>> {
     let (graph, mut reads) = (&build.graph, Vec::new());
     for (user, edges) in graph.edges.iter_enumerated() {
         for edge in edges
@@ -178,17 +226,17 @@ fn reads<'a>(build: &'a Build, artifacts: &Artifacts) -> Vec<ModuleRead<'a>> {
     reads
 }
 
-fn object(build: &Build, id: UnitId) -> std::path::Display<'_> {
-    build.manifest.edges[build.compiles[id].edge].output_words[0].display()
+fn object<M>(build: &Build<M>, id: UnitId) -> String {
+    build.shown(&build.compiles[id].object)
 }
 
-fn written_twice(
-    build: &Build,
+fn written_twice<M>(
+    build: &Build<M>,
     path: &Path,
     module: &ModuleName,
     units: &BTreeSet<UnitId>,
 ) -> Finding {
-    let file = build.manifest.shown(path);
+    let file = build.shown(path);
     let mut fault = Diagnostic::fault(format!(
         "the module file {file} is written by {} steps",
         units.len()
@@ -204,7 +252,7 @@ fn written_twice(
 }
 
 fn undeclared(
-    build: &Build,
+    build: &NinjaBuild,
     path: &Path,
     module: &ModuleName,
     id: UnitId,
@@ -240,7 +288,7 @@ fn undeclared(
     Some(Finding::new(Kind::UndeclaredModule, fault))
 }
 
-fn missing_edge(build: &Build, read: &ModuleRead) -> Option<Finding> {
+fn missing_edge(build: &NinjaBuild, read: &ModuleRead) -> Option<Finding> {
     let manifest = &build.manifest;
     let (user, provider) = (&build.compiles[read.user], &build.compiles[read.provider]);
     let changes_with_module = |path: &PathBuf| {

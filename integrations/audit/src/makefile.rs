@@ -1,16 +1,13 @@
 //! Judges a Makefile as plain Make would run it.
 
-use crate::{
-    Audit,
-    build::{Build, Compile, Rules},
-};
+use crate::Audit;
 use fortmod_make::{
     lacking::{self, Lack, rule_word},
     plan::sources::{Reader, Sources},
     survey::Survey,
 };
 use fortmod_project::check::finding::{Finding, Kind};
-use fortmod_scanner::{Diagnostic, Location, Result, diagnostic::Severity, paths, words};
+use fortmod_scanner::{Diagnostic, Location, Result, diagnostic::Severity, paths};
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     path::{Path, PathBuf},
@@ -19,36 +16,9 @@ use std::{
 /// How many of a target's lines are shown.
 const MOST_SHOWN: usize = 3;
 
-impl Rules for &Survey {
-    fn name_of(&self, path: &Path) -> String {
-        paths::text(paths::relative(&self.folder, path))
-    }
-
-    fn command_that_makes(&self, _: &Path) -> Option<String> {
-        None
-    }
-}
-
 impl Audit {
     pub(crate) fn judge_makefile(&mut self, top: &Survey, reader: &mut Reader) -> Result<()> {
-        if let Some(failure) = &top.failure {
-            return Err(Diagnostic::unable(format!(
-                "{} holds no build.ninja, and Make's dry run there fails: {failure}",
-                top.folder.display()
-            ))
-            .help("give the variables and goals that the Makefile needs after `--`"));
-        }
         let everything = reader.read(top, None)?;
-        if everything.all.is_empty()
-            && everything.unknown.is_empty()
-            && everything.unreadable.is_empty()
-        {
-            let message = format!(
-                "{} holds no build.ninja, and its Makefile compiles no Fortran",
-                top.folder.display()
-            );
-            return Err(Diagnostic::unable(message).help("name the goals that do after `--`"));
-        }
         let written = everything
             .all
             .iter()
@@ -75,15 +45,13 @@ impl Audit {
         for (makefile, lacks) in lacks.into_iter().filter(|(_, lacks)| !lacks.is_empty()) {
             self.add_lacks(makefile, &lacks);
         }
-        let build = Build::new(top, compiles(top, reader))?;
-        self.judge_modules(&build)?;
         self.sources.extend(
             everything
                 .all
                 .iter()
                 .map(|source| source.usage.source.clone()),
         );
-        self.uses_fortmod &= self.lacking_lines.is_empty() && !build.compiles.is_empty();
+        self.uses_fortmod &= self.lacking_lines.is_empty();
         Ok(())
     }
 
@@ -126,35 +94,6 @@ impl Audit {
         ));
         self.lacking_lines.insert(makefile.into(), lines);
     }
-}
-
-/// Each distinct compile of a source that exists.
-fn compiles(top: &Survey, reader: &mut Reader) -> Vec<Compile> {
-    let (mut compiles, mut seen) = (Vec::new(), HashSet::new());
-    for make in top.with_sub_makes() {
-        for command in make.recipes().flat_map(|(_, recipe)| &recipe.compiles) {
-            // `Sources::unreadable` has the errors.
-            let Ok(Some((call, invocation, options))) = reader.invocation(make, command) else {
-                continue;
-            };
-            if !seen.insert(invocation.clone()) {
-                continue;
-            }
-            let sources = invocation
-                .sources()
-                .into_iter()
-                .map(|(_, word)| paths::absolute(&invocation.args.working_folder, word));
-            compiles.extend(
-                sources
-                    .filter(|source| source.is_file())
-                    .map(|source| Compile {
-                        launcher: call.fortmod_words().map(words::owned),
-                        ..Compile::new(seen.len(), source, invocation.clone(), options.clone())
-                    }),
-            );
-        }
-    }
-    compiles
 }
 
 /// What keeps the audit of one Make from being complete.

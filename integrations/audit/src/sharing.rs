@@ -1,6 +1,6 @@
 //! Finds device code that is compiled against the host's modules or the host's preprocessed text.
 
-use crate::build::{Build, Compile, Rules};
+use crate::build::{Build, Compile};
 use fortmod_project::check::{
     device_code::Text,
     finding::{Finding, Kind},
@@ -18,7 +18,7 @@ use std::collections::{BTreeSet, HashSet};
 /// How many of a file's lines are shown.
 const MOST_SHOWN: usize = 3;
 
-pub fn findings(build: &Build<impl Rules>) -> Result<Vec<Finding>> {
+pub fn findings(build: &Build) -> Result<Vec<Finding>> {
     let graph = &build.graph;
     let compile = |id: UnitId| &build.compiles[id];
     let has_devices = |id: &UnitId| graph.units[*id].context.toolchain.has_devices();
@@ -39,15 +39,7 @@ pub fn findings(build: &Build<impl Rules>) -> Result<Vec<Finding>> {
             findings.extend(ignored_variants(build, id)?);
         }
     }
-    let compilers = build
-        .compiles
-        .iter()
-        .map(|compile| &compile.invocation.compiler);
-    let comparison = fortmod_compile::compare_variants(
-        graph,
-        &compilers.collect(),
-        &Vec::from_iter(at_risk.iter().copied()),
-    )?;
+    let comparison = build.compare_variants(&Vec::from_iter(at_risk.iter().copied()))?;
     let mut reported = HashSet::new();
     for variance in Variance::all(&comparison) {
         let id = variance.first.providers.1;
@@ -124,7 +116,7 @@ fn reads_only_host_files(compile: &Compile) -> bool {
 }
 
 /// Whether plain ifx writes this submodule for every target into one file, which another source reads.
-fn has_one_smod(build: &Build<impl Rules>, id: UnitId, module: &ModuleName) -> bool {
+fn has_one_smod(build: &Build, id: UnitId, module: &ModuleName) -> bool {
     let (compile, units) = (&build.compiles[id], &build.graph.units);
     let mut required = units.iter().flat_map(|unit| &unit.scans[0].requires);
     compile.launcher.is_none()
@@ -138,7 +130,7 @@ type Lines = Vec<(Location, String)>;
 
 /// The first device whose text is not the host's, with the lines concerned.
 fn differing_lines(
-    build: &Build<impl Rules>,
+    build: &Build,
     id: UnitId,
     in_device_code: bool,
 ) -> Result<Option<(&str, Lines)>> {
@@ -181,7 +173,7 @@ fn differing_lines(
     Ok(None)
 }
 
-fn host_text(build: &Build<impl Rules>, id: UnitId) -> Result<Option<Finding>> {
+fn host_text(build: &Build, id: UnitId) -> Result<Option<Finding>> {
     Ok(differing_lines(build, id, true)?.map(|(device, mut lines)| {
         let mut fault = Diagnostic::fault(format!(
             "this device code reads differently for {device}, but is preprocessed once, for the host"
@@ -193,7 +185,7 @@ fn host_text(build: &Build<impl Rules>, id: UnitId) -> Result<Option<Finding>> {
 }
 
 /// A library that was built with fortmod has variants, of which the plain compiler knows nothing.
-fn ignored_variants(build: &Build<impl Rules>, id: UnitId) -> Result<Vec<Finding>> {
+fn ignored_variants(build: &Build, id: UnitId) -> Result<Vec<Finding>> {
     let (graph, mut findings) = (&build.graph, Vec::new());
     for edge in &graph.edges[id] {
         let Origin::Outside(found) = &edge.origin else {

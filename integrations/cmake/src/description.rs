@@ -95,7 +95,7 @@ impl FlagSet {
 }
 
 /// Without optimisation the front end is most of a compile, and a first pass gains little.
-fn is_optimised<'a>(flags: impl DoubleEndedIterator<Item = &'a OsStr>) -> bool {
+pub fn is_optimised<'a>(flags: impl DoubleEndedIterator<Item = &'a OsStr>) -> bool {
     let is_level = |flag: &&str| flag.starts_with("-O") || *flag == "-fast";
     flags
         .filter_map(OsStr::to_str)
@@ -131,14 +131,18 @@ impl Description {
         self.import_with(&mut Expander::new(tree))
     }
 
-    pub(crate) fn import_with(&self, expander: &mut Expander) -> Imported {
+    pub fn libraries(&self) -> Vec<Library> {
         let library = |target: &Target| Library {
             name: target.name.clone(),
             kept_folder: target.folder.clone(),
             links: target.links.clone(),
         };
+        self.targets.iter().map(library).collect()
+    }
+
+    pub(crate) fn import_with(&self, expander: &mut Expander) -> Imported {
         let mut imported = Imported {
-            libraries: self.targets.iter().map(library).collect(),
+            libraries: self.libraries(),
             compiles: Vec::new(),
             places: Vec::new(),
             unreadable: Vec::new(),

@@ -1,7 +1,7 @@
 //! Why the build tool asked for a compile, as far as the last one's record shows.
 
-use crate::{inputs::ModuleInput, plan::Plan, record::Record};
-use fortmod_scanner::paths;
+use crate::{Phase, inputs::ModuleInput, plan::Plan, record::Record, workspace::Modules};
+use fortmod_scanner::{modules::modfile::changes, paths};
 use std::path::Path;
 
 pub fn reason(plan: &Plan, record: Option<&Record>) -> String {
@@ -83,5 +83,38 @@ pub fn changed_files(plan: &Plan, record: Option<&Record>) -> Vec<std::path::Pat
     texts
         .map(|text| text.0.clone())
         .chain(modules.map(|import| import.found.path.clone()))
+        .collect()
+}
+
+/// How the host's new modules differ from those in place, if the source or an include is among `changed`.
+pub fn interface_changes(
+    plan: &Plan,
+    changed: &[std::path::PathBuf],
+    modules: &Modules,
+) -> Vec<String> {
+    if !plan
+        .inputs
+        .texts
+        .iter()
+        .any(|text| changed.contains(&text.0))
+    {
+        return Vec::new();
+    } else if plan.request.phase == Phase::Object {
+        return Record::load(plan, Phase::Modules)
+            .unwrap_or_default()
+            .interface_changes;
+    }
+    let of_module = |(file, new): (&String, &Vec<u8>)| {
+        let old = std::fs::read(plan.module_folder.join(file))
+            .ok()
+            .filter(|old| old != new)?;
+        Some(changes::describe(file.strip_suffix(".mod")?, &old, new))
+    };
+    modules
+        .iter()
+        .take(1)
+        .flatten()
+        .filter_map(of_module)
+        .flatten()
         .collect()
 }

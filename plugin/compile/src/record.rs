@@ -47,6 +47,8 @@ pub struct Record {
     /// The sources, includes and module files that differed from those of the compile before.
     #[serde(with = "paths::stored_list")]
     pub changed: Vec<PathBuf>,
+    /// What an edit of the source has changed in its modules, in words.
+    pub interface_changes: Vec<String>,
     /// The inode of the object's folder. It is another in a tree that was copied or unpacked.
     pub folder_inode: Option<u64>,
     /// Set in the user's cache, where the record's own name does not tell.
@@ -224,6 +226,7 @@ pub struct LastCompile {
     pub finished: f64,
     /// The sources, includes and module files whose change made the step run.
     pub changed: Vec<PathBuf>,
+    pub interface_changes: Vec<String>,
 }
 
 impl From<Record> for LastCompile {
@@ -233,6 +236,7 @@ impl From<Record> for LastCompile {
             seconds,
             finished,
             changed,
+            interface_changes,
             ..
         }: Record,
     ) -> Self {
@@ -241,6 +245,7 @@ impl From<Record> for LastCompile {
             seconds,
             finished,
             changed,
+            interface_changes,
         }
     }
 }

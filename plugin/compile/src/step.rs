@@ -394,6 +394,7 @@ impl<'a> Step<'a> {
             explain::changed_files(plan, previous.as_ref()),
             previous.is_none(),
         );
+        let interface_changes = explain::interface_changes(plan, &changed, &products.modules);
         let front_end_seconds = self
             .front_end_seconds
             .or(previous.as_ref().and_then(|it| it.front_end_seconds));
@@ -443,6 +444,7 @@ impl<'a> Step<'a> {
                 .unwrap_or_default()
                 .as_secs_f64(),
             changed,
+            interface_changes,
             published,
             ..Record::default()
         };

@@ -6,18 +6,19 @@ pub mod host_files;
 mod procedures;
 pub mod variance;
 
-use crate::project::Project;
 use finding::{Finding, Kind};
+use fortmod_scanner::modules::graph::{Graph, UnitId};
 use fortmod_scanner::{ModuleName, Result, modules::modfile::difference::Comparison};
 use variance::Variance;
 
-/// `may_differ` are the modules whose variants are meant to differ.
+/// `may_differ` are the modules whose variants are meant to differ. `are_linked_together` is asked
+/// about two units of one scope.
 pub fn check(
-    project: &Project,
+    graph: &Graph,
+    are_linked_together: &dyn Fn(UnitId, UnitId) -> bool,
     comparison: Comparison,
     may_differ: &[ModuleName],
 ) -> Result<Vec<Finding>> {
-    let graph = &project.graph;
     let in_graph = graph.faults().into_iter();
     let mut findings: Vec<_> = in_graph.map(|f| Finding::new(Kind::Graph, f)).collect();
     for variance in Variance::all(&comparison) {
@@ -37,7 +38,7 @@ pub fn check(
         });
         findings.push(finding);
     }
-    findings.extend(procedures::findings(project)?);
+    findings.extend(procedures::findings(graph, are_linked_together)?);
     findings.extend(host_files::findings(graph)?);
     findings.extend(comparison.failures.into_iter().map(Finding::from));
     Ok(findings)

@@ -1,5 +1,6 @@
 //! Readers for the module files that compilers write.
 
+pub mod changes;
 pub mod difference;
 pub mod flang;
 pub mod intel;

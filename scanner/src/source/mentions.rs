@@ -41,6 +41,13 @@ impl Mentions {
         self.words.insert(word.into());
     }
 
+    /// All that `has` accepts. None with fixed form, whose names cannot be told apart.
+    pub fn words(&self) -> Option<impl Iterator<Item = &str>> {
+        self.unbroken
+            .is_empty()
+            .then(|| self.words.iter().map(String::as_str))
+    }
+
     /// `name` is in lower case.
     pub fn has(&self, name: &str) -> bool {
         self.words.contains(name) || self.unbroken.contains(name)

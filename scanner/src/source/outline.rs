@@ -84,6 +84,32 @@ impl Scope {
     }
 }
 
+/// A `use` statement. Names have no blanks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UseStatement {
+    pub module: String,
+    pub has_only: bool,
+    /// The `only` list or the renames: each local name, with the name that the module has for it.
+    pub names: Vec<(String, String)>,
+}
+
+impl UseStatement {
+    /// None for any other statement.
+    pub fn parse(statement: &Statement) -> Option<Self> {
+        let used = statement::use_statement(Cursor::new(statement.text.as_bytes()))?;
+        let names = used.list.items().filter_map(|item| {
+            let text = String::from_utf8_lossy(item.rest()).replace([' ', '\t'], "");
+            let (local, remote) = text.split_once("=>").unwrap_or((&text, &text));
+            (!text.is_empty()).then(|| (local.into(), remote.into()))
+        });
+        Some(Self {
+            module: used.module.into(),
+            has_only: used.has_only,
+            names: names.collect(),
+        })
+    }
+}
+
 /// Every scope, in source order.
 pub fn outline(statements: &[Statement]) -> Vec<Scope> {
     let mut scopes: Vec<Scope> = Vec::new();

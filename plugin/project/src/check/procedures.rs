@@ -4,7 +4,6 @@ use super::{
     device_code::Text,
     finding::{Finding, Kind},
 };
-use crate::project::Project;
 use fortmod_scanner::{
     Diagnostic, Location, Result,
     modules::graph::{Graph, Unit, UnitId},
@@ -34,8 +33,10 @@ struct Procedure<'a> {
     declare_target: Option<Location>,
 }
 
-pub fn findings(project: &Project) -> Result<Vec<Finding>> {
-    let graph = &project.graph;
+pub fn findings(
+    graph: &Graph,
+    are_linked_together: &dyn Fn(UnitId, UnitId) -> bool,
+) -> Result<Vec<Finding>> {
     let units: Vec<_> = graph.units.iter_enumerated().collect();
     let by_unit = units.into_par_iter();
     let by_unit: Vec<_> = by_unit.map(procedures).collect::<Result<_>>()?;
@@ -52,7 +53,7 @@ pub fn findings(project: &Project) -> Result<Vec<Finding>> {
             procedures.into_iter().partition(|p| p.is_definition);
         let repeated = definitions
             .iter()
-            .filter_map(|p| duplicate(project, p, &definitions));
+            .filter_map(|p| duplicate(graph, are_linked_together, p, &definitions));
         let unlike = declarations
             .iter()
             .filter_map(|p| mismatch(graph, p, &definitions));
@@ -154,21 +155,18 @@ fn externals<'a>(text: &'a Text, scope: &Scope) -> Vec<(&'a str, &'a Location)> 
     names
 }
 
-fn duplicate(project: &Project, second: &Procedure, definitions: &[&Procedure]) -> Option<Finding> {
-    let graph = &project.graph;
+fn duplicate(
+    graph: &Graph,
+    are_linked_together: &dyn Fn(UnitId, UnitId) -> bool,
+    second: &Procedure,
+    definitions: &[&Procedure],
+) -> Option<Finding> {
     let scope = graph.units[second.unit].scope;
-    // Of the sources beside an fpm package's programs, each program links those under its own folder.
-    let are_linked_together = |first: &Procedure| {
-        let [a, b] = [first, second].map(|p| graph.units[p.unit].source.parent());
-        !project.products[scope].is_support()
-            || a.zip(b)
-                .is_some_and(|(a, b)| a.starts_with(b) || b.starts_with(a))
-    };
     let first = definitions.iter().find(|first| {
         first.unit < second.unit
             && first.target == second.target
             && graph.units[first.unit].scope == scope
-            && are_linked_together(first)
+            && are_linked_together(first.unit, second.unit)
     })?;
     let name = match &second.symbol {
         Symbol::Bound(label) => label,

@@ -3,6 +3,7 @@
 mod outside;
 
 use super::{Edge, Graph, Origin, Unit, UnitId};
+use crate::paths;
 use crate::{
     Diagnostic, Location, ModuleName, listings::Listings, modules::lookup,
     toolchain::family::SearchStep,
@@ -209,13 +210,15 @@ impl Graph {
                     _ => None,
                 })
                 .collect();
-            let used = self.edges[id]
-                .iter()
-                .filter(|edge| edge.origin.provider().is_some())
-                .map(|edge| {
-                    let required = self.required(id, edge);
-                    (required.file(naming), self.target(id, edge), &required.at)
-                });
+            let used = self.edges[id].iter().filter_map(|edge| {
+                let (required, writer) = (self.required(id, edge), edge.origin.provider()?);
+                Some((
+                    required.file(naming),
+                    self.target(id, edge),
+                    &required.at,
+                    writer,
+                ))
+            });
             let rereads = unit
                 .context
                 .toolchain
@@ -231,11 +234,13 @@ impl Graph {
                 .flat_map(|(_, target, scan)| {
                     scan.provides
                         .iter()
-                        .map(move |p| (naming.module_file(&p.name), target, &p.at))
+                        .map(move |p| (naming.module_file(&p.name), target, &p.at, id))
                 });
-            for (file, target, at) in used.chain(own) {
+            for (file, target, at, writer) in used.chain(own) {
+                let written_into = &self.scopes[self.units[writer].scope].module_folder;
                 for folder in &folders {
                     if let Ok(Some(found)) = lookup::find_listed(&listings, folder, &file, target)
+                        && !paths::same_file(folder, written_into)
                         && reported.insert(found.path.clone())
                     {
                         faults.push(stray_fault(&found.path, at));
