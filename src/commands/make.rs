@@ -85,7 +85,7 @@ fn compile(command: &[OsString]) -> Result<u8> {
         return run_as_it_is(command);
     };
     let options = launcher_options(call.fortmod_words().unwrap_or_default())?;
-    steps::compile::around(&call, &options, || {
+    steps::compile::around(&call, &options, |command| {
         // The Makefile may start the compile step itself.
         if call.fortmod_words().is_some() {
             return run_as_it_is(command);

@@ -14,13 +14,15 @@ use crate::{
     rules,
     session::{COMPILERS, Compiled, Fact, Session, TARGET},
     signals::{self, Signals},
-    survey::{Memory, Survey, dry_run::DryRun},
+    survey::{Memory, Recipe, Survey, dry_run::DryRun},
+    whole_build::{OUTERMOST, WholeBuild},
 };
 use attempt::Attempt;
 use fortmod_probe::call::ReadOptions;
-use fortmod_scanner::{Diagnostic, Result, environment::working_folder};
+use fortmod_scanner::{Diagnostic, Result, environment::working_folder, files::Lock};
 use restart::Finished;
 use std::{
+    cell::RefCell,
     collections::{BTreeSet, HashSet},
     env,
     ffi::{OsStr, OsString},
@@ -57,6 +59,8 @@ pub fn run(
         }
         let driver = Driver {
             memory: Memory::new(&session.state, &arguments),
+            build: WholeBuild::join(&session, &arguments, mode)?,
+            turn: RefCell::default(),
             make,
             words,
             variables,
@@ -80,6 +84,9 @@ struct Driver<'a> {
     services: Services,
     session: Session,
     memory: Memory,
+    build: WholeBuild,
+    /// Keeps other sub-makes out of the folder.
+    turn: RefCell<Option<Lock>>,
     signals: &'a Signals,
 }
 
@@ -156,6 +163,14 @@ impl Driver<'_> {
         let ([before, after], mut last) = (&reading.options, None::<Attempt>);
         let mut command = self.command(before, &[after, options].concat());
         Channel::tie_to_this_process(&mut command);
+        if self.build.acts && self.build.folder != self.session.folder {
+            self.turn.take();
+            self.turn.replace(Some(Lock::for_build(
+                &self.arguments.folder,
+                &mut command,
+                || (),
+            )));
+        }
         let give_rules = |answers: Answers| {
             let mut attempt = match prepared.take() {
                 Some(attempt) => attempt,
@@ -167,6 +182,13 @@ impl Driver<'_> {
                     attempt
                 }
             };
+            // Two Makes that each start one in the other's folder would wait for ever.
+            let may_start_make = |(_, recipe): (_, &Recipe)| {
+                !recipe.sub_makes.is_empty() || recipe.has_unknown_sub_make || recipe.runs_script
+            };
+            if attempt.survey.recipes().any(may_start_make) {
+                self.turn.take();
+            }
             let makefile = rules::write(&self.session, &attempt.survey, &attempt.plan)?;
             self.session.publish(&attempt.plan.facts)?;
             attempt.started = (last.as_ref()).map_or(modified(&makefile), |last| last.started);
@@ -183,15 +205,7 @@ impl Driver<'_> {
         } = &self.arguments;
         answers.remember(&self.session.state, folder, makefiles)?;
         let (remembered, none) = (self.memory.load(&answers), &BTreeSet::new());
-        let is_remembered = remembered.is_some();
-        let attempt = self.prepare(answers, remembered, none)?;
-        // These values go into the build, and one may come from a `$(wildcard)` or a `$(file)`.
-        let sets_variables =
-            !attempt.survey.scoped_variables.is_empty() && !attempt.plan.moved_forward.is_empty();
-        if is_remembered && sets_variables {
-            return self.prepare(attempt.answers, None, none);
-        }
-        Ok(attempt)
+        self.prepare(answers, remembered, none)
     }
 
     /// The targets that write a module file in `missing` are compiled again.
@@ -228,13 +242,13 @@ impl Driver<'_> {
         }
         if is_new && !self.signals.has_caught() {
             self.memory.save(&survey, &answers)?;
-            state.forget_removed_folders();
+            state.prune(folder);
         }
         if has_orphans {
             history.remove_orphans(state, &survey, &sources)?;
         }
         Ok(Attempt {
-            plan: Plan::new(&survey, &sources, &history, state, missing)?,
+            plan: Plan::new(&survey, &sources, &history, state, &self.build, missing)?,
             survey,
             sources,
             answers,
@@ -258,6 +272,10 @@ impl Driver<'_> {
         if self.mode == Mode::Build {
             (self.services.show)(attempt.compiles_not_caught(&journal).as_slice());
             if status.success() {
+                attempt.plan.outdated.note_remade();
+                for include in &attempt.plan.includes {
+                    crate::stamps::refresh_include(state, include)?;
+                }
                 overtaken = attempt.overtaken(&state.root);
             }
         }
@@ -271,7 +289,10 @@ impl Driver<'_> {
             .split_at(end_of_options.unwrap_or(self.words.len()));
         let mut command = self.make.command();
         command.args(first).args(options).args(last).args(rest);
-        command.env_remove(TARGET).env_remove(COMPILERS);
+        command
+            .env_remove(TARGET)
+            .env_remove(COMPILERS)
+            .env(OUTERMOST, &self.build.folder);
         command
             .envs(self.variables.iter().cloned())
             .envs(self.session.variables());

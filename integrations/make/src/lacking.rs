@@ -3,7 +3,7 @@
 use crate::{
     fragment::escape_bytes,
     plan::{
-        self, Need,
+        self, Need, links,
         sources::{Certainty, Sources},
     },
     survey::{Survey, TargetId},
@@ -18,7 +18,7 @@ use std::{
 pub struct Lack {
     pub target: PathBuf,
     pub file: PathBuf,
-    /// The `use`, or the source for an include.
+    /// The `use`, the source for an include, or the makefile for a link.
     pub at: Location,
     /// As a rule would list it after the target's colon.
     pub prerequisite: String,
@@ -126,6 +126,50 @@ pub fn find(
             prerequisite,
             rule,
         });
+    }
+    lacks.extend(of_links(survey, root));
+    lacks
+}
+
+/// The objects and libraries for which a link does not wait, or whose change does not redo it.
+fn of_links(survey: &Survey, root: &Path) -> Vec<Lack> {
+    let mut lacks = Vec::new();
+    for need in links::needs(survey) {
+        let (target, file) = (
+            &survey.targets[need.user],
+            rule_word(&paths::relative(&survey.folder, &need.file)),
+        );
+        let only_order = need.is_in_sub_make || !need.rebuilds;
+        let reached = prerequisites(survey, need.user, only_order);
+        let is_covered =
+            |id: &TargetId| survey.targets[*id].is_phony || survey.path(*id) == need.file;
+        let mut add = |prerequisite, rule| {
+            let makefile = survey.makefiles.first().unwrap_or(&survey.folder);
+            lacks.push(Lack {
+                target: target.name.clone(),
+                file: need.file.clone(),
+                at: Location::new(makefile, 0),
+                prerequisite,
+                rule,
+            });
+        };
+        for maker in need.makers.iter().filter(|maker| !reached.contains(maker)) {
+            let name = rule_word(&survey.targets[*maker].name);
+            if only_order {
+                add(format!("| {name}"), None);
+            } else if survey.path(*maker) == need.file {
+                add(name, None);
+            } else {
+                add(file.clone(), Some(format!("{file}: {name} ;")));
+            }
+        }
+        if need.makers.is_empty()
+            && !only_order
+            && need.file.starts_with(root)
+            && !reached.iter().any(is_covered)
+        {
+            add(file, None);
+        }
     }
     lacks
 }

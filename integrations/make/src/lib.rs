@@ -35,6 +35,7 @@ mod stamps;
 mod state;
 pub mod steps;
 pub mod survey;
+mod whole_build;
 pub mod wrapper;
 
 pub use recipe::is_compiler_output;

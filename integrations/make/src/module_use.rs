@@ -22,6 +22,9 @@ pub struct ModuleUse {
     pub module_folder: PathBuf,
     #[serde(with = "paths::stored_list")]
     pub search_path: Vec<PathBuf>,
+    /// The folders of the search path that no flag has put there.
+    #[serde(default, with = "paths::stored_list")]
+    pub implicit_folders: Vec<PathBuf>,
     pub writes: BTreeSet<String>,
     pub reads: BTreeMap<String, Read>,
     #[serde(with = "paths::stored_list")]
@@ -79,6 +82,8 @@ impl ModuleUse {
                 .iter()
                 .map(|folder| paths::real(folder))
                 .collect();
+            let implicit = [Some(&*context.args.working_folder), source.parent()];
+            usage.implicit_folders = implicit.into_iter().flatten().map(paths::real).collect();
             usage.module_folder = paths::real(&context.args.module_folder());
             usage.devices = toolchain.targets[1..]
                 .iter()
@@ -112,6 +117,10 @@ impl ModuleUse {
             .map(|import| paths::real(&import.found.path))
             .collect();
         Ok(())
+    }
+
+    pub fn searches_unasked(&self, folder: &Path) -> bool {
+        self.implicit_folders.iter().any(|own| own == folder)
     }
 
     pub fn has_modules(&self) -> bool {

@@ -1,6 +1,8 @@
 //! The prerequisites that a Makefile lacks.
 
+pub(crate) mod commands;
 mod edges;
+pub(crate) mod links;
 mod order;
 mod rebuilds;
 pub mod sources;
@@ -13,7 +15,9 @@ use crate::{
     stamps,
     state::State,
     survey::{Survey, TargetId},
+    whole_build::WholeBuild,
 };
+use commands::{Commands, Outdated};
 use edges::Planner;
 use fortmod_scanner::{Diagnostic, Result};
 use order::Order;
@@ -57,6 +61,11 @@ pub struct Plan {
     /// Targets that may now be reached first from another target than in the Makefile alone. They
     /// would inherit that one's target-specific variables.
     pub moved_forward: BTreeSet<TargetId>,
+    /// Sources that `$?` has to list, although they are older than its target.
+    pub renewed: BTreeSet<TargetId>,
+    /// The includes that count by their stamps.
+    pub(crate) includes: Vec<PathBuf>,
+    pub(crate) outdated: Outdated,
     pub(crate) facts: Facts,
     pub warnings: Vec<Diagnostic>,
 }
@@ -117,6 +126,7 @@ impl Plan {
         sources: &Sources,
         history: &History,
         state: &State,
+        build: &WholeBuild,
         missing: &BTreeSet<String>,
     ) -> Result<Self> {
         let needs = needs(survey, sources);
@@ -127,6 +137,10 @@ impl Plan {
             history,
             forced: BTreeSet::new(),
         };
+        let mut commands = Commands::new(state, sources, build);
+        let outdated = commands.judge(survey)?;
+        rebuilds.forced.extend(outdated.reasons.keys());
+        rebuilds.add_stale_sub_makes(&mut commands);
         rebuilds.add_missing_files(state, missing);
         rebuilds.add_changed_files(&needs);
         for (user, writer) in rebuilds.add_withdrawn_modules(&needs) {
@@ -134,7 +148,13 @@ impl Plan {
         }
         rebuilds.add_contested_modules(&planner.writers);
 
-        let mut plan = Self::default();
+        let mut plan = Self {
+            renewed: rebuilds.widen_newer_prerequisites(&planner.edges),
+            includes: planner.includes,
+            warnings: outdated.notes(survey),
+            outdated,
+            ..Self::default()
+        };
         let mut order = Order::new(survey);
         let mut edges = order.accept(planner.edges, &mut plan.warnings);
         let chained = order.chain(&sources.exclusive_groups(survey));
@@ -160,6 +180,15 @@ impl Plan {
         plan.added
             .retain(|id, _| order::can_be_named(&survey.targets[*id].name));
         plan.facts = plan.facts_for_steps(survey, sources);
+        if planner.writers.movers.is_empty() {
+            for path in sources
+                .all
+                .iter()
+                .flat_map(|source| source.usage.written_paths())
+            {
+                plan.facts.insert(Fact::IsWrittenAt(&path));
+            }
+        }
         Ok(plan)
     }
 

@@ -169,6 +169,19 @@ pub fn replace_spans(text: &[u8], mut edits: Vec<(Range<usize>, Vec<u8>)>) -> Ve
     edited
 }
 
+pub fn is_library(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|own| ["a", "so", "dylib"].iter().any(|end| own == *end))
+}
+
+/// Whether the word only stands before the program that does the work.
+pub fn is_launcher(word: &OsStr) -> bool {
+    let name = program_name(word);
+    PLAIN_LAUNCHERS.contains(&name)
+        || COMPILER_LAUNCHERS.contains(&name)
+        || is_assignment(word.as_bytes())
+}
+
 #[cfg(test)]
 mod tests {
     use super::{StepPlace::*, *};

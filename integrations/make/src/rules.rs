@@ -8,6 +8,13 @@ use crate::{
     survey::{Survey, TargetId, inheritance},
 };
 use fortmod_scanner::{Diagnostic, Result, files};
+use nix::{
+    fcntl::AT_FDCWD,
+    sys::{
+        stat::{UtimensatFlags, utimensat},
+        time::TimeSpec,
+    },
+};
 use std::{
     fs,
     os::unix::{ffi::OsStrExt, fs::symlink},
@@ -154,13 +161,28 @@ pub fn write(session: &Session, survey: &Survey, plan: &Plan) -> Result<PathBuf>
     for (index, gate) in plan.gates.iter().enumerate() {
         let link = links.join(format!("{index}-{}", label(&gate.file)));
         symlink(&gate.file, &link).map_err(Diagnostic::io("create", &link))?;
+        // Under `-L`, Make takes the newer of a link's date and its file's.
+        let long_ago = TimeSpec::new(1, 0);
+        let _ = utimensat(
+            AT_FDCWD,
+            &link,
+            &long_ago,
+            &long_ago,
+            UtimensatFlags::NoFollowSymlink,
+        );
         let link = link.into_os_string().into_encoded_bytes();
         // Any recipe makes Make look at the date again afterwards. With `+` it does under -n and -q.
         add(&[&link, b": ", &names(&mut gate.after.iter()), b" ; +\n"]);
         gates.push(link);
     }
     let force = links.join("force").into_os_string().into_encoded_bytes();
-    add(&[b".PHONY: ", &force, b"\n"]);
+    add(&[
+        b".PHONY: ",
+        &force,
+        b" ",
+        &names(&mut plan.renewed.iter()),
+        b"\n",
+    ]);
 
     let (mut hidden, mut visible) = (Vec::new(), Vec::new());
     for (id, added) in &plan.added {
@@ -168,6 +190,11 @@ pub fn write(session: &Session, survey: &Survey, plan: &Plan) -> Result<PathBuf>
         let mut links = Vec::from_iter(added.gates.iter().map(|gate| &gates[*gate][..]));
         links.extend(added.is_forced.then_some(&force[..]));
         let links = links.join(&b' ');
+        if survey.targets[*id].recipe.is_none() {
+            // Only a rule keeps Make from stopping at a file that a sub-make is still to write.
+            add(&[&target, b": ", &links, b"\n"]);
+            continue;
+        }
         if !links.is_empty() {
             hidden.extend(
                 [

@@ -82,6 +82,8 @@ pub enum Outcome {
 pub enum Fact<'a> {
     /// Some target writes a module file of this name.
     IsWritten(&'a str),
+    /// Some target writes a module file at this path, and no recipe moves it.
+    IsWrittenAt(&'a Path),
     /// The plan has ordered this target for its use of this module file.
     IsOrdered(&'a Path, &'a str),
     /// This target has been postponed for this module file once, and must not be again.

@@ -1,4 +1,4 @@
-//! Files whose date is that of the last real change to a module, in any of its variants.
+//! Files whose date is that of the last real change to an include, or to a module in any variant.
 //!
 //! Objects depend on these, and not on the module files. A Makefile may have rules of its own for
 //! those, or move or copy them, which renews their dates.
@@ -57,6 +57,10 @@ pub fn refresh(state: &State, usage: &ModuleUse, module: &Path) -> Result<PathBu
     let set = fs::File::open(&stamp).and_then(|file| file.set_modified(date));
     set.map_err(Diagnostic::io("set the date of", &stamp))?;
     Ok(stamp)
+}
+
+pub fn refresh_include(state: &State, file: &Path) -> Result<PathBuf> {
+    refresh(state, &ModuleUse::default(), file)
 }
 
 /// For the modules of a compile that has just succeeded.

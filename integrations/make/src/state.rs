@@ -1,17 +1,20 @@
 //! Where `fortmod make` keeps what it has learnt. That is never in the user's tree, which
 //! `make distclean` has to leave empty. Losing it costs a dry run, and at worst some compiles.
 
-use fortmod_scanner::{Digest, environment::user_cache_folder, files};
+use fortmod_scanner::{Digest, environment::user_cache_folder, files, words::starts_with};
 use std::{
     fs,
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 /// A link to the folder that a state folder is about.
 const SUBJECT: &str = "folder";
 /// How long the state of a folder outlasts that folder.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// How long what was learnt under one set of arguments outlasts its last use.
+const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 
 #[derive(Clone)]
 pub struct State {
@@ -41,13 +44,34 @@ impl State {
         own.join(name)
     }
 
-    pub fn forget_removed_folders(&self) {
+    /// Forgets the folders that are gone, and what builds in `folder` no longer use.
+    pub fn prune(&self, folder: &Path) {
+        for entry in fs::read_dir(self.file(folder, "."))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            if starts_with(&entry.file_name(), "survey-") && age(&entry.path()) > Some(KEPT_UNUSED)
+            {
+                drop(fs::remove_file(entry.path()));
+            }
+        }
         for entry in fs::read_dir(&self.root).into_iter().flatten().flatten() {
-            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
             let subject = entry.path().join(SUBJECT);
-            if age() > Some(KEPT_FOR) && subject.is_symlink() && !subject.exists() {
+            if age(&entry.path()) > Some(KEPT_FOR) && subject.is_symlink() && !subject.exists() {
                 drop(fs::remove_dir_all(entry.path()));
             }
         }
+    }
+}
+
+fn age(path: &Path) -> Option<Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
+}
+
+/// Keeps a file from being pruned.
+pub fn note_use(path: &Path) {
+    if age(path) > Some(KEPT_UNUSED / 30) {
+        drop(fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now())));
     }
 }

@@ -10,6 +10,7 @@ pub(crate) mod inheritance;
 mod listing;
 mod memory;
 mod recipes;
+pub(crate) mod tools;
 
 pub(crate) use memory::Memory;
 
@@ -18,7 +19,7 @@ use fortmod_scanner::{Digest, paths, toolchain::family::is_fortran_source};
 use inheritance::ScopedVariable;
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     ffi::{OsStr, OsString},
     hash::{Hash, Hasher},
     path::{Path, PathBuf},
@@ -40,6 +41,11 @@ pub struct Survey {
     #[serde(with = "paths::stored_list")]
     pub makefiles: Vec<PathBuf>,
     pub scoped_variables: Vec<ScopedVariable>,
+    /// The patterns that `$(wildcard)` was given, and the files that `$(file)` read.
+    #[serde(with = "paths::stored_list")]
+    pub wildcards: BTreeSet<PathBuf>,
+    #[serde(with = "paths::stored_list")]
+    pub read_files: BTreeSet<PathBuf>,
     /// SHELL and .SHELLFLAGS, as the makefiles leave them. None if they could not be read to the end.
     pub shell: Option<(Text, Text)>,
     /// The programs in FC and similar variables, with blanks between.
@@ -91,6 +97,21 @@ pub struct Target {
 #[serde(default)]
 pub struct Recipe {
     pub compiles: Vec<CompilerCommand>,
+    /// Its commands that compile, link, archive or generate a source, as one text.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub command: String,
+    /// The compilers, linkers, archivers and preprocessors in `command`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Text>,
+    /// The objects and libraries that it may link, other than its prerequisites.
+    #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
+    pub link_inputs: Vec<PathBuf>,
+    /// The libraries that it may write or copy.
+    #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
+    pub libraries: Vec<PathBuf>,
+    /// It names `$?`, and so works only on the prerequisites that are newer than its target.
+    #[serde(skip_serializing_if = "is_false")]
+    pub takes_newer_prerequisites: bool,
     /// Some words of a compile come from the shell, and are missing in `compiles`.
     #[serde(skip_serializing_if = "is_false")]
     pub has_unknown_words: bool,
@@ -99,7 +120,10 @@ pub struct Recipe {
     /// Its last line, if that starts with `-`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line_that_may_fail: Option<Digest>,
-    /// The `-D`, `-U` and `-I` of its other commands, which may preprocess a source.
+    /// The files that `-include` and `-imacros` name in its other commands.
+    #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
+    pub forced_includes: Vec<PathBuf>,
+    /// The `-D`, `-U` and `-I` of its other commands, which may preprocess a source. Paths are absolute.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub preprocessor_flags: Vec<Text>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -193,6 +217,11 @@ impl Recipe {
         self.has_huge_line || (self.has_line_of_unknown_length && !needs_the_step)
     }
 
+    /// Each Make that it starts, directly or not.
+    pub fn makes_below(&self) -> impl Iterator<Item = &Survey> {
+        self.sub_makes.iter().flat_map(Survey::with_sub_makes)
+    }
+
     /// Whether `sub_makes` may lack some of what the Makes that it starts are going to compile.
     pub fn hides_a_sub_make(&self) -> bool {
         let hides = |make: &Survey| {
@@ -233,6 +262,17 @@ impl Survey {
     pub fn recipes(&self) -> impl Iterator<Item = (TargetId, &Recipe)> {
         let targets = self.targets.iter().enumerate();
         targets.filter_map(|(id, target)| Some((id, target.recipe.as_ref()?)))
+    }
+
+    /// Each recipe of this Make and of those below it, after the target of this Make that leads to it.
+    pub fn all_recipes(&self) -> impl Iterator<Item = (TargetId, &Self, TargetId, &Recipe)> {
+        self.recipes().flat_map(move |(outer, recipe)| {
+            let below = recipe.makes_below().flat_map(move |make| {
+                make.recipes()
+                    .map(move |(id, recipe)| (outer, make, id, recipe))
+            });
+            std::iter::once((outer, self, outer, recipe)).chain(below)
+        })
     }
 
     /// This Make, and each that it starts, directly or not.
@@ -296,6 +336,8 @@ impl Survey {
             }
         }
         self.scoped_variables.extend(other.scoped_variables);
+        self.wildcards.extend(other.wildcards);
+        self.read_files.extend(other.read_files);
         self.has_default_goal = true;
     }
 }

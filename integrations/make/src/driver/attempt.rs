@@ -147,11 +147,15 @@ impl Attempt {
         let mut overtaken = Vec::new();
         for (id, added) in &self.plan.added {
             let target = &self.survey.targets[*id];
+            let starts_a_make = target
+                .recipe
+                .as_ref()
+                .is_some_and(|it| it.compiles.is_empty() && !it.sub_makes.is_empty());
             let is_newer = |index: &usize| {
                 modified(&self.survey.path(*id))
                     .is_some_and(|date| modified(&self.plan.gates[*index].file) > Some(date))
             };
-            if !target.is_spare && added.gates.intersection(&new).any(is_newer) {
+            if !target.is_spare && !starts_a_make && added.gates.intersection(&new).any(is_newer) {
                 overtaken.push(target.name.clone());
             }
         }

@@ -1,13 +1,13 @@
 //! Turns what sources need into edges between Make's targets.
 
 use super::{
-    Need,
+    Need, links,
     order::{Edge, Reason},
     sources::{Certainty, Source, Sources},
     writers::Writers,
 };
 use crate::{
-    history::History,
+    history::{History, modified},
     stamps,
     state::State,
     survey::{Survey, TargetId},
@@ -29,6 +29,9 @@ pub struct Planner<'a> {
     made: HashMap<PathBuf, TargetId>,
     /// The stamps that have been brought up to date.
     refreshed: HashSet<PathBuf>,
+    /// What is watched for each include that no target makes.
+    watched_includes: HashMap<PathBuf, PathBuf>,
+    pub includes: Vec<PathBuf>,
     pub edges: Vec<Edge>,
 }
 
@@ -56,9 +59,12 @@ impl<'a> Planner<'a> {
                 .map(|(id, _)| (survey.path(id), id))
                 .collect(),
             refreshed: HashSet::new(),
+            watched_includes: HashMap::new(),
+            includes: Vec::new(),
             edges: Vec::new(),
         };
         needs.iter().try_for_each(|need| planner.add_need(need))?;
+        planner.add_links();
         planner.add_missing_includes(sources);
         planner.add_unknown_sources(sources);
         planner.keep_order_of_unknown_sub_makes(sources);
@@ -80,13 +86,14 @@ impl<'a> Planner<'a> {
         let after = writer
             .map(|writer| writer.target)
             .or(self.made.get(file).copied());
-        let only_orders = user.is_in_sub_make || self.survey.targets[user.target].is_phony;
+        let only_orders = self.survey.targets[user.target].is_phony;
         if after == Some(user.target) || (after.is_none() && only_orders) {
             return Ok(());
         }
         let is_module = !user.usage.includes.contains(file);
         let watched = match writer {
-            _ if !is_module => file.clone(),
+            _ if !is_module && after.is_some() => file.clone(),
+            _ if !is_module => self.watch_include(file)?,
             Some(writer) if self.has_no_stamp(writer, file) => self.survey.path(writer.target),
             _ => {
                 let usage = &writer.unwrap_or(user).usage;
@@ -126,6 +133,43 @@ impl<'a> Planner<'a> {
             self.wait_for_movers(user, writer, file);
         }
         Ok(())
+    }
+
+    /// The include itself, so that Make sees a recipe rewrite it, unless its date misleads.
+    fn watch_include(&mut self, file: &Path) -> Result<PathBuf> {
+        if let Some(watched) = self.watched_includes.get(file) {
+            return Ok(watched.clone());
+        }
+        let mut watched = stamps::refresh_include(self.state, file)?;
+        if modified(&watched) == modified(file) {
+            watched = file.into();
+        } else {
+            self.includes.push(file.into());
+        }
+        self.watched_includes.insert(file.into(), watched.clone());
+        Ok(watched)
+    }
+
+    fn add_links(&mut self) {
+        for need in links::needs(self.survey) {
+            let file = need.rebuilds.then_some(need.file);
+            let mut makers = Vec::from_iter(need.makers.iter().copied().map(Some));
+            if makers.is_empty() {
+                makers.push(None);
+            }
+            for after in makers {
+                let (user, file) = (need.user, file.clone());
+                self.edges.push(Edge {
+                    user,
+                    after,
+                    file,
+                    reason: Reason::MayRead,
+                });
+                if let Some((listed, maker)) = need.listed_as.zip(after) {
+                    self.wait(listed, maker);
+                }
+            }
+        }
     }
 
     /// Whether only the date of its object shows that `module` may have changed. That is so if its

@@ -2,6 +2,8 @@
 
 use super::{
     Need,
+    commands::Commands,
+    order::Edge,
     sources::{Certainty, Source, Sources},
     writers::Writers,
 };
@@ -10,6 +12,7 @@ use crate::{
     state::State,
     survey::{Survey, TargetId},
 };
+use fortmod_scanner::modules::suffixes::is_module_file;
 use std::{
     collections::{BTreeSet, HashMap},
     fmt,
@@ -106,7 +109,9 @@ impl<'a> Rebuilds<'a> {
             }
             match self.built(user.target) {
                 // A module may have changed and changed back since, which its stamp does not show.
-                Built::ByPlainMake(date) if modified(file) > Some(date) => {
+                Built::ByPlainMake(date)
+                    if modified(file) > Some(date) && !user.usage.includes.contains(file) =>
+                {
                     self.force(user.target, format_args!("{} is newer", file.display()));
                 }
                 Built::ByTheStep(entry)
@@ -119,6 +124,74 @@ impl<'a> Rebuilds<'a> {
                 _ => {}
             }
         }
+    }
+
+    /// A rule that starts a Make seldom lists all that the targets of that Make depend on.
+    pub fn add_stale_sub_makes(&mut self, commands: &mut Commands) {
+        for (id, recipe) in self.survey.recipes() {
+            if recipe.sub_makes.is_empty()
+                || self.survey.targets[id].is_phony
+                || !self.survey.path(id).exists()
+            {
+                continue;
+            }
+            if recipe
+                .makes_below()
+                .any(|make| has_stale_product(make) || commands.would_rebuild(make))
+            {
+                self.force(id, format_args!("its Make has something to do"));
+            }
+        }
+    }
+
+    /// `$?` knows nothing of the added prerequisites. So a rule that uses it gets all its own, if it may
+    /// be due for another reason than their dates. Returns those of them that have no recipe.
+    pub fn widen_newer_prerequisites(&mut self, edges: &[Edge]) -> BTreeSet<TargetId> {
+        let (survey, mut renewed) = (self.survey, BTreeSet::new());
+        let may_compile = std::cell::LazyCell::new({
+            let has_forced = !self.forced.is_empty();
+            move || {
+                has_forced
+                    || survey.with_sub_makes().into_iter().any(has_stale_product)
+                    || edges.iter().any(|edge| is_due(survey, edge))
+            }
+        });
+        for (id, recipe) in survey
+            .recipes()
+            .filter(|(_, recipe)| recipe.takes_newer_prerequisites)
+        {
+            let Some(date) = modified(&survey.path(id)) else {
+                continue;
+            };
+            let sources = self
+                .sources
+                .of(id)
+                .iter()
+                .filter(|source| !source.is_in_sub_make);
+            let is_used_here = |source: &Source| {
+                let mut reads = sources.clone().flat_map(|user| user.usage.reads.keys());
+                reads.any(|file| source.usage.writes.contains(file))
+            };
+            let mut own = edges
+                .iter()
+                .filter(|edge| edge.user == id && edge.file.is_some());
+            if !recipe.command.is_empty()
+                && (self.forced.contains(&id)
+                    || own
+                        .any(|edge| is_due(survey, edge) || (edge.after.is_some() && *may_compile))
+                    || (sources.clone())
+                        .any(|it| modified(&it.usage.source) > Some(date) && is_used_here(it)))
+            {
+                for input in &survey.targets[id].prerequisites {
+                    if survey.targets[*input].recipe.is_some() {
+                        self.force(*input, format_args!("`$?` has to list it"));
+                    } else {
+                        renewed.insert(*input);
+                    }
+                }
+            }
+        }
+        renewed
     }
 
     /// Forces the users of modules that have been taken out of their sources. Returns each with the
@@ -185,4 +258,39 @@ impl<'a> Rebuilds<'a> {
             }
         }
     }
+}
+
+/// Whether the file that an edge watches is newer than its user already.
+fn is_due(survey: &Survey, edge: &Edge) -> bool {
+    edge.file
+        .as_ref()
+        .is_some_and(|file| modified(file) > modified(&survey.path(edge.user)))
+}
+
+/// Whether a compiled, linked or generated file of this Make is older than one of its prerequisites.
+fn has_stale_product(make: &Survey) -> bool {
+    let dates = Vec::from_iter((0..make.targets.len()).map(|id| {
+        if make.targets[id].is_phony {
+            None
+        } else {
+            modified(&make.path(id))
+        }
+    }));
+    let is_stale = |id: TargetId| {
+        let (mut pending, mut seen) = (make.targets[id].prerequisites.clone(), BTreeSet::new());
+        while let Some(input) = pending.pop() {
+            if dates[input] > dates[id] {
+                return true;
+            } else if dates[input].is_none() && seen.insert(input) {
+                pending.extend(&make.targets[input].prerequisites);
+            }
+        }
+        false
+    };
+    make.recipes().any(|(id, recipe)| {
+        !recipe.command.is_empty()
+            && dates[id].is_some()
+            && !is_module_file(&make.targets[id].name)
+            && is_stale(id)
+    })
 }

@@ -1,6 +1,9 @@
 //! Scans the sources that a survey's recipes compile, each under its own flags.
 
-use super::templates::{self, Origin};
+use super::{
+    links,
+    templates::{self, Origin},
+};
 use crate::{
     history::{Entry, History, modified},
     module_use::ModuleUse,
@@ -13,13 +16,15 @@ use fortmod_probe::{
     call::{Call, CallReader, ReadOptions},
 };
 use fortmod_scanner::{
-    Diagnostic, Options, Result,
+    Diagnostic, Digest, Options, Result,
+    files::Stamp,
     modules::graph::{ScopeId, Unit},
     paths,
     toolchain::family::is_fortran_source,
 };
+use serde::{Deserialize, Serialize};
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
@@ -42,6 +47,14 @@ pub struct Source {
     pub is_in_sub_make: bool,
 }
 
+/// What decides a Fortran compile beside its words.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Tooling {
+    /// The compiler's files, also those behind a wrapper.
+    pub programs: Digest,
+    pub options: Digest,
+}
+
 #[derive(Default)]
 pub struct Sources {
     /// In the order of their targets.
@@ -52,6 +65,8 @@ pub struct Sources {
     pub with_guessed_flags: BTreeSet<TargetId>,
     /// For each file that recipes write and then compile, those recipes' targets.
     temporaries: BTreeMap<PathBuf, BTreeSet<TargetId>>,
+    /// By the path of each target that compiles, in any Make.
+    pub tooling: HashMap<PathBuf, Tooling>,
     /// Why some compiles' commands could not be understood.
     pub unreadable: Vec<Diagnostic>,
 }
@@ -65,6 +80,7 @@ pub struct Reader<'a> {
     /// The files to scan, and where each belongs. A unit's scope indexes the second list.
     units: Vec<Unit>,
     places: Vec<Place>,
+    programs: HashMap<Vec<PathBuf>, Digest>,
 }
 
 /// Where a compile stands in the outermost Make.
@@ -90,13 +106,20 @@ impl Sources {
         let sweepers = survey
             .recipes()
             .filter(|(_, recipe)| recipe.removes_any_module && !recipe.compiles.is_empty());
-        let groups = self
-            .temporaries
-            .values()
-            .cloned()
-            .chain([sweepers.map(|(id, _)| id).collect()]);
+        let mut in_unknown_makes = BTreeMap::<_, BTreeSet<_>>::new();
+        for (id, recipe) in survey.recipes() {
+            for make in recipe.makes_below().filter(|make| make.gap().is_some()) {
+                in_unknown_makes.entry(&make.folder).or_default().insert(id);
+            }
+        }
+        let groups = (self.temporaries.values().cloned())
+            .chain([sweepers.map(|(id, _)| id).collect()])
+            .chain(links::makers(survey).into_values().map(|makers| makers.all))
+            .chain(in_unknown_makes.into_values());
         let groups = groups.map(|group| BTreeSet::from_iter(group.into_iter().filter(is_needed)));
-        groups.filter(|group| group.len() > 1).collect()
+        BTreeSet::from_iter(groups.filter(|group| group.len() > 1))
+            .into_iter()
+            .collect()
     }
 }
 
@@ -110,6 +133,7 @@ impl<'a> Reader<'a> {
             sources: Sources::default(),
             units: Vec::new(),
             places: Vec::new(),
+            programs: HashMap::new(),
         })
     }
 
@@ -225,6 +249,21 @@ impl<'a> Reader<'a> {
             return Ok(None);
         };
         let sources = invocation.sources();
+        if !sources.is_empty() {
+            let context = self.calls.context(&invocation, &options)?;
+            let programs = self.programs.entry(context.toolchain.programs.clone());
+            let tooling = Tooling {
+                programs: *programs.or_insert_with_key(|programs| {
+                    let look = |path: &PathBuf| Stamp::of(path).map(|it| (it.size, it.modified));
+                    Digest::of_value(&Vec::from_iter(programs.iter().map(look)))
+                }),
+                options: Digest::of_value(&options),
+            };
+            self.sources
+                .tooling
+                .entry(survey.path(id))
+                .or_insert(tooling);
+        }
         // A loop's variable may stand for the sources.
         let mut guesses = (sources.is_empty() && !invocation.links()).then(Vec::new);
         for (_, word) in sources {
@@ -255,15 +294,12 @@ impl<'a> Reader<'a> {
             if !origin.templates.is_empty() {
                 let flags = invocation.with_args(invocation.args.followed_by(&origin.flags)?);
                 let context = self.calls.context(&flags, &options)?;
-                guessed.extend(
-                    origin
-                        .templates
-                        .iter()
-                        .filter_map(|template| templates::scan(&context, template, &source)),
-                );
+                guessed.extend(origin.templates.iter().filter_map(|template| {
+                    templates::scan(&context, template, &source, &origin.forced_includes)
+                }));
             }
             // What the preprocessor includes has to remake the source, and not only its object.
-            if let Some(generator) = origin.generator.filter(|_| !place.is_in_sub_make) {
+            if let Some(generator) = origin.generator {
                 let includes = guessed
                     .iter_mut()
                     .flat_map(|usage| std::mem::take(&mut usage.includes))
@@ -275,7 +311,11 @@ impl<'a> Reader<'a> {
                 };
                 self.add(
                     Place {
-                        target: generator,
+                        target: if place.is_in_sub_make {
+                            place.target
+                        } else {
+                            generator
+                        },
                         ..place
                     },
                     usage,
@@ -311,7 +351,7 @@ impl<'a> Reader<'a> {
                 .ok()?;
             let source = survey.path(*target.prerequisites.first()?);
             is_fortran_source(&source).then_some(())?;
-            templates::scan(&context, &source, &source)
+            templates::scan(&context, &source, &source, &[])
         };
         Vec::from_iter(guess())
     }

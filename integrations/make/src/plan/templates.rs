@@ -8,8 +8,13 @@ use crate::{
     recipe::is_compiler_output,
     survey::{Survey, TargetId, Text},
 };
-use fortmod_scanner::{modules::graph::Context, toolchain::family::is_fortran_source};
-use std::path::{Path, PathBuf};
+use fortmod_scanner::{modules::graph::Context, paths, toolchain::family::is_fortran_source};
+use std::{
+    collections::BTreeSet,
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 /// A larger prerequisite is data, and no source text.
 const LARGEST_TEMPLATE: u64 = 16 << 20;
@@ -26,6 +31,7 @@ pub struct Origin {
     pub templates: Vec<PathBuf>,
     /// The preprocessor's flags on the way from the templates.
     pub flags: Vec<Text>,
+    pub forced_includes: Vec<PathBuf>,
     /// The newest date among the files from which it is made.
     newest_input: Option<i64>,
 }
@@ -67,6 +73,9 @@ impl Origin {
                 .iter()
                 .flat_map(|recipe| recipe.preprocessor_flags.clone()),
         );
+        let recipes = target.recipe.iter();
+        self.forced_includes
+            .extend(recipes.flat_map(|recipe| recipe.forced_includes.clone()));
         for (position, id) in target.prerequisites.iter().enumerate() {
             let (input, path) = (&survey.targets[*id], survey.path(*id));
             self.newest_input = self.newest_input.max(modified(&path));
@@ -93,23 +102,69 @@ impl Origin {
 }
 
 /// Reads `template` as if it were `source`, with the preprocessor on.
-pub fn scan(context: &Context, template: &Path, source: &Path) -> Option<ModuleUse> {
+pub fn scan(
+    context: &Context,
+    template: &Path,
+    source: &Path,
+    forced_includes: &[PathBuf],
+) -> Option<ModuleUse> {
+    let (mut text, mut fypp_includes) = (Vec::new(), BTreeSet::new());
+    for path in forced_includes {
+        text.extend([b"#include \"", path.as_os_str().as_bytes(), b"\"\n"].concat());
+    }
+    add_text(
+        template,
+        &context.args.paths("-I"),
+        &mut text,
+        &mut fypp_includes,
+    )?;
+    let name = template.with_extension(source.extension()?.to_ascii_uppercase());
+    let scans = context.scanner.scan_bytes(&name, &text).ok();
+    let usage = scans.and_then(|scans| ModuleUse::new(context, template, &scans).ok());
+    let mut usage = usage.unwrap_or_else(|| ModuleUse {
+        source: template.into(),
+        ..ModuleUse::default()
+    });
+    usage.includes.extend(fypp_includes);
+    Some(usage)
+}
+
+/// Leaves out fypp's directives, which would stop the C preprocessor, and keeps all their branches.
+/// Adds the files that `#:include` reaches to `includes`.
+fn add_text(
+    template: &Path,
+    search: &[PathBuf],
+    text: &mut Vec<u8>,
+    includes: &mut BTreeSet<PathBuf>,
+) -> Option<()> {
     if template.metadata().ok()?.len() > LARGEST_TEMPLATE {
         return None;
     }
-    let mut text = Vec::new();
     for line in std::fs::read(template)
         .ok()?
         .split_inclusive(|byte| *byte == b'\n')
     {
-        // fypp's directives would stop the C preprocessor. All their branches are kept.
-        let is_fypp = matches!(
-            line.trim_ascii_start(),
-            [b'#', b':' | b'!', ..] | [b'$' | b'@', b':', ..]
-        );
-        text.extend(if is_fypp { b"\n" } else { line });
+        let ([b'#', b':' | b'!', directive @ ..] | [b'$' | b'@', b':', directive @ ..]) =
+            line.trim_ascii()
+        else {
+            text.extend(line);
+            continue;
+        };
+        text.push(b'\n');
+        let operand = directive.trim_ascii_start().strip_prefix(b"include");
+        if let Some([b'"' | b'\'', name @ .., _]) = operand.map(<[u8]>::trim_ascii) {
+            let folders = template
+                .parent()
+                .into_iter()
+                .chain(search.iter().map(PathBuf::as_path));
+            let mut places = folders.map(|folder| paths::absolute(folder, OsStr::from_bytes(name)));
+            if let Some(path) = places.find(|path| path.is_file())
+                && includes.insert(path.clone())
+            {
+                // It mostly holds macros, whose bodies are no part of this source.
+                add_text(&path, search, &mut Vec::new(), includes);
+            }
+        }
     }
-    let name = template.with_extension(source.extension()?.to_ascii_uppercase());
-    let scans = context.scanner.scan_bytes(&name, &text).ok()?;
-    ModuleUse::new(context, template, &scans).ok()
+    Some(())
 }

@@ -58,8 +58,10 @@ impl<'a> Writers<'a> {
             if let Some(writer) = nearest(user, here) {
                 return Some(writer);
             }
-            is_elsewhere = folder.join(file).exists();
-            if is_elsewhere {
+            // A file that only such a folder holds may be left over, which the compile step checks.
+            let is_there = folder.join(file).exists();
+            is_elsewhere |= is_there;
+            if is_there && !(self.movers.is_empty() && user.usage.searches_unasked(folder)) {
                 break;
             }
         }

@@ -24,6 +24,8 @@ pub struct Rule<'a> {
     pub is_intermediate: bool,
     /// The last line of its recipe starts with `-`.
     pub ignores_last_error: bool,
+    /// Its recipe names `$?`.
+    pub takes_newer_prerequisites: bool,
 }
 
 #[derive(Default)]
@@ -102,6 +104,11 @@ impl<'a> Rule<'a> {
             self.also_makes.extend(names.split(|byte| *byte == b' '));
         }
         self.is_intermediate |= line.starts_with(b"#  File is an intermediate");
+        let forms = ["$?", "$(?", "${?"].map(str::as_bytes);
+        self.takes_newer_prerequisites |= next.starts_with(b"\t")
+            && forms
+                .iter()
+                .any(|form| memchr::memmem::find_iter(next, form).any(|at| next[at - 1] != b'$'));
         if next.starts_with(b"\t") && !line.ends_with(b"\\") {
             let mut prefix = next.iter().take_while(|byte| b"\t @+-".contains(byte));
             self.ignores_last_error = prefix.any(|byte| *byte == b'-');

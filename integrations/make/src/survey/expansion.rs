@@ -91,6 +91,19 @@ impl Expander<'_> {
         ways.into_iter().map(expand).collect()
     }
 
+    /// The word, with the values of the environment's variables in place of their names.
+    pub fn with_environment(&self, word: &Word) -> String {
+        let value = |found: &Captures| {
+            let name = OsStr::from_bytes(found.extract::<1>().1[0]);
+            let value = self
+                .environment
+                .get(name)
+                .filter(|_| !word.is_literal && name != "PWD");
+            value.map_or(&found[0], |value| value.as_bytes()).to_vec()
+        };
+        String::from_utf8_lossy(&VARIABLE.replace_all(word.value.as_bytes(), value)).into()
+    }
+
     /// The words' values, for each combination of the values of the variables in them.
     fn substitute(&self, words: &[&Word], is_at_start: bool, depth: usize) -> Vec<Vec<Vec<u8>>> {
         let mut ways = vec![Vec::from_iter(

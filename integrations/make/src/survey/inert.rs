@@ -3,7 +3,7 @@
 //! Make acts in three ways. It starts processes, always through SHELL and .SHELLFLAGS: the text gets
 //! two other variables in their place. It runs the functions `file` and `guile`, and the directive
 //! `load`: these are replaced, as are the functions that print or stop. And it reads other makefiles,
-//! which are rewritten in turn.
+//! which are rewritten in turn. `wildcard` is replaced only to note where it looks.
 
 use super::inheritance::WrittenAssignment;
 use fortmod_scanner::{Diagnostic, Result, paths};
@@ -18,7 +18,7 @@ use std::{
 
 /// Starts the name of each variable that stands in for one of Make's variables or functions.
 pub const PREFIX: &str = "FORTMOD_INERT_";
-const FUNCTIONS: &str = "file|guile|error|warning|info";
+const FUNCTIONS: &str = "file|guile|error|warning|info|wildcard";
 
 /// Makefiles need not be UTF-8.
 pub fn pattern(text: &str) -> Regex {

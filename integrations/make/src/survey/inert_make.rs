@@ -58,6 +58,8 @@ pub struct Outcome {
     pub calls: Vec<ShellCall>,
     pub has_read_all: bool,
     pub makefiles: Vec<PathBuf>,
+    pub wildcards: BTreeSet<PathBuf>,
+    pub read_files: BTreeSet<PathBuf>,
     pub assignments: Vec<WrittenAssignment>,
     /// The recipes' lines, each after a mark, and then the rules.
     pub listing: Vec<u8>,
@@ -118,6 +120,14 @@ impl InertMake<'_> {
         let variables = files::read(&session.folder.join("environment")).unwrap_or_default();
         let variables = variables.split(|byte| *byte == 0).filter_map(assignment);
         outcome.recipe_environment = variables.collect();
+        let names_in = |file: &str| {
+            let text = std::fs::read(session.folder.join(file)).unwrap_or_default();
+            let names = text
+                .split(u8::is_ascii_whitespace)
+                .filter(|name| !name.is_empty());
+            names.map(|name| OsStr::from_bytes(name).into()).collect()
+        };
+        (outcome.wildcards, outcome.read_files) = (names_in("wildcards"), names_in("read"));
         (outcome.makefiles, outcome.assignments) = (copies.originals, copies.assignments);
         Ok(outcome)
     }
@@ -226,10 +236,12 @@ override .SHELLFLAGS = {tell_flags}{script}
 {PREFIX}SHELL := /bin/sh
 {PREFIX}.SHELLFLAGS = $(if $(filter default,$(origin SCCSGETFLAGS)),-ec,-c)
 {PREFIX}include = {ask_for_copies}
-{PREFIX}file = $(if $(filter <%,$(firstword $1)),$(file $(strip $1)),$(info {MARK}W$(value @)))
+{PREFIX}file = $(if $(filter <%,$(firstword $1)),$(file >>{scratch}/read,$(subst <,,$1))$(file $(strip $1)),$(info {MARK}W$(value @)))
+{PREFIX}wildcard = $(file >>{scratch}/wildcards,$1)$(wildcard $1$(if $2,$(.fortmod.comma)$2)$(if $3,$(.fortmod.comma)$3))
+.fortmod.comma := ,
 {PREFIX}error = $(if $(value @),,$(info {MARK}E$(strip $1)))
 $(foreach name,load guile warning info,$(eval {PREFIX}$(name) :=))
-unexport $(addprefix {PREFIX},SHELL include file error load guile warning info)
+unexport $(addprefix {PREFIX},SHELL include file wildcard error load guile warning info)
 "
     ))
 }

@@ -50,6 +50,7 @@ impl<'a> Targets<'a> {
             let recipe = recipe.get_or_insert_default();
             recipe.has_lines |= !command.is_empty();
             recipe.line_that_may_fail = rule.ignores_last_error.then(|| Digest::of(command));
+            recipe.takes_newer_prerequisites = rule.takes_newer_prerequisites;
             reader.add_line(command, name, &rule.prerequisites, recipe);
         }
     }
@@ -142,6 +143,8 @@ pub fn read(outcome: &Outcome, arguments: &Arguments) -> Survey {
         folder: arguments.folder.clone(),
         named_makefiles: arguments.makefiles.clone(),
         makefiles: outcome.makefiles.clone(),
+        wildcards: outcome.wildcards.clone(),
+        read_files: outcome.read_files.clone(),
         scoped_variables: database.variables,
         shell: value(b'H').zip(value(b'F')),
         compilers,

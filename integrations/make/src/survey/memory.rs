@@ -1,13 +1,12 @@
 //! Keeps a survey for as long as another dry run would give the same.
 //!
-//! That cannot be known for sure, as a `$(wildcard)` may look for anything. A survey that has
-//! become wrong shows when a compile runs that it does not list.
+//! A survey that has become wrong all the same shows when a compile runs that it does not list.
 
-use super::{Survey, is_depfile};
+use super::{Survey, expansion::file_names, is_depfile};
 use crate::{
     answers::Answers,
     arguments::{Arguments, MAKEFILE_NAMES},
-    state::State,
+    state::{self, State},
 };
 use fortmod_scanner::{
     Digest, Result,
@@ -22,7 +21,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// The starts of names of variables that differ between shells or runs, and steer no build.
 const INCIDENTAL_VARIABLES: &str =
     "FORTMOD_ MFLAGS MAKE_TERM OLDPWD PWD SHLVL SSH_ TERM TMUX WINDOW XDG_SESSION";
@@ -56,6 +55,9 @@ impl Memory {
 
     pub fn load(&self, answers: &Answers) -> Option<Survey> {
         let known: Remembered<Survey> = files::load_state(&self.path, VERSION)?;
+        [self.scans(), self.path.clone()]
+            .iter()
+            .for_each(|path| state::note_use(path));
         (known.circumstances == circumstances(&known.survey, answers, &self.state))
             .then_some(known.survey)
     }
@@ -83,15 +85,26 @@ fn is_source(path: &Path) -> bool {
             .any(|end| path.extension().is_some_and(|own| own == *end))
 }
 
-/// The makefiles, what the shell told them, the environment, and the names of the sources that a
-/// wildcard could find.
+/// The makefiles, what the shell, `$(wildcard)` and `$(file)` told them, the environment, and the
+/// names of the sources that a rule's pattern could find.
 fn circumstances(survey: &Survey, answers: &Answers, state: &State) -> Digest {
     let below = survey.with_sub_makes().into_iter().skip(1);
     let below = BTreeSet::from_iter(below.map(|make| (&make.folder, &make.named_makefiles)));
     let answers_below = (below.into_iter())
         .map(|(folder, makefiles)| Answers::remembered(state, folder, makefiles));
     let (mut makefiles, mut folders) = (BTreeSet::new(), BTreeSet::new());
+    let (mut found, mut texts) = (Vec::new(), Vec::new());
     for make in survey.with_sub_makes() {
+        for pattern in &make.wildcards {
+            let mut names = file_names(pattern.as_os_str(), &make.folder);
+            names.retain(|name| !is_depfile(name.as_ref()) && make.folder.join(name).exists());
+            found.push(names);
+        }
+        texts.extend(
+            make.read_files
+                .iter()
+                .map(|name| Digest::of_file(&make.folder.join(name)).ok()),
+        );
         makefiles.extend(&make.makefiles);
         folders.insert(make.folder.clone());
         let sources = make
@@ -137,6 +150,8 @@ fn circumstances(survey: &Survey, answers: &Answers, state: &State) -> Digest {
         Vec::from_iter(answers_below),
         Vec::from_iter(stamps),
         Vec::from_iter(listings),
+        found,
+        texts,
         variables,
     ))
 }

@@ -3,13 +3,14 @@
 use super::{
     CompilerCommand, MakeCall, Recipe, Text,
     expansion::{Environment, Expanded, Expander, UNKNOWN, is_unknown},
+    tools::RuleOf,
 };
 use crate::recipe::{FileOperation, find_compile, find_make, is_compiler, runs_script};
 use fortmod_probe::{
     call::Call,
     shell::{self, SimpleCommand, is_assignment},
 };
-use fortmod_scanner::words::starts_with;
+use fortmod_scanner::{paths, words};
 use std::{
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
@@ -39,7 +40,13 @@ impl Reader<'_> {
             folder: self.folder,
             environment: self.environment,
         };
+        let rule = RuleOf {
+            target,
+            prerequisites: inputs,
+            compilers: self.compilers,
+        };
         for command in line.commands.iter().filter(|it| !it.words.is_empty()) {
+            rule.add(command, &expander, recipe);
             if let Some(operation) = FileOperation::on_modules(command, text) {
                 recipe.moves_modules |= operation != FileOperation::Remove;
                 recipe.removes_any_module |= operation == FileOperation::Remove
@@ -65,9 +72,7 @@ impl Reader<'_> {
                 recipe.has_line_of_unknown_length |= !is_unknown(program)
                     && !is_compiler(program, self.compilers)
                     && command.words.iter().any(|word| is_unknown(&word.value));
-                recipe
-                    .preprocessor_flags
-                    .extend(preprocessor_flags(command));
+                add_preprocessor_flags(command, self.folder, recipe);
                 if let Some(make) = find_make(command) {
                     for command in expander.commands(command) {
                         add_make_call(command, &make.value, recipe);
@@ -152,17 +157,32 @@ fn add_make_call(Expanded { folder, mut words }: Expanded, make: &OsStr, recipe:
     }
 }
 
-fn preprocessor_flags(command: &SimpleCommand) -> Vec<Text> {
-    let (mut flags, mut words) = (Vec::new(), command.words.iter().map(|word| &word.value));
-    while let Some(flag) = words.find(|word| {
-        ["-D", "-U", "-I"]
-            .iter()
-            .any(|option| starts_with(word, option))
-    }) {
-        match flag.len() {
-            2 => flags.extend(words.next().into_iter().flat_map(|value| [flag, value])),
-            _ => flags.push(flag),
+/// The compile may run in another folder than the preprocessor, so paths are made absolute.
+fn add_preprocessor_flags(command: &SimpleCommand, start: &Path, recipe: &mut Recipe) {
+    let folder = paths::absolute(start, command.folder().unwrap_or_default());
+    let mut words = command.words.iter().map(|word| &*word.value);
+    while let Some(word) = words.next() {
+        let mut value_of = |option| match words::strip_prefix(word, option)? {
+            joined if joined.is_empty() => words.next(),
+            joined => Some(joined),
+        };
+        if let Some(name) = ["-include", "-imacros"].into_iter().find_map(&mut value_of) {
+            // The preprocessor looks in its working folder first, and then as for `#include`.
+            let here = paths::absolute(&folder, name);
+            recipe
+                .forced_includes
+                .push(if here.exists() { here } else { name.into() });
+        } else if let Some(path) = ["-I", "--include=", "-isystem", "-iquote"]
+            .into_iter()
+            .find_map(&mut value_of)
+        {
+            let flag = words::joined("-I", paths::absolute(&folder, path));
+            recipe.preprocessor_flags.push(flag.into());
+        } else {
+            let flag = ["-D", "-U"]
+                .into_iter()
+                .find_map(|it| Some(words::joined(it, value_of(it)?)));
+            recipe.preprocessor_flags.extend(flag.map(Text::from));
         }
     }
-    flags.into_iter().cloned().map(Text::from).collect()
 }
