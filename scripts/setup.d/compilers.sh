@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # More compilers and wrappers to test against. scripts/setup defines what this file uses.
 
-debian_packages flang-19 strace libopenmpi-dev mpich libmpich-dev libhdf5-dev
+debian_packages flang-19 strace libopenmpi-dev mpich libmpich-dev libhdf5-dev libcoarrays-openmpi-dev
 
 conda_package gfortran-newest gfortran_impl_linux-64
 conda_package gfortran-oldest gfortran_impl_linux-64=7.3.0

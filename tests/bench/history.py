@@ -57,6 +57,7 @@ def main() -> int:
         help="files to empty, such as the tests' CMakeLists.txt",
     )
     parser.add_argument("--compiler", default="gfortran")
+    parser.add_argument("--prune", default="auto", choices=["auto", "1"])
     parser.add_argument("--flags", default="-O2")
     parser.add_argument("-D", action="append", default=[], help="passed on to CMake")
     arguments = parser.parse_args()
@@ -89,9 +90,13 @@ def main() -> int:
             ]
         )
         stock = Contestant(cmake_build("stock CMake", source, plain))
-        hook = Contestant(cmake_build("with the hook", source, hooked))
+        hook = Contestant(
+            cmake_build("with the hook", source, hooked),
+            {"FORTMOD_CACHE_DIR": f"{scratch}/cache"},
+        )
         pruned = Contestant(
-            cmake_build("with pruning", source, hooked), {"FORTMOD_PRUNE": "1"}
+            cmake_build("with pruning", source, hooked),
+            {"FORTMOD_CACHE_DIR": f"{scratch}/other", "FORTMOD_PRUNE": arguments.prune},
         )
         contestants, changed = [stock, hook, pruned], 0
         for index, commit in enumerate(reversed(newest_first.split())):
@@ -125,7 +130,7 @@ def main() -> int:
             [*rows, ["objects that changed", changed, "", ""]],
         )
         hook.build.wipe()
-        hook.update()
+        hook.build.build()
         kept = pruned.outputs()
         unlike = [
             path for path, clean in hook.outputs().items() if kept.get(path) != clean

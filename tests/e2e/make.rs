@@ -1,6 +1,8 @@
 //! GNU Make: `fortmod make`, `fortmod wrapper`, and the fragment of `fortmod scan`.
 
 mod audit;
+mod changes;
+mod clean_bytes;
 mod differential;
 mod driven;
 mod effects;

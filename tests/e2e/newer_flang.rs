@@ -80,3 +80,27 @@ fn intrinsic_modules_follow_the_triple_also_below_a_host_only_module() {
     assert_eq!(space.output("build/bin/p"), "host 8 device 8");
     assert!(device_holds(&space, 64));
 }
+
+/// Later versions take `-MD`. This stand-in's front ends list the module files on their search path.
+#[test]
+fn a_depfile_names_only_files_that_last() {
+    let space = Space::from("examples/lanes");
+    space.script(
+        "../with-depfiles",
+        r##"if [[ $1 = -fc1 && $2 = -dependency-file ]]; then
+  flang-22 -fc1 "${@:4}" || exit
+  shopt -s nullglob
+  for word in "${@:4}"; do [[ -d $word ]] && found+=("$word"/k*.mod); done
+  echo "p.o: ${found[*]}" >"$3"
+elif [[ " $* " = *" -### "* ]]; then
+  flang-22 "$@" 2>&1 | sed -E "s#^ \"[^\"]*\" \"-fc1\"# \"$0\" \"-fc1\" \"-dependency-file\" \"p.d\"#" >&2
+else
+  exec flang-22 "$@"
+fi"##,
+    );
+    let compile = "compile -- $PWD/../with-depfiles -fopenmp --offload-arch=gfx90a -nogpulib -c";
+    for source in ["k.F90", "p.f90"] {
+        space.fortmod(&format!("{compile} {source}")).ok();
+    }
+    space.sh("ls $(cut -d: -f2 p.d) /dev/null").ok().says("/k.");
+}

@@ -214,7 +214,14 @@ impl<'a> Trial<'a> {
         self.build().ok();
         let mut last_good = model.clone();
         for step in 0..edits {
-            let edit = model.edit(&mut random);
+            let mut edit = model.edit(&mut random);
+            if self.setup.system == System::FortmodMake && step % 4 == 3 {
+                let flags = &mut self.tools.flags;
+                *flags = flags
+                    .strip_suffix(" -O1")
+                    .map_or(format!("{flags} -O1"), String::from);
+                edit += ", and the flags";
+            }
             self.save(&model);
             if random.u8(..8) == 0 {
                 self.space

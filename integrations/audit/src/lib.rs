@@ -33,6 +33,10 @@ pub struct Audit {
     pub uses_fortmod: bool,
     /// The shell command that turns fortmod on, unless it is on.
     pub remedy: Option<String>,
+    /// The first makefile of each Make, if the build is by the user's own.
+    pub makefiles: BTreeSet<PathBuf>,
+    /// How many of their targets lack a prerequisite.
+    pub unsafe_targets: usize,
     /// For each Makefile, the lines that give it the prerequisites which it lacks.
     pub lacking_lines: BTreeMap<PathBuf, Vec<String>>,
 }

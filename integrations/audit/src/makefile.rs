@@ -7,7 +7,7 @@ use fortmod_make::{
     survey::Survey,
 };
 use fortmod_project::check::finding::{Finding, Kind};
-use fortmod_scanner::{Diagnostic, Location, Result, diagnostic::Severity, paths};
+use fortmod_scanner::{Diagnostic, Location, Result, diagnostic::Severity, files, paths};
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     path::{Path, PathBuf},
@@ -16,7 +16,52 @@ use std::{
 /// How many of a target's lines are shown.
 const MOST_SHOWN: usize = 3;
 
+/// Starts a file of prerequisites, and shows that a later audit may replace it.
+const HEADER: &str = "# Written by fortmod audit. Include it at the end of the Makefile.\n";
+
 impl Audit {
+    /// None for another kind of build, or if some rules could not be judged.
+    pub fn parallel_make_is_safe(&self) -> Option<bool> {
+        let is_complete =
+            (self.findings.iter()).all(|it| it.diagnostic.severity != Severity::Unable);
+        let is_safe = self.unsafe_targets == 0;
+        (!self.makefiles.is_empty() && (is_complete || !is_safe)).then_some(is_safe)
+    }
+
+    /// Adds the lacking lines to a file called `name` beside each Makefile. Lines that an earlier audit
+    /// has put there stay, as they are no longer lacking once the file is included.
+    pub fn write_prerequisites(&self, name: &Path) -> Result<()> {
+        if self.makefiles.is_empty() || name.file_name() != Some(name.as_os_str()) {
+            return Err(Diagnostic::unable(
+                "--write-prerequisites needs a Makefile to audit, and a file name without a folder",
+            )
+            .help("run `fortmod audit FOLDER --write-prerequisites modules.mk`"));
+        }
+        let mut texts = BTreeMap::new();
+        for (makefile, lines) in &self.lacking_lines {
+            let path = makefile.with_file_name(name);
+            let old = if path.exists() {
+                files::read(&path)?
+            } else {
+                HEADER.into()
+            };
+            if !old.starts_with(HEADER.as_bytes()) {
+                let message = format!("{} was not written by `fortmod audit`", path.display());
+                return Err(Diagnostic::unable(message).help("choose another name"));
+            }
+            let text = texts.entry(path).or_insert(old);
+            for line in lines {
+                if !text
+                    .split(|byte| *byte == b'\n')
+                    .any(|old| old == line.as_bytes())
+                {
+                    text.extend(line.bytes().chain([b'\n']));
+                }
+            }
+        }
+        (texts.iter()).try_for_each(|(path, text)| files::write_atomically(path, text))
+    }
+
     pub(crate) fn judge_makefile(&mut self, top: &Survey, reader: &mut Reader) -> Result<()> {
         let everything = reader.read(top, None)?;
         let written = everything
@@ -29,6 +74,7 @@ impl Audit {
             let Some(makefile) = make.makefiles.first() else {
                 continue;
             };
+            self.makefiles.insert(makefile.clone());
             let sources = reader.read(make, None)?;
             lacks.entry(makefile).or_default().extend(lacking::find(
                 make,
@@ -60,6 +106,7 @@ impl Audit {
         lacks
             .iter()
             .for_each(|lack| by_target.entry(&lack.target).or_default().push(lack));
+        self.unsafe_targets += by_target.len();
         let mut lines = Vec::new();
         for (target, lacks) in by_target {
             let name = |lack: &&Lack| paths::text(lack.file.file_name().unwrap_or_default());

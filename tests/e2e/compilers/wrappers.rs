@@ -183,3 +183,16 @@ fn a_wrapper_that_chooses_the_module_folder_is_left_alone() {
     space.fortmod("compile -- ../fc -c k.f90").ok();
     assert_eq!(space.modules("."), set(["site/k.mod"]));
 }
+
+#[test]
+fn opencoarrays_wrapper_is_known_by_the_compiler_that_it_runs() {
+    let space = Space::with(&[
+        ("k.f90", "module k\ninteger :: n[*]\nend module\n"),
+        ("p.f90", "use k\nn = 1\nend\n"),
+    ]);
+    space.sh("caf --version").ok().lacks("GNU Fortran");
+    space
+        .fortmod("build --compiler caf")
+        .compiled(&["k.f90", "p.f90"]);
+    space.fortmod("doctor -- caf").ok().says("gfortran");
+}

@@ -79,3 +79,31 @@ fn a_shared_module_file_and_a_missing_module_are_found() {
         .exits(2)
         .says("other.mod is neither compiled");
 }
+
+#[test]
+fn it_leads_with_whether_parallel_make_is_safe_and_writes_the_lines_to_a_file() {
+    let space = chain(
+        "all: libk.a prog\nlibk.a: c.o b.o\n\tar r $@ $^\nprog: a.o\n\tgfortran -o $@ a.o -L. -lk\n\
+         %.o: %.f90\n\tgfortran -c $<\na.o: b.o\nb.o: c.o\n-include more.mk\n",
+    );
+    let run = space.fortmod("audit .").exits(1).says("\nprog: libk.a\n");
+    let second = run.stdout.lines().nth(1).unwrap();
+    assert!(
+        second.contains("`make -j` is not safe: 1 target"),
+        "{second}"
+    );
+
+    space.write("mine.mk", "# mine\n");
+    let refused = space.fortmod("audit . --write-prerequisites mine.mk");
+    refused.exits(2).says("mine.mk was not written by");
+    assert_eq!(space.read("mine.mk"), "# mine\n");
+
+    let write = "audit . --write-prerequisites more.mk";
+    space.fortmod(write).exits(1).says("include more.mk");
+    space.fortmod("audit .").ok().says("`make -j` is safe");
+    space.write("n.inc", "! empty\n");
+    space.edit("c.f90", "module c", "module c\ninclude 'n.inc'");
+    space.fortmod(write).exits(1);
+    space.fortmod("audit .").ok();
+    assert_eq!(space.output("make -s -j8 && ./prog"), "3");
+}

@@ -37,7 +37,8 @@ fn each_make_of_a_script_goes_through_fortmod_once() {
         let space = chain(&format!("{PROGRAM}%.o: %.f90\n\t$(FC) -c $<\n"));
         space.write("top.mk", "all:\n\t$(MAKE)\n\t$(shell command -v make)\n");
         space.script("build", &format!("{make} -j4 -f top.mk"));
-        compiles_once(&space, "fortmod exec -- ./build");
+        let run = compiles_once(&space, "fortmod exec -- ./build");
+        assert_eq!(run.output.matches("3 files: 3 compiled").count(), 1);
         assert_eq!(space.output("./prog"), "3");
     }
 }

@@ -50,8 +50,14 @@ impl System {
                 )
             };
             let (objects, rules) = (objects.join(" "), ["F90", "f90", "f"].map(rule).concat());
+            // `fortmod make` sees by itself that the list of objects has changed.
+            let list = if self == Self::Launcher {
+                "Makefile"
+            } else {
+                ""
+            };
             let link = format!(
-                "bin/main: {objects} Makefile ; {} {flags} {objects} -o $@\n",
+                "bin/main: {objects} {list} ; {} {flags} {objects} -o $@\n",
                 tools.compiler
             );
             (

@@ -1,0 +1,173 @@
+//! Changes that Make does not see by dates, and that used to need `make clean`.
+
+use super::*;
+
+const RULE: &str = "%.o: %.f90\n\t$(FC) $(FLAGS) -c $<\n";
+const ALL: &[&str] = &["a.f90", "b.f90", "c.f90"];
+
+#[test]
+fn a_changed_flag_or_compiler_rebuilds_and_says_why() {
+    let space = chain(&format!("{PROGRAM}{RULE}"));
+    space.script("../fc", "exec gfortran \"$@\"");
+    builds(&space, "FC=../fc", ALL);
+    builds(&space, "FC=../fc FLAGS=-O2", ALL).says("the command now has `-O2`");
+    builds(&space, "FC=../fc FLAGS=-O2", &[]);
+    space.script("../fc", "exec gfortran -fdefault-integer-8 \"$@\"");
+    builds(&space, "FC=../fc FLAGS=-O2", ALL).says("the compiler or another tool has changed");
+}
+
+#[test]
+fn a_bare_install_uses_the_build_that_was_made() {
+    let space = chain(&format!(
+        "{PROGRAM}{RULE}install check: prog\n\tcp prog installed\n"
+    ));
+    builds(&space, "FLAGS=-O2", ALL);
+    let built = space.output("md5sum <prog");
+    for goal in ["check", "install PREFIX=/opt"] {
+        builds(&space, goal, &[]);
+        assert_eq!(space.output("md5sum <installed"), built);
+    }
+    builds(&space, "", ALL);
+}
+
+#[test]
+fn a_date_in_a_macro_compiles_only_the_source_that_reads_it() {
+    let space = chain(&format!("{PROGRAM}{RULE}"));
+    space.edit("a.f90", "two", "two + DAY");
+    run(&space, "FLAGS='-cpp -DDAY=10'").ok();
+    run(&space, "FLAGS='-cpp -DDAY=20'")
+        .ok()
+        .says("1 compiled, 2 unchanged");
+    assert_eq!(space.output("./prog"), "23");
+}
+
+#[test]
+fn a_changed_setting_of_fortmod_rebuilds() {
+    let space = Space::with(&[
+        (
+            "k.F90",
+            &format!(
+                "#ifndef N\n#define N 1\n#endif\n{}",
+                constant("k", "n", "N")
+            ),
+        ),
+        (
+            "Makefile",
+            "k.o: k.F90\n\tflang-22 -fopenmp --offload-arch=gfx90a -nogpulib -c $<\n",
+        ),
+    ]);
+    space.sh("FORTMOD_DEVICE_FLAGS=-DN=2 fortmod make").ok();
+    let second = space.sh("FORTMOD_DEVICE_FLAGS=-DN=3 fortmod make");
+    second.ok().says("fortmod's settings have changed");
+    assert!(space.read(&format!("k.{GFX90A}.mod")).contains("n=3_4"));
+}
+
+#[test]
+fn an_object_that_leaves_an_archives_list_leaves_the_archive() {
+    let space = chain(&format!(
+        "FC = gfortran\nlibk.a: $(OBJECTS)\n\tar r $@ $^\n{RULE}"
+    ));
+    run(&space, "OBJECTS='c.o b.o'").ok();
+    run(&space, "OBJECTS=c.o").ok();
+    assert_eq!(space.output("ar t libk.a"), "c.o");
+}
+
+#[test]
+fn a_copied_include_and_the_dates_of_links_rebuild_nothing() {
+    let space = chain(&format!("_ := $(shell cp chosen.h n.h)\n{PROGRAM}{RULE}"));
+    space.write("chosen.h", "integer, parameter :: n = 1\n");
+    space.edit("a.f90", "use b", "use b\ninclude 'n.h'");
+    builds(&space, "-L", ALL);
+    builds(&space, "-L", &[]);
+    space.edit("chosen.h", "1", "2");
+    builds(&space, "-L", &["a.f90"]);
+}
+
+#[test]
+fn a_header_that_cpp_is_forced_to_include_counts() {
+    let space = Space::with(&[
+        ("p.in", "print '(i0)', N\nend\n"),
+        ("n.h", "#define N 1\n"),
+        (
+            "Makefile",
+            "p: p.f90\n\tgfortran -o $@ $<\np.f90: p.in\n\tcpp -traditional -P -include n.h $< >$@\n",
+        ),
+    ]);
+    run(&space, "").ok();
+    space.edit("n.h", "1", "2");
+    run(&space, "").ok();
+    assert_eq!(space.output("./p"), "2");
+}
+
+#[test]
+fn one_command_compiles_its_sources_in_the_order_of_their_modules() {
+    let space = chain("prog: a.f90 b.f90 c.f90\n\tgfortran -o $@ $^\n");
+    run(&space, "").ok();
+    space.edit("c.f90", "= 1", "= 5");
+    run(&space, "").ok();
+    assert_eq!(space.output("./prog"), "7");
+}
+
+/// The folders `one` and `two` each have a module `k`, and both compile common/p.o.
+fn with_a_shared_object() -> Space {
+    let rules = "p: k.o ../common/p.o\n\tgfortran -o $@ $^\n%.o: %.f90\n\tgfortran -Jmod -c $< -o $@\n_ := $(shell mkdir -p mod)\n";
+    Space::with(&[
+        ("common/p.f90", &printing("k", "n")),
+        ("one/k.f90", &constant("k", "n", 1)),
+        ("two/k.f90", &constant("k", "n", 2)),
+        ("one/Makefile", rules),
+        ("two/Makefile", rules),
+    ])
+}
+
+#[test]
+fn an_object_of_two_makefiles_is_made_for_the_one_that_runs() {
+    let space = with_a_shared_object();
+    for (folder, value) in [("one", "1"), ("two", "2"), ("one", "1")] {
+        run(&space, &format!("-C {folder}")).ok();
+        assert_eq!(space.output(&format!("{folder}/p")), value);
+    }
+}
+
+#[test]
+fn a_leftover_module_that_hides_the_builds_own_is_named() {
+    let space = with_a_shared_object();
+    space
+        .sh("cd common && gfortran -fsyntax-only ../two/k.f90")
+        .ok();
+    run(&space, "-C one").exits(2).says("common/k.mod hides");
+    assert!(space.exists("common/k.mod"));
+}
+
+#[test]
+fn a_source_in_a_new_folder_is_ordered_at_once() {
+    let space = Space::with(&[
+        ("src/a/p.f90", "end\n"),
+        (
+            "Makefile",
+            &format!(
+                "FC = gfortran\np: $(patsubst %.f90,%.o,$(sort $(wildcard src/*/*.f90)))\n\t$(FC) -o $@ $^\n%.o: %.f90\n\t$(FC) -c $< -o $@\n"
+            ),
+        ),
+    ]);
+    run(&space, "").ok();
+    space.write("src/z/k.f90", constant("k", "n", 4));
+    space.write("src/a/p.f90", printing("k", "n"));
+    builds(&space, "", &["src/a/p.f90", "src/z/k.f90"]);
+}
+
+#[test]
+fn what_was_learnt_under_other_arguments_goes_with_age() {
+    let space = chain(&format!("{PROGRAM}{RULE}"));
+    let surveys_after = |number: u32| {
+        let count = "find ../home -name 'survey-*' ! -name '*.scans.*' | wc -l";
+        space.output(&format!(
+            "XDG_CACHE_HOME=$PWD/../home fortmod make BUILD={number} >&2 && {count}"
+        ))
+    };
+    assert_eq!([1, 2].map(surveys_after), ["1", "2"]);
+    space
+        .sh("find ../home -exec touch -h -d '1 year ago' {} +")
+        .ok();
+    assert_eq!(surveys_after(3), "1");
+}
