@@ -43,6 +43,20 @@ pub fn user_cache_folder() -> Option<PathBuf> {
     Some(folder)
 }
 
+/// Runs `write` on fortmod's folder for the files whose paths build folders keep. The cache, which may
+/// be emptied, is only the second choice.
+pub fn in_lasting_folder<T>(write: impl Fn(&Path) -> Result<T>) -> Result<T> {
+    let data = env::var_os("XDG_DATA_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute())
+        .or_else(|| Some(env::home_dir()?.join(".local/share")));
+    let no_home = || Diagnostic::unable("there is no home folder to keep fortmod's scripts in");
+    let in_data = data.ok_or_else(no_home).and_then(|data| write(&data.join("fortmod")));
+    in_data
+        .or_else(|error| write(&user_cache_folder().ok_or(error)?))
+        .map_err(|error| error.help("set XDG_DATA_HOME to a folder that you can write in"))
+}
+
 /// Starts the name of each folder in which `fortmod exec` keeps stand-ins for build tools.
 pub const STAND_INS: &str = "fortmod-exec-";
 

@@ -73,6 +73,7 @@ pub fn run(arguments: &Arguments) -> Status {
         },
         caller,
         expected: None,
+        must_match_scan: false,
         explain: arguments.explain,
     };
     let Some(finished) = launch.run()? else {
@@ -97,6 +98,7 @@ pub struct Launch<'a> {
     pub phase: Phase,
     pub caller: Caller,
     pub expected: Option<Expected>,
+    pub must_match_scan: bool,
     /// FORTMOD_EXPLAIN turns this on too.
     pub explain: bool,
 }
@@ -141,6 +143,7 @@ impl Launch<'_> {
             shortcuts: self.shortcuts,
             phase: self.phase,
             expected: self.expected,
+            must_match_scan: self.must_match_scan,
             explain: self.explain || switch("FORTMOD_EXPLAIN") == Some(true),
             colour: match self.caller {
                 // Ninja removes colours by itself when it writes to a log.

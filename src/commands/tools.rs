@@ -17,7 +17,7 @@ pub enum Command {
     Wrapper(wrapper::Arguments),
     /// Build, then rebuild on each save
     Watch(Box<watch::Arguments>),
-    /// Judge the module files of a Makefile, or of a build from CMake or Meson
+    /// Find missing dependencies and mixed-up module files in any build, without changing it
     Audit(audit::Arguments),
     /// Show where a build's time goes, and what would save some
     Report(report::Arguments),

@@ -196,6 +196,7 @@ impl Space {
         command.env("LFORTRAN_LINKER", "gcc");
         command
             .env("XDG_CACHE_HOME", shared_cache_home())
+            .env("XDG_DATA_HOME", self.root.with_file_name("data"))
             .env("LD_LIBRARY_PATH", self.library_folders);
         command
     }

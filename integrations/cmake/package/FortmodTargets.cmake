@@ -87,7 +87,7 @@ endfunction()
 function(_fortmod_report_external targets)
   if(FORTMOD_ENABLE AND NOT targets STREQUAL "")
     _fortmod_count(phrase "${targets}" " of ExternalProject")
-    message(STATUS "fortmod does not cover ${phrase}. To cover them, export this before they are first built:\n"
+    message(STATUS "fortmod covers ${phrase} only if the first build runs under `fortmod exec`, or with\n"
       "   CMAKE_TOOLCHAIN_FILE=${CMAKE_BINARY_DIR}/CMakeFiles/fortmod/package/FortmodToolchain.cmake")
   endif()
 endfunction()

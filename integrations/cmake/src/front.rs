@@ -112,7 +112,7 @@ pub fn hook_through_environment(command: &mut Command, program: &Path) -> Result
     if std::env::var_os(TOOLCHAIN_VARIABLE).is_none() {
         command.env(
             TOOLCHAIN_VARIABLE,
-            package::write_for_user(program)?.join(TOOLCHAIN_FILE),
+            package::write_to_last(program)?.join(TOOLCHAIN_FILE),
         );
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! The folder of CMake files. They travel inside the binary, however it was installed.
 
 use crate::tree::Tree;
-use fortmod_scanner::{Digest, Result, environment, files, words::replace};
+use fortmod_scanner::{Diagnostic, Digest, Result, environment, files, words::replace};
 use std::path::{Path, PathBuf};
 
 macro_rules! embedded {
@@ -38,6 +38,17 @@ pub fn write_for_user(binary: &Path) -> Result<PathBuf> {
         Some(Ok(folder)) => Ok(folder),
         _ => write(files::scratch_folder()?.keep(), binary),
     }
+}
+
+/// For the toolchain file, which CMake reads again each time that it configures.
+pub fn write_to_last(binary: &Path) -> Result<PathBuf> {
+    let name = format!("cmake/{:.12}", Digest::of(binary.as_os_str().as_encoded_bytes()));
+    environment::in_lasting_folder(|root| {
+        files::create_folder(root)?;
+        let folder = root.join("cmake");
+        files::ensure_private_folder(&folder).map_err(Diagnostic::io("create", &folder))?;
+        write(root.join(&name), binary)
+    })
 }
 
 /// Writes the files where `find_package(Fortmod)` looks under this prefix.

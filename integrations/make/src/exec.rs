@@ -8,8 +8,7 @@ use crate::{
 use fortmod_scanner::{
     Diagnostic, Digest, Result,
     environment::{
-        STAND_INS, holds_stand_ins, own_path, path_without_stand_ins, program_folders,
-        user_cache_folder,
+        STAND_INS, holds_stand_ins, own_path, path_without_stand_ins, program_folders, in_lasting_folder,
     },
 };
 use std::{env, ffi::OsString, fs::File, io::Read, path::PathBuf};
@@ -26,18 +25,16 @@ pub fn path_with_stand_ins() -> Result<OsString> {
     let mut scripts = vec![("make", &make), ("gmake", &make), ("cmake", &cmake)];
     scripts.retain(|(name, _)| which::which_in(name, Some(&real), ".").is_ok());
 
-    let help = "set XDG_CACHE_HOME to a folder that you can write in";
-    let cache = user_cache_folder().ok_or_else(|| {
-        Diagnostic::unable("there is no cache folder for the stand-ins of make and cmake")
-            .help(help)
+    let folder = in_lasting_folder(|root| {
+        let folder = root.join(format!("{STAND_INS}{:.12}", Digest::of_value(&scripts)));
+        for (name, script) in &scripts {
+            write_script(&folder.join(name), script)?;
+        }
+        Ok(folder)
     })?;
-    let folder = cache.join(format!("{STAND_INS}{:.12}", Digest::of_value(&scripts)));
-    for (name, script) in scripts {
-        write_script(&folder.join(name), script).map_err(|error| error.help(help))?;
-    }
-    env::join_paths([folder].into_iter().chain(env::split_paths(&real))).map_err(|_| {
-        Diagnostic::unable(format!("PATH cannot hold {}", cache.display()))
-            .help("set XDG_CACHE_HOME to a folder without `:` in its path")
+    env::join_paths([folder.clone()].into_iter().chain(env::split_paths(&real))).map_err(|_| {
+        Diagnostic::unable(format!("PATH cannot hold {}", folder.display()))
+            .help("set XDG_DATA_HOME to a folder without `:` in its path")
     })
 }
 

@@ -208,6 +208,10 @@ pub fn write(session: &Session, survey: &Survey, plan: &Plan) -> Result<PathBuf>
         }
         if is_single && !links.is_empty() {
             visible.extend([&target[..], b": ", &links, b"\n"].concat());
+        } else if !links.is_empty() {
+            let name = literal(survey.targets[*id].name.as_os_str().as_bytes());
+            let cause = b" has a double-colon rule, to which fortmod can add prerequisites only with GNU Make 4.3 or later)\n";
+            visible.extend([b"$(error ", &name[..], cause].concat());
         }
     }
     // Before Make 4.3 they show in `$^`, from where the line's step removes them.

@@ -2,9 +2,8 @@
 
 use crate::steps::quoted;
 use fortmod_scanner::environment::own_path;
-use fortmod_scanner::{Diagnostic, Digest, Result, environment::user_cache_folder};
+use fortmod_scanner::{Diagnostic, Digest, Result, environment::in_lasting_folder};
 use std::{
-    env,
     ffi::{OsStr, OsString},
     fs,
     io::Write,
@@ -24,26 +23,10 @@ pub fn create(compiler: &[OsString], name: &OsStr) -> Result<PathBuf> {
     ];
     words.extend(compiler.iter().map(quoted).chain([b"\"$@\"\n".to_vec()]));
     let script = words.join(&b' ');
-    // Build folders keep this path, so the cache, which may be emptied, is only the second choice.
-    let data = env::var_os("XDG_DATA_HOME")
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    let data = data.or_else(|| Some(env::home_dir()?.join(".local/share")));
-    let mut outcome = Err(Diagnostic::unable(
-        "there is no home folder to keep the wrapper in",
-    ));
-    for root in data
-        .map(|data| data.join("fortmod"))
-        .into_iter()
-        .chain(user_cache_folder())
-    {
-        let path = root
-            .join("wrappers")
-            .join(format!("{:.12}", Digest::of(&script)))
-            .join(name);
-        outcome = outcome.or_else(|_| write_script(&path, &script).map(|()| path));
-    }
-    outcome.map_err(|error| error.help("set XDG_DATA_HOME to a folder that you can write in"))
+    in_lasting_folder(|root| {
+        let path = root.join(format!("wrappers/{:.12}", Digest::of(&script))).join(name);
+        write_script(&path, &script).map(|()| path)
+    })
 }
 
 pub(crate) fn write_script(path: &Path, body: &[u8]) -> Result<()> {

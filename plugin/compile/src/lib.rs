@@ -74,6 +74,8 @@ pub struct Request {
     pub executor: Option<Arc<dyn Executor>>,
     pub phase: Phase,
     pub caller: Caller,
+    /// The build's rules come from a scan of this command, so the source may use nothing else.
+    pub must_match_scan: bool,
     /// From the graph of the build, if its door has one for the step.
     pub expected: Option<Expected>,
     /// Say why the source is compiled.
@@ -98,6 +100,7 @@ impl Request {
         Self {
             invocation,
             launcher: Vec::new(),
+            must_match_scan: false,
             options,
             shortcuts: Shortcuts::default(),
             remote_store: None,

@@ -17,7 +17,7 @@ use crate::{
     verify::{self, Claim},
     workspace::{Modules, Products, Workspace},
 };
-use fortmod_scanner::{Digest, Result, environment::switch, files, paths, words};
+use fortmod_scanner::{Diagnostic, Digest, Location, Result, environment::switch, files, paths, words};
 use std::time::{Instant, UNIX_EPOCH};
 
 pub enum Attempt {
@@ -222,11 +222,17 @@ impl<'a> Step<'a> {
         }
         let real =
             Plan::new(plan.request, plan.toolchain, plan.args.followed_by(&flags)?)?.footprint();
-        if real.requires != plan.footprint().requires {
-            outcome.say(format_args!(
-                "fortmod: note: the compiler's wrapper adds `{}` for this source alone, which no scan can know; give it that in the build's flags",
-                words::shell_words(&flags)
-            ));
+        let added = format!(
+            "the compiler's wrapper adds `{}` for this source alone, which no scan can know",
+            words::shell_words(&flags)
+        );
+        let help = "give it that in the build's flags";
+        let undeclared = real.beyond(&plan.footprint());
+        if let Some(first) = undeclared.first().filter(|_| plan.request.must_match_scan) {
+            let fault = Diagnostic::fault(format!("{added}, and then it {first}"));
+            return Err(fault.at(Location::new(&plan.source, 0), "").help(help));
+        } else if real.requires != plan.footprint().requires {
+            outcome.say(format_args!("fortmod: note: {added}; {help}"));
         }
         outcome.footprint = Some(real);
         Ok(())

@@ -162,6 +162,13 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// A file that is found counts as an include, since the source changes if it goes.
+    pub fn has_include(&mut self, name: &[u8], kind: IncludeKind) -> Result<bool> {
+        self.recording = None;
+        let found = self.find(Path::new(OsStr::from_bytes(name)), kind)?;
+        Ok(found.map(|(file, _)| self.file_index(&file.path)).is_some())
+    }
+
     /// The index of `path` in `self.files`, to which it is added if it is new.
     pub fn file_index(&mut self, path: &Arc<Path>) -> usize {
         let known = (self.files.iter()).position(|known| known.as_os_str() == path.as_os_str());

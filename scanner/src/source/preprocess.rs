@@ -167,6 +167,7 @@ impl Reader<'_> {
     fn condition(&mut self, text: &[u8]) -> Result<bool> {
         let mut expanded = Vec::with_capacity(text.len());
         self.expand(text, true, &mut expanded)?;
+        self.answer_has_include(&mut expanded)?;
         let arithmetic = match self.options.dialect.preprocessor {
             Preprocessor::Traditional | Preprocessor::Separate => Arithmetic::C,
             Preprocessor::Integrated if self.options.language.bitwise_logic => {
@@ -185,6 +186,23 @@ impl Reader<'_> {
                     .help("split the condition over several directives"))
             }
         }
+    }
+
+    /// Puts 1 or 0 in the place of each `__has_include(FILE)` of a condition.
+    fn answer_has_include(&mut self, condition: &mut Vec<u8>) -> Result<()> {
+        const OPERATOR: &[u8] = b"__has_include";
+        while let Some(start) = memchr::memmem::find(condition, OPERATOR)
+            && self.macros.get(OPERATOR).is_some()
+            && let [b'(', operand @ ..] = skip_blanks(&condition[start + OPERATOR.len()..])
+            && let Some((name, kind)) = included_name(skip_blanks(operand))
+            && let Some(after_name) = skip_blanks(operand).get(name.len() + 2..)
+            && let [b')', rest @ ..] = skip_blanks(after_name)
+        {
+            let end = condition.len() - rest.len();
+            let answer = if self.has_include(name, kind)? { b" 1 " } else { b" 0 " };
+            condition.splice(start..end, *answer);
+        }
+        Ok(())
     }
 
     fn first_word<'a>(&self, text: &'a [u8]) -> (&'a [u8], &'a [u8]) {

@@ -41,7 +41,7 @@ ExternalProject_Add(inner SOURCE_DIR ${CMAKE_SOURCE_DIR}/.. BINARY_DIR inner INS
         .ok();
     let run = run
         .says("no target hooked")
-        .says("does not cover 1 target of ExternalProject (inner)");
+        .says("covers 1 target of ExternalProject (inner) only if");
     let recipe = run
         .output
         .lines()

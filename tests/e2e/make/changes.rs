@@ -171,3 +171,24 @@ fn what_was_learnt_under_other_arguments_goes_with_age() {
         .ok();
     assert_eq!(surveys_after(3), "1");
 }
+
+#[test]
+fn a_use_that_only_a_wrappers_flag_turns_on_stops_each_build() {
+    let space = chain(&format!("{PROGRAM}{RULE}"));
+    space.edit("a.f90", "use b", "use b\n#ifdef X\nuse c\n#endif");
+    space.script("../fc", "[[ $* = *a.f90* ]] && set -- -DX \"$@\"; exec gfortran \"$@\"");
+    for _ in 0..2 {
+        run(&space, "FC=../fc FLAGS=-cpp").exits(2).says("for this source alone").says("uses module `c`");
+    }
+}
+
+#[test]
+fn double_colon_rules_are_ordered_or_refused() {
+    let rules = ["a", "b", "c"].map(|it| format!("{it}.o:: {it}.f90\n\t$(FC) -c $<\n"));
+    let space = chain(&format!("{PROGRAM}{}", rules.concat()));
+    builds(&space, "-j4", ALL);
+    space.edit("c.f90", "= 1", "= 5");
+    builds(&space, "-j4", ALL);
+    use_make(&space, "make-oldest");
+    run(&space, "").exits(2).says("a.o has a double-colon rule");
+}

@@ -91,6 +91,8 @@ fn the_children_of_a_superbuild_are_reached() {
     records_no_stand_in(&space, "out");
     records_no_stand_in(&space, "out/inner");
     assert_eq!(space.output("out/inner/prog"), "3");
+    let recorded = space.output("cat out/inner/CMakeFiles/*/CMakeSystem.cmake");
+    assert!(recorded.contains("/data/fortmod/cmake/"), "{recorded}");
 }
 
 #[test]
