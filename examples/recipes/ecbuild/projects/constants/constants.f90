@@ -1,0 +1,5 @@
+module constants
+  implicit none (type, external)
+  private
+  real, parameter, public :: pi = acos(-1.0)
+end module constants

@@ -1,0 +1,1 @@
+area <- function(radius) .Fortran("area", as.double(radius), result = 0)$result
