@@ -51,7 +51,9 @@ pub fn in_lasting_folder<T>(write: impl Fn(&Path) -> Result<T>) -> Result<T> {
         .filter(|path| path.is_absolute())
         .or_else(|| Some(env::home_dir()?.join(".local/share")));
     let no_home = || Diagnostic::unable("there is no home folder to keep fortmod's scripts in");
-    let in_data = data.ok_or_else(no_home).and_then(|data| write(&data.join("fortmod")));
+    let in_data = data
+        .ok_or_else(no_home)
+        .and_then(|data| write(&data.join("fortmod")));
     in_data
         .or_else(|error| write(&user_cache_folder().ok_or(error)?))
         .map_err(|error| error.help("set XDG_DATA_HOME to a folder that you can write in"))

@@ -197,7 +197,7 @@ fn run_compile_step(step: launch::Step) -> Result<Option<fortmod_compile::Outcom
         shortcuts: step.shortcuts,
         phase: step.phase,
         caller: Caller::BuildFolder,
-must_match_scan: false,
+        must_match_scan: false,
         expected: step.expected,
         explain: false,
     };

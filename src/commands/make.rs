@@ -97,7 +97,7 @@ fn compile(command: &[OsString]) -> Result<u8> {
             shortcuts: ShortcutOptions::default().shortcuts()?,
             phase: Phase::Whole,
             caller: Caller::Launcher,
-must_match_scan: true,
+            must_match_scan: true,
             expected: None,
             explain: false,
         };

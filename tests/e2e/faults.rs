@@ -173,7 +173,7 @@ fn wrong_usage_exits_2() {
 #[test]
 fn an_unknown_compiler_can_be_given_a_family() {
     let space = Space::with(&[("a.f90", &constant("a", "n", 1))]);
-    space.script("fc", "if [ \"$1\" = --version -o \"$1\" = -V ]; then echo Acme 1.0; else exec gfortran \"$@\"; fi");
+    space.script("fc", "if [ \"$1\" = --version -o \"$1\" = -V ]; then echo Acme 1.0; exit; fi\n{ gfortran \"$@\" 2>&1 >&3 | sed /^COLLECT_GCC=/d >&2; exit ${PIPESTATUS[0]}; } 3>&1");
     space
         .fortmod("build --compiler ./fc")
         .exits(2)

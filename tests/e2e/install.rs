@@ -102,7 +102,7 @@ fn the_readmes_commands_work() {
     let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
     let blocks = readme.split("```sh\n").skip(1);
     let blocks: Vec<_> = blocks.filter_map(|rest| rest.split("```").next()).collect();
-    let [scripts, install, plain, cmake] = blocks[..] else {
+    let [install, cmake, scripts, plain] = blocks[..] else {
         panic!("the README has commands that this test does not run: {blocks:?}");
     };
     let space = Space::with(&[
@@ -136,7 +136,7 @@ fn the_readmes_commands_work() {
     space.write("CMakeLists.txt", rules);
     installed(&space, &format!("set -e\n{cmake}"))
         .ok()
-        .says("healthy")
-        .says("Preparing Fortran modules");
+        .says("Critical path")
+        .says("1 target hooked");
     assert_eq!(space.output("build/p"), "7");
 }

@@ -53,7 +53,8 @@ fn compiled(run: &Run) -> Vec<String> {
     let lines = run
         .output
         .lines()
-        .filter_map(|line| line.strip_prefix("fortmod: ")?.split_once(": "));
+        .filter_map(|line| line.strip_prefix("fortmod: ")?.split_once(": "))
+        .filter(|(start, _)| !start.ends_with(" file") && !start.ends_with(" files"));
     let mut sources = Vec::from_iter(lines.map(|(source, _)| source.to_owned()));
     sources.sort();
     sources

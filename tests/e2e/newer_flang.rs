@@ -87,11 +87,14 @@ fn a_depfile_names_only_files_that_last() {
     let space = Space::from("examples/lanes");
     space.script(
         "../with-depfiles",
-        r##"if [[ $1 = -fc1 && $2 = -dependency-file ]]; then
-  flang-22 -fc1 "${@:4}" || exit
+        r##"if [[ $1 = -fc1 ]]; then
   shopt -s nullglob
-  for word in "${@:4}"; do [[ -d $word ]] && found+=("$word"/k*.mod); done
-  echo "p.o: ${found[*]}" >"$3"
+  while (($#)); do
+    [[ $1 = -dependency-file ]] && depfile=$2 && shift 2
+    [[ -d $1 ]] && found+=("$1"/k*.mod)
+    words+=("$1") && shift
+  done
+  flang-22 "${words[@]}" && echo "p.o: ${found[*]}" >"${depfile:-/dev/null}"
 elif [[ " $* " = *" -### "* ]]; then
   flang-22 "$@" 2>&1 | sed -E "s#^ \"[^\"]*\" \"-fc1\"# \"$0\" \"-fc1\" \"-dependency-file\" \"p.d\"#" >&2
 else

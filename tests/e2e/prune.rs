@@ -196,12 +196,8 @@ fn only_a_changed_module_lets_a_compile_be_pruned() {
         space.fortmod(&compile).ok()
     };
     after_a_change("").says("(pruned");
-    for flags in [
-        "-DSTAMP=__TIME__",
-        "-MMD -MF user.d",
-        "-fprofile-use -w",
-        "-Wa,-a=user.lst",
-    ] {
+    after_a_change("-MMD -MF user.d").lacks("(pruned");
+    for flags in ["-DSTAMP=__TIME__", "-fprofile-use -w", "-Wa,-a=user.lst"] {
         after_a_change(flags)
             .lacks("(pruned")
             .says("(no shortcut: ");

@@ -197,7 +197,7 @@ fn loads(space: &Space, compiled: &[&str]) -> bool {
 }
 
 #[test]
-fn only_an_edit_that_changes_more_than_a_use_loads_the_project() {
+fn only_an_edit_that_changes_a_scan_loads_the_project() {
     let space = Space::with(&[
         ("a.f90", &constant("a", "n", 1)),
         ("b.f90", &constant("b", "n", 5)),
@@ -214,7 +214,7 @@ fn only_an_edit_that_changes_more_than_a_use_loads_the_project() {
     space.write("which.h", "! the same\nuse a\n");
     assert!(!loads(&space, &["main.F90"]));
     space.write("which.h", "use b\n");
-    assert!(!loads(&space, &["main.F90"]));
+    assert!(loads(&space, &["main.F90"]));
     space.edit("b.f90", "5", "6");
     builds_and_prints(&space, "6");
     // The ledger has the new edge, and sees no reason to build main again.

@@ -5,9 +5,10 @@ use crate::space::*;
 const CACHE: &str = "FORTMOD_CACHE_DIR=$PWD/../cache FORTMOD_EXPLAIN=1";
 const RESTORED: &str = "(restored from the cache)";
 
+/// With its object still there, an unchanged compile would not ask the cache.
 fn compile(space: &Space, environment: &str, command: &str) -> Run {
     space.sh(&format!(
-        "{CACHE} {environment} fortmod compile -- {command}"
+        "rm -f a.o; {CACHE} {environment} fortmod compile -- {command}"
     ))
 }
 
@@ -185,7 +186,7 @@ fn the_base_folder_lets_checkouts_share_what_holds_a_path() {
     compile_in(".", "$top").lacks(RESTORED);
     compile_in("../link", "$top").says(RESTORED);
     space
-        .sh("cd build && gfortran -I../inc -c ../src/a.F90 && cmp a.o ../../other/build/a.o")
+        .sh("gfortran -Iinc -c src/a.F90 && cmp a.o ../other/build/a.o")
         .ok();
 }
 

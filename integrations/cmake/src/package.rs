@@ -42,7 +42,10 @@ pub fn write_for_user(binary: &Path) -> Result<PathBuf> {
 
 /// For the toolchain file, which CMake reads again each time that it configures.
 pub fn write_to_last(binary: &Path) -> Result<PathBuf> {
-    let name = format!("cmake/{:.12}", Digest::of(binary.as_os_str().as_encoded_bytes()));
+    let name = format!(
+        "cmake/{:.12}",
+        Digest::of(binary.as_os_str().as_encoded_bytes())
+    );
     environment::in_lasting_folder(|root| {
         files::create_folder(root)?;
         let folder = root.join("cmake");

@@ -62,6 +62,7 @@ pub fn run(tree: &Tree, configuration: &str, stage: usize, loaded: Option<&str>)
     Configuration::current(tree)?;
     let folder = tree.plan_folder(configuration);
     let _turn = Lock::exclusive(&folder.0);
+    files::Draft::remove_abandoned(&folder.0);
     let (own, expander) = (folder.stage(stage), &mut Expander::new(tree));
     if (loaded.is_none() || own.makefile().exists()) && StageInputs::hold(&own, expander)? {
         tracing::debug!("nothing has changed for stage {stage}");

@@ -8,7 +8,8 @@ use crate::{
 use fortmod_scanner::{
     Diagnostic, Digest, Result,
     environment::{
-        STAND_INS, holds_stand_ins, own_path, path_without_stand_ins, program_folders, in_lasting_folder,
+        STAND_INS, holds_stand_ins, in_lasting_folder, own_path, path_without_stand_ins,
+        program_folders,
     },
 };
 use std::{env, ffi::OsString, fs::File, io::Read, path::PathBuf};

@@ -24,7 +24,9 @@ pub fn create(compiler: &[OsString], name: &OsStr) -> Result<PathBuf> {
     words.extend(compiler.iter().map(quoted).chain([b"\"$@\"\n".to_vec()]));
     let script = words.join(&b' ');
     in_lasting_folder(|root| {
-        let path = root.join(format!("wrappers/{:.12}", Digest::of(&script))).join(name);
+        let path = root
+            .join(format!("wrappers/{:.12}", Digest::of(&script)))
+            .join(name);
         write_script(&path, &script).map(|()| path)
     })
 }

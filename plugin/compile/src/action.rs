@@ -298,7 +298,10 @@ mod tests {
     /// A remote cache is shared between versions. If this fails, raise `KEY_VERSION`.
     #[test]
     fn a_key_has_a_stable_encoding() {
-        assert_eq!(action(FLAGS).key(Place).to_string(), "KEYKEY");
+        assert_eq!(
+            action(FLAGS).key(Place).to_string(),
+            "686cc931ef53588d28f7fa7f5cdccbfb"
+        );
     }
 
     #[test]

@@ -2,7 +2,8 @@
 //!
 //! Compilers embed paths as they are given, so they get relative ones. For those to be the same from
 //! every build folder, the compiler runs in the base folder. Debug information also names the working
-//! folder: the compiler is given a spelling of fixed length, which the cache replaces by a mark.
+//! folder, as $PWD spells it. The compiler gets a spelling that is the same everywhere, which is replaced
+//! when the object is published.
 
 use crate::plan::Plan;
 use fortmod_scanner::{CompilerArgs, paths, toolchain::args::Argument};
@@ -12,7 +13,6 @@ use object::{Object, ObjectSection};
 use std::path::Path;
 use std::{ffi::OsString, os::unix::ffi::OsStringExt};
 
-const PADDED_LENGTH: usize = 256;
 const FOLDER_OPTIONS: &[&str] = &[
     "-I",
     "-isystem",
@@ -125,37 +125,32 @@ fn portable_args(plan: &Plan, base: &Path) -> Result<CompilerArgs> {
     Ok(with_relative_paths(&moved, base))
 }
 
-/// The working folder with slashes after it, for `$PWD`. None if debug information gets the usual name.
-pub fn padded(plan: &Plan) -> Option<OsString> {
+/// A name for any process's working folder, with room for the real one. A shell cannot shorten it.
+fn mark() -> String {
+    "/proc/self/root".repeat(16) + "/proc/self/cwd"
+}
+
+/// The working folder, with slashes up to the mark's length. None if debug information gets the usual name.
+fn padded(plan: &Plan) -> Option<Vec<u8>> {
     let maps_paths = plan.has_option_starting(&["-ffile-prefix-map", "-fdebug-prefix-map"]);
     let is_hidden = plan.has_option_starting(&["-gz", "-flto", "-ipo", "-fast"]);
     let has_debug_information = plan.is_portable && plan.has_option_starting(&["-g", "-debug"]);
     let mut name = plan.args.working_folder.clone().into_os_string().into_vec();
-    (has_debug_information && !maps_paths && !is_hidden && name.len() + 1 < PADDED_LENGTH).then(
-        || {
-            // The assembler would drop a final slash.
-            name.resize(PADDED_LENGTH - 1, b'/');
-            name.push(b'.');
-            OsString::from_vec(name)
-        },
-    )
+    if !has_debug_information || maps_paths || is_hidden || name.len() > mark().len() {
+        return None;
+    }
+    name.resize(mark().len(), b'/');
+    Some(name)
 }
 
-fn mark() -> Vec<u8> {
-    format!("{:/<PADDED_LENGTH$}", "/fortmod-working-folder").into()
-}
-
-/// An object as the cache keeps it.
-pub fn without_place(plan: &Plan, object: Vec<u8>) -> Vec<u8> {
-    padded(plan).map_or_else(
-        || object.clone(),
-        |name| words::replace(&object, name.into_vec(), mark()),
-    )
+/// What the jobs that make the object need in their environment.
+pub fn environment(plan: &Plan) -> Vec<(OsString, OsString)> {
+    Vec::from_iter(padded(plan).map(|_| ("PWD".into(), mark().into())))
 }
 
 /// An object from the cache or from the compiler, as it is published.
 pub fn with_place(plan: &Plan, object: Vec<u8>) -> Vec<u8> {
-    let Some(name) = padded(plan).map(OsString::into_vec) else {
+    let Some(name) = padded(plan) else {
         return object;
     };
     let mut object = words::replace(&object, mark(), &name);
@@ -173,7 +168,7 @@ pub fn with_place(plan: &Plan, object: Vec<u8>) -> Vec<u8> {
             .get_mut(start as usize..(start + size) as usize)
             .unwrap_or_default();
         for at in Vec::from_iter(memmem::find_iter(table, &whole)) {
-            table[at + length..at + PADDED_LENGTH].fill(0);
+            table[at + length..at + name.len()].fill(0);
         }
     }
     object

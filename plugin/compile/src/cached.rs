@@ -3,7 +3,6 @@
 use crate::{
     JobOutput, Phase,
     action::{Action, Dependence},
-    base_folder,
     inputs::{ModuleInput, TextInput},
     intel::interfaces,
     plan::Plan,
@@ -138,7 +137,7 @@ impl<'a> Stores<'a> {
             .then_some(())?;
         let object = fs::read(workspace.object.as_ref().or(self.plan.object.as_ref())?).ok()?;
         let entry = Entry {
-            object: base_folder::without_place(self.plan, object),
+            object,
             side_files: action
                 .side_files
                 .iter()

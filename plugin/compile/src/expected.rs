@@ -53,7 +53,7 @@ pub struct Provider {
 pub struct Contest {
     #[serde(with = "paths::stored")]
     pub lock: PathBuf,
-    /// They have one source, so their versions are most likely the same and they may run at once.
+    /// They have one source, so their versions are most likely the same, and their users may run at once.
     pub has_one_source: bool,
 }
 
@@ -86,13 +86,21 @@ impl Request {
         Some(own.kept_file(path.strip_prefix(module_folder).ok()?))
     }
 
-    /// Waits until the compile may use its contested module files.
-    pub(crate) fn take_turn(&self, replaces_one: bool) -> Option<Lock> {
-        let contest = self.expected.as_ref()?.contest.as_ref()?;
-        Some(if contest.has_one_source && !replaces_one {
-            Lock::shared(&contest.lock)
-        } else {
-            Lock::exclusive(&contest.lock)
-        })
+    /// Waits until the compile may use its contested module files. The compiles of one source also take
+    /// turns, as each may write into the real module folder and then take what is there for its own.
+    pub(crate) fn take_turn(&self, replaces_one: bool) -> Vec<Lock> {
+        let Some(contest) = self.expected.as_ref().and_then(|it| it.contest.as_ref()) else {
+            return Vec::new();
+        };
+        if replaces_one || !contest.has_one_source {
+            return vec![Lock::exclusive(&contest.lock)];
+        }
+        let folder = &self.invocation.args.working_folder;
+        let sources = self.invocation.sources().into_iter();
+        let sources = sources.map(|(_, word)| Lock::exclusive(&folder.join(word)));
+        [Lock::shared(&contest.lock)]
+            .into_iter()
+            .chain(sources)
+            .collect()
     }
 }

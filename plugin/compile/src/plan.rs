@@ -283,9 +283,7 @@ impl<'a> Plan<'a> {
     pub fn job(&self, arguments: &[OsString]) -> ScriptJob {
         let words = self.request.invocation.compiler.with_arguments(arguments);
         ScriptJob {
-            environment: Vec::from_iter(
-                base_folder::padded(self).map(|folder| ("PWD".into(), folder)),
-            ),
+            environment: base_folder::environment(self),
             ..ScriptJob::new(words, &self.args.working_folder)
         }
     }

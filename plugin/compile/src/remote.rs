@@ -48,7 +48,11 @@ pub fn run(
     for (job, folder) in &staged.jobs {
         let mut words = job.words.clone();
         words[0] = crate::action::locate(&words[0], folder)?.into();
-        script.jobs.push(listing.script_job(words, folder));
+        let mut script_job = listing.script_job(words, folder);
+        script_job
+            .environment
+            .extend(crate::base_folder::environment(plan));
+        script.jobs.push(script_job);
         script.folders.push(folder.clone());
         script
             .folders

@@ -17,7 +17,9 @@ use crate::{
     verify::{self, Claim},
     workspace::{Modules, Products, Workspace},
 };
-use fortmod_scanner::{Diagnostic, Digest, Location, Result, environment::switch, files, paths, words};
+use fortmod_scanner::{
+    Diagnostic, Digest, Location, Result, environment::switch, files, paths, words,
+};
 use std::time::{Instant, UNIX_EPOCH};
 
 pub enum Attempt {

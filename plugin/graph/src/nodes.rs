@@ -173,13 +173,28 @@ impl Exporter<'_> {
                     }
                 },
             };
-            let is_contested = self.writers(&file).len() > 1;
-            node.reads.push(Read {
-                writer,
-                file,
-                is_contested,
-            });
+            let in_front = self.namesakes_in_front(id, &file);
+            for (file, writer) in [(file, writer)].into_iter().chain(in_front) {
+                let is_contested = self.writers(&file).len() > 1;
+                node.reads.push(Read {
+                    writer,
+                    file,
+                    is_contested,
+                });
+            }
         }
+    }
+
+    /// The build's other files of this name that the compiler finds before it looks at any flag. They
+    /// have to be up to date too, as when a shared and a static library have the same sources.
+    fn namesakes_in_front(&self, id: UnitId, file: &Path) -> Vec<(Arc<Path>, UnitId)> {
+        let folders = self.graph().units[id].folders_before_flags().into_iter();
+        let namesake = |folder: &Path| {
+            let path = folder.join(file.file_name()?);
+            let writer = *self.writers(&path).first()?;
+            (path != file && writer != id).then(|| (path.into(), writer))
+        };
+        folders.filter_map(namesake).collect()
     }
 
     fn add_providers(&self, id: UnitId, expected: &mut Expected) {

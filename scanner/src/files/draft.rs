@@ -39,6 +39,15 @@ impl Draft {
         })
     }
 
+    /// Removes what killed writers have left in `folder`.
+    pub fn remove_abandoned(folder: &Path) {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if crate::words::starts_with(&entry.file_name(), Self::PREFIX) {
+                remove_if_abandoned(&entry.path());
+            }
+        }
+    }
+
     pub fn beside(path: &Path) -> Result<Self> {
         Self::new(path, path.parent().unwrap_or(Path::new(".")))
     }

@@ -199,7 +199,11 @@ impl Reader<'_> {
             && let [b')', rest @ ..] = skip_blanks(after_name)
         {
             let end = condition.len() - rest.len();
-            let answer = if self.has_include(name, kind)? { b" 1 " } else { b" 0 " };
+            let answer = if self.has_include(name, kind)? {
+                b" 1 "
+            } else {
+                b" 0 "
+            };
             condition.splice(start..end, *answer);
         }
         Ok(())

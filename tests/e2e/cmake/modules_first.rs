@@ -83,6 +83,7 @@ fn code_is_generated_once() {
     space.remove("build/CMakeFiles/high.dir/top.f90.o");
     build.build().ok();
     assert_eq!(generated(), "top.f90");
+    build.compiles(&[]).lacks("Linking");
     build.does_nothing();
 }
 
@@ -179,6 +180,8 @@ fn two_passes_give_what_one_gives(cmake: &'static str, generator: &'static str) 
         .ok()
         .says("compile --first-pass");
     assert_eq!(installed(), one_pass);
+    // The sources' folder has a new date, which costs one scan.
+    build.compiles(&[]).lacks("Linking");
     build.does_nothing();
 
     space.edit("low/k.f90", "module k", "module k ! again");

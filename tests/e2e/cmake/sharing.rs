@@ -124,5 +124,22 @@ fn a_copied_build_folder_leaves_the_original_alone(cmake: &'static str, generato
         copy.cmake("build", "--clean-first").ok();
     }
     assert_eq!(copy.prints("p"), "1");
-    original.does_nothing();
+    original.compiles(&[]).lacks("Linking");
+}
+
+matrix!(a_copy_in_the_working_folder_is_rewritten_first: ninja = OLDEST NINJA, make = NEWEST MAKE);
+
+/// The program links the static library, but the compiler finds the shared one's module first.
+fn a_copy_in_the_working_folder_is_rewritten_first(cmake: &'static str, generator: &'static str) {
+    let space = super::small_project(
+        "add_library(shared SHARED k.f90)\nadd_library(static STATIC k.f90)\n\
+         set_target_properties(static PROPERTIES Fortran_MODULE_DIRECTORY lib)\n\
+         add_executable(p main.f90)\ntarget_link_libraries(p static)\n\
+         target_include_directories(p PRIVATE ${CMAKE_BINARY_DIR}/lib)",
+    );
+    let build = Build::start(&space, cmake, generator, "");
+    space.fortmod("check -B build").ok();
+    space.edit("k.f90", "1", "2");
+    build.cmake("build", "--target p").ok();
+    assert_eq!(build.prints("p"), "2");
 }

@@ -145,9 +145,7 @@ fn a_source_in_a_new_folder_is_ordered_at_once() {
         ("src/a/p.f90", "end\n"),
         (
             "Makefile",
-            &format!(
-                "FC = gfortran\np: $(patsubst %.f90,%.o,$(sort $(wildcard src/*/*.f90)))\n\t$(FC) -o $@ $^\n%.o: %.f90\n\t$(FC) -c $< -o $@\n"
-            ),
+            "FC = gfortran\np: $(patsubst %.f90,%.o,$(sort $(wildcard src/*/*.f90)))\n\t$(FC) -o $@ $^\n%.o: %.f90\n\t$(FC) -c $< -o $@\n",
         ),
     ]);
     run(&space, "").ok();
@@ -176,9 +174,15 @@ fn what_was_learnt_under_other_arguments_goes_with_age() {
 fn a_use_that_only_a_wrappers_flag_turns_on_stops_each_build() {
     let space = chain(&format!("{PROGRAM}{RULE}"));
     space.edit("a.f90", "use b", "use b\n#ifdef X\nuse c\n#endif");
-    space.script("../fc", "[[ $* = *a.f90* ]] && set -- -DX \"$@\"; exec gfortran \"$@\"");
+    space.script(
+        "../fc",
+        "[[ $* = *a.f90* ]] && set -- -DX \"$@\"; exec gfortran \"$@\"",
+    );
     for _ in 0..2 {
-        run(&space, "FC=../fc FLAGS=-cpp").exits(2).says("for this source alone").says("uses module `c`");
+        run(&space, "FC=../fc FLAGS=-cpp")
+            .exits(2)
+            .says("for this source alone")
+            .says("uses module `c`");
     }
 }
 

@@ -74,12 +74,15 @@ pub fn write(
         .filter(is_cleaned)
         .flat_map(|planned| outputs(plan, planned));
     edge(&modules_marker(&own), &[], &Vec::from_iter(cleaned));
+    let mut declared = HashSet::new();
     for planned in sources {
-        let (object, outputs, mut inputs) = (
+        let (object, mut outputs, mut inputs) = (
             &planned.source.object,
             outputs(plan, planned),
             inputs(plan, planned),
         );
+        // Two writers in one target are a fault, which their compiles explain better than Ninja.
+        outputs.retain(|file| declared.insert(file.clone()));
         inputs.extend(
             dated_ahead
                 .contains(&planned.source.path)

@@ -186,14 +186,14 @@ mod tests {
     fn a_result_depends_on_the_paths_that_it_holds_or_may_hide() {
         assert_eq!(of("", ""), Nothing);
         assert_eq!(of("", "In file '/co/src/a.f90'"), SourcePath);
-        assert_eq!(of("", "In file 'inc/i.inc'"), Paths);
+        assert_eq!(of("", "In file 'inc/i.inc'"), TextPaths);
         assert_eq!(
             of("-g -ffile-prefix-map=/co=.", "GNU Fortran ./src/a.f90"),
             MappedPaths
         );
         assert_eq!(
             of("-g -ffile-prefix-map=/co=.", "GNU Fortran /co/src/a.f90"),
-            Paths
+            TextPaths
         );
         assert_eq!(of("-g", "GNU Fortran /co/build"), Place);
         assert_eq!(of("-g", "compressed"), Place);

@@ -4,10 +4,7 @@ mod outside;
 
 use super::{Edge, Graph, Origin, Unit, UnitId};
 use crate::paths;
-use crate::{
-    Diagnostic, Location, ModuleName, listings::Listings, modules::lookup,
-    toolchain::family::SearchStep,
-};
+use crate::{Diagnostic, Location, ModuleName, listings::Listings, modules::lookup};
 use std::collections::{BTreeSet, HashSet};
 
 impl Graph {
@@ -151,7 +148,10 @@ impl Graph {
         let (required, scope) = (self.required(user, edge), self.units[user].scope);
         let first = &self.units[provider];
         let is_rival = |unit: &&Unit| {
-            unit.scope != first.scope && self.scopes[scope].sees.contains(&unit.scope)
+            let own = &self.scopes[scope];
+            unit.scope != first.scope
+                && own.sees.contains(&unit.scope)
+                && !(own.shares_its_folder && unit.source == first.source)
         };
         let mut rivals = self
             .providers(&required.name)
@@ -196,23 +196,11 @@ impl Graph {
         let (listings, mut reported) = (Listings::default(), BTreeSet::new());
         for (id, unit) in self.units.iter_enumerated() {
             let naming = unit.context.toolchain.naming();
-            let search = unit
-                .context
-                .toolchain
-                .family
-                .conventions()
-                .module_search
-                .iter();
-            let folders: Vec<_> = search
-                .map_while(|step| match step {
-                    SearchStep::WorkingFolder => Some(unit.context.args.working_folder.as_path()),
-                    SearchStep::SourceFolder => unit.source.parent(),
-                    _ => None,
-                })
-                .collect();
+            let folders = unit.folders_before_flags();
             let used = self.edges[id].iter().filter_map(|edge| {
                 let (required, writer) = (self.required(id, edge), edge.origin.provider()?);
                 Some((
+                    &required.name,
                     required.file(naming),
                     self.target(id, edge),
                     &required.at,
@@ -234,13 +222,21 @@ impl Graph {
                 .flat_map(|(_, target, scan)| {
                     scan.provides
                         .iter()
-                        .map(move |p| (naming.module_file(&p.name), target, &p.at, id))
+                        .map(move |p| (&p.name, naming.module_file(&p.name), target, &p.at, id))
                 });
-            for (file, target, at, writer) in used.chain(own) {
-                let written_into = &self.scopes[self.units[writer].scope].module_folder;
+            for (name, file, target, at, writer) in used.chain(own) {
+                // Another build system may have several targets write one module.
+                let writes_into = |folder: &std::path::Path, provider: &UnitId| {
+                    let scope = &self.scopes[self.units[*provider].scope];
+                    (*provider == writer || scope.shares_its_folder)
+                        && paths::same_file(folder, &scope.module_folder)
+                };
                 for folder in &folders {
                     if let Ok(Some(found)) = lookup::find_listed(&listings, folder, &file, target)
-                        && !paths::same_file(folder, written_into)
+                        && !self
+                            .providers(name)
+                            .iter()
+                            .any(|it| writes_into(folder, it))
                         && reported.insert(found.path.clone())
                     {
                         faults.push(stray_fault(&found.path, at));
