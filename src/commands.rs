@@ -21,6 +21,7 @@ pub mod project_arguments;
 pub mod report;
 pub mod run;
 pub mod scan;
+pub mod summary;
 pub mod test;
 pub mod tools;
 pub mod visited;

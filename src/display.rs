@@ -225,15 +225,3 @@ pub fn tally(findings: &[Finding]) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
-
-/// Ends a build with what its compiles came to.
-pub fn summary(journal: Option<fortmod_compile::Journal>) {
-    if let Some(summary) = journal.and_then(fortmod_compile::Journal::finish) {
-        if let Some(folder) = &summary.cache {
-            note(format_args!(
-                "the compile cache is in {folder}; FORTMOD_CACHE=0 turns it off"
-            ));
-        }
-        note(summary);
-    }
-}

@@ -1,10 +1,10 @@
 //! `fortmod ninja`, `fortmod build` and `fortmod clean`
 
 pub use super::project_arguments::ProjectArguments;
-use super::{Status, project_arguments::Folders};
+use super::{Status, project_arguments::Folders, summary::with_summary};
 use crate::{arguments::working_folder, display};
 use clap::Args;
-use fortmod_compile::Journal;
+use fortmod_make::signals::run_to_its_end;
 use fortmod_ninja::Generated;
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Faults, Result};
@@ -162,15 +162,12 @@ pub fn run_build_tool(command: &mut Command, folder: Option<&Path>) -> Status {
     if let Some(tree) = folder.and_then(|folder| fortmod_cmake::Tree::at(folder).ok()) {
         fortmod_cmake::plan::look_for_changes(&tree)?;
     }
-    let journal = Journal::start();
-    command.envs(
-        journal
-            .iter()
-            .map(|journal| (Journal::VARIABLE, journal.path())),
-    );
-    let has_succeeded = succeeds(command)?;
-    display::summary(journal);
-    Ok(u8::from(!has_succeeded))
+    if which::which(command.get_program()).is_err() {
+        let cause = std::io::ErrorKind::NotFound.into();
+        return Err(cannot_run(command.get_program().as_ref(), cause).into());
+    }
+    let status = with_summary(|variable| run_to_its_end(command.envs(variable)))?;
+    Ok(status.min(1))
 }
 
 pub fn clean(folders: &Folders) -> Status {

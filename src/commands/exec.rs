@@ -1,9 +1,8 @@
 //! `fortmod exec`
 
-use super::{Status, make};
-use crate::display;
+use super::{Status, make, summary::with_summary};
 use clap::Args;
-use fortmod_compile::Journal;
+use fortmod_make::signals;
 use fortmod_scanner::environment::own_path;
 use std::{ffi::OsString, process::Command};
 
@@ -19,9 +18,7 @@ pub fn run(Arguments { command: words }: &Arguments) -> Status {
     command.args(&words[1..]).envs(make::settings()?);
     command.env("PATH", fortmod_make::exec::path_with_stand_ins()?);
     fortmod_cmake::front::hook_through_environment(&mut command, &own_path()?)?;
-    let journal = Journal::start();
-    command.envs(journal.iter().map(|it| (Journal::VARIABLE, it.path())));
-    let status = fortmod_make::steps::run_to_its_end(&mut command)?;
-    display::summary(journal);
-    Ok(status)
+    Ok(with_summary(|variable| {
+        signals::run_to_its_end(command.envs(variable))
+    })?)
 }

@@ -1,11 +1,12 @@
 //! `fortmod make`, and the hidden steps that its Make runs.
 
-use super::{Status, audit::launcher_options, compile::Launch};
+use super::{Status, audit::launcher_options, compile::Launch, summary::with_summary};
 use crate::{arguments::ShortcutOptions, display};
 use clap::{Args, ValueEnum};
 use fortmod_compile::{Caller, Phase};
 use fortmod_make::{
     driver::{self, Services},
+    signals::exit_status,
     steps::{self, run_as_it_is},
 };
 use fortmod_probe::call::Call;
@@ -58,22 +59,17 @@ pub fn settings() -> Result<Vec<(&'static str, OsString)>> {
 
 pub fn run(arguments: &Arguments) -> Status {
     let mut variables = settings()?;
-    let journal = fortmod_compile::Journal::start();
-    variables.extend(
-        journal
-            .iter()
-            .map(|journal| (fortmod_compile::Journal::VARIABLE, journal.path().into())),
-    );
-    let status = driver::run("make".as_ref(), &arguments.words, &variables, SERVICES)?;
-    display::summary(journal);
-    Ok(status)
+    Ok(with_summary(|variable| {
+        variables.extend(variable);
+        driver::run("make".as_ref(), &arguments.words, &variables, SERVICES)
+    })?)
 }
 
 pub fn run_step(StepArguments { step, command }: &StepArguments) -> Status {
     Ok(match step {
         Step::Line => steps::line::run(command, compile),
         Step::Compile => compile(command),
-        Step::Make => driver::run(&command[0], &command[1..], &[], SERVICES),
+        Step::Make => driver::run(&command[0], &command[1..], &[], SERVICES).map(exit_status),
         Step::Carry => steps::carry::run(command),
         Step::Shell => steps::shell::run(command),
     }?)

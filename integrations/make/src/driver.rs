@@ -38,41 +38,37 @@ pub struct Services {
     pub show: fn(&[Diagnostic]),
 }
 
-/// Runs `program` on `words`, with `variables` added to its environment. Returns its exit status.
-/// If a signal ends Make, it ends this process too.
+/// Runs `program` on `words`, with `variables` added to its environment.
 pub fn run(
     program: &OsStr,
     words: &[OsString],
     variables: &[(&str, OsString)],
     services: Services,
-) -> Result<u8> {
+) -> Result<ExitStatus> {
     let (make, here) = (Make::locate(program)?, working_folder()?);
     let signals = Signals::catch()?;
-    let status = {
-        let session = Session::create()?;
-        let words = &crate::arguments::with_saved_pipes(words, &here, &session.state)?;
-        let (arguments, mut mode) = Arguments::parse(words, &here);
-        let inherited = env::var_os("MAKEFLAGS").unwrap_or_default();
-        let mut letters = split_makeflags(&inherited).0.iter();
-        if mode == Mode::Build && letters.any(|letter| b"nqt".contains(letter)) {
-            mode = Mode::Pretend;
-        }
-        let driver = Driver {
-            memory: Memory::new(&session.state, &arguments),
-            build: WholeBuild::join(&session, &arguments, mode)?,
-            turn: RefCell::default(),
-            make,
-            words,
-            variables,
-            arguments,
-            mode,
-            services,
-            session,
-            signals: &signals,
-        };
-        driver.run()?
+    let session = Session::create()?;
+    let words = &crate::arguments::with_saved_pipes(words, &here, &session.state)?;
+    let (arguments, mut mode) = Arguments::parse(words, &here);
+    let inherited = env::var_os("MAKEFLAGS").unwrap_or_default();
+    let mut letters = split_makeflags(&inherited).0.iter();
+    if mode == Mode::Build && letters.any(|letter| b"nqt".contains(letter)) {
+        mode = Mode::Pretend;
+    }
+    let driver = Driver {
+        memory: Memory::new(&session.state, &arguments),
+        build: WholeBuild::join(&session, &arguments, mode)?,
+        turn: RefCell::default(),
+        make,
+        words,
+        variables,
+        arguments,
+        mode,
+        services,
+        session,
+        signals: &signals,
     };
-    Ok(signals::exit_status(status))
+    driver.run()
 }
 
 struct Driver<'a> {

@@ -30,7 +30,7 @@ mod recipe;
 mod rules;
 mod session;
 mod shells;
-mod signals;
+pub mod signals;
 mod stamps;
 mod state;
 pub mod steps;

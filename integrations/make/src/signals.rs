@@ -103,3 +103,8 @@ pub fn exit_status(status: ExitStatus) -> u8 {
         .and_then(|code| u8::try_from(code).ok())
         .unwrap_or(1)
 }
+
+/// Runs a command, and passes signals on to it.
+pub fn run_to_its_end(command: &mut Command) -> Result<ExitStatus> {
+    Signals::catch()?.run(command, wait)
+}

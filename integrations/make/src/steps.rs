@@ -5,7 +5,6 @@ pub mod compile;
 pub mod line;
 pub mod shell;
 
-use crate::signals::{self, Signals};
 use fortmod_scanner::{Diagnostic, Result, environment::own_path};
 use std::{
     ffi::{OsStr, OsString},
@@ -46,11 +45,4 @@ pub fn run_as_it_is(words: &[OsString]) -> Result<u8> {
         .code()
         .and_then(|code| u8::try_from(code).ok())
         .unwrap_or(1))
-}
-
-/// Runs a command, and passes signals on to it. If one ends it, it ends this process too.
-pub fn run_to_its_end(command: &mut Command) -> Result<u8> {
-    Ok(signals::exit_status(
-        Signals::catch()?.run(command, signals::wait)?,
-    ))
 }

@@ -1,6 +1,7 @@
 //! Runs one line of a recipe, with fortmod put before each compiler and each Make in it.
 
-use super::{command, exec, prefix, quoted, run_to_its_end};
+use super::{command, exec, prefix, quoted};
+use crate::signals::{exit_status, run_to_its_end};
 use crate::{
     recipe::{
         FileOperation, StepPlace, find_compile, find_make, is_compiler_output, replace_spans,
@@ -41,7 +42,7 @@ pub fn run(words: &[OsString], compile: impl FnOnce(&[OsString]) -> Result<u8>) 
     session.note(&note)?;
     let status = match prepare(shell, &text, &session)? {
         Prepared::Compile(words) => compile(&words)?,
-        Prepared::Command(mut command) => run_to_its_end(&mut command)?,
+        Prepared::Command(mut command) => exit_status(run_to_its_end(&mut command)?),
     };
     note.has_succeeded = status == 0;
     session.note(&note).map(|()| status)
