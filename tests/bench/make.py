@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `fortmod make` beside plain Make, on LAPACK's own Makefiles. Prints a Markdown table.
+"""Times `fortmod make` beside plain Make, on a copy of a project. Prints a Markdown table.
 
 Both build in the same folder, one after the other, and must give the same objects.
 """
@@ -7,7 +7,6 @@ Both build in the same folder, one after the other, and must give the same objec
 import argparse
 import hashlib
 import os
-import resource
 import shutil
 import statistics
 import sys
@@ -17,7 +16,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from builds import FORTMOD, Word, run, table
+from builds import FORTMOD, Word, cpu_seconds, run, table
 
 
 @dataclass
@@ -26,15 +25,11 @@ class Cost:
     cpu: float
 
 
-def cpu_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def measure(command: Sequence[Word]) -> Cost:
-    wall, cpu = time.perf_counter(), cpu_of_children()
-    run(command)
-    return Cost(time.perf_counter() - wall, cpu_of_children() - cpu)
+    wall, cpu = time.perf_counter(), cpu_seconds()
+    # An empty FORTMOD_CACHE_DIR with FORTMOD_CACHE=1 is the default cache, which starts cold.
+    run(command, {"FORTMOD_CACHE": "1"})
+    return Cost(time.perf_counter() - wall, cpu_seconds() - cpu)
 
 
 def median(costs: Sequence[Cost]) -> Cost:
@@ -55,43 +50,38 @@ def row(name: str, plain: float, driven: float) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("real", type=Path, help="holds netlib-src-0.9.0")
-    parser.add_argument("--fortmod", type=Path, default=FORTMOD)
-    parser.add_argument("--goal", default="lapacklib")
-    parser.add_argument("--level", default="2", help="of optimisation")
+    parser.add_argument("project", type=Path)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--plain-jobs", type=int, help="if not the same")
-    arguments = parser.parse_args()
-    original = arguments.real / "netlib-src-0.9.0/source"
-    if not original.is_dir():
-        sys.exit(f"{original} is missing: unpack netlib-src 0.9.0 in {arguments.real}")
+    parser.add_argument("--plain-jobs", type=int, default=1)
+    parser.add_argument(
+        "--script", help="a command that starts Make, for a clean build"
+    )
+    parser.add_argument("make", nargs="*", metavar="-- MAKE-ARGUMENTS")
+    arguments = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_CACHE_HOME"] = f"{scratch}/cache"
-        tree = Path(scratch, "lapack")
-        common: list[Word] = [
-            "-C",
-            tree,
-            arguments.goal,
-            f"FFLAGS=-O{arguments.level} -frecursive",
-        ]
+        tree = Path(scratch, "project")
+        common: list[Word] = ["-C", tree, *arguments.make]
         commands: list[list[Word]] = [
-            ["make", f"-j{arguments.plain_jobs or arguments.jobs}", *common],
-            [arguments.fortmod, "make", f"-j{arguments.jobs}", *common],
+            ["make", f"-j{arguments.plain_jobs}", *common],
+            [FORTMOD, "make", f"-j{arguments.jobs}", *common],
         ]
+        script: list[Word] = ["sh", "-c", f"cd {tree} && {arguments.script}"]
+        scripts: list[list[Word]] = [script, [FORTMOD, "exec", "--", *script]]
         clean, built = [], []
-        for command in commands:
+        for command in scripts if arguments.script else commands:
             shutil.rmtree(tree, ignore_errors=True)
-            shutil.copytree(original, tree)
-            shutil.copy(tree / "make.inc.example", tree / "make.inc")
+            shutil.copytree(arguments.project, tree, symlinks=True)
             clean.append(measure(command))
             built.append(objects(tree))
         if built[0] != built[1]:
             sys.exit("the two builds give different objects")
         dates = [path.stat().st_mtime_ns for path in built[1]]
-        rounds = [[measure(command) for command in commands] for _ in range(9)]
+        driven = [measure(commands[1]) for _ in range(9)]
         if dates != [path.stat().st_mtime_ns for path in built[1]]:
             sys.exit("a run with nothing to do has compiled something")
-    idle = [median(costs) for costs in zip(*rounds, strict=True)]
+        plain = [measure(commands[0]) for _ in range(9)]
+    idle = [median(plain), median(driven)]
     print(f"{len(built[1])} objects, the same from both\n")
     table(
         ["seconds", "plain Make", "`fortmod make`", "difference", "ratio"],

@@ -96,7 +96,7 @@ fn a_depfile_names_only_files_that_last() {
   done
   flang-22 "${words[@]}" && echo "p.o: ${found[*]}" >"${depfile:-/dev/null}"
 elif [[ " $* " = *" -### "* ]]; then
-  flang-22 "$@" 2>&1 | sed -E "/amdgcn-amd-amdhsa\" /s#^ \"[^\"]*\" \"-fc1\"# \"$0\" \"-fc1\" \"-dependency-file\" \"p.d\"#" >&2
+  flang-22 "$@" 2>&1 | sed -E "/is-target-device/s#^ \"[^\"]*\" \"-fc1\"# \"$0\" \"-fc1\" \"-dependency-file\" \"p.d\"#" >&2
 else
   exec flang-22 "$@"
 fi"##,
