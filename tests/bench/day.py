@@ -115,7 +115,9 @@ def main() -> None:
     for hooked in (False, True):
         with tempfile.TemporaryDirectory() as scratch:
             results.append(day(arguments, Path(scratch), hooked))
-    stock, own = ({**times, "the day": sum(times.values())} for times in results)
+    stock, own = (
+        {**times, "the seven moves": sum([*times.values()][1:])} for times in results
+    )
     rows = [
         [
             name,

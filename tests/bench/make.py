@@ -16,20 +16,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from builds import FORTMOD, Word, cpu_seconds, run, table
+from builds import FORTMOD, HERE, Word, cpu_seconds, run, table
 
 
 @dataclass
 class Cost:
     wall: float
     cpu: float
+    # Of the programs that compile, assemble and link. It drifts with the machine, as `cpu` does.
+    compilers: float = 0
 
 
-def measure(command: Sequence[Word]) -> Cost:
+def measure(command: Sequence[Word], **variables: str) -> Cost:
     wall, cpu = time.perf_counter(), cpu_seconds()
     # An empty FORTMOD_CACHE_DIR with FORTMOD_CACHE=1 is the default cache, which starts cold.
-    run(command, {"FORTMOD_CACHE": "1"})
+    run(command, {"FORTMOD_CACHE": "1", **variables})
     return Cost(time.perf_counter() - wall, cpu_seconds() - cpu)
+
+
+def measure_clean(command: Sequence[Word], scratch: Path) -> Cost:
+    library, log = scratch / "cpu_time.so", scratch / "cpu.log"
+    run(["cc", "-shared", "-fPIC", HERE / "cpu_time.c", "-o", library])
+    log.write_text("")
+    cost = measure(command, LD_PRELOAD=str(library), CPU_LOG=str(log))
+    for name, seconds in (line.rsplit(" ", 1) for line in log.read_text().splitlines()):
+        cost.compilers += float(seconds) * (name in ("f951", "cc1", "as", "ld"))
+    return cost
 
 
 def median(costs: Sequence[Cost]) -> Cost:
@@ -72,10 +84,12 @@ def main() -> None:
         for command in scripts if arguments.script else commands:
             shutil.rmtree(tree, ignore_errors=True)
             shutil.copytree(arguments.project, tree, symlinks=True)
-            clean.append(measure(command))
+            clean.append(measure_clean(command, Path(scratch)))
             built.append(objects(tree))
         if built[0] != built[1]:
             sys.exit("the two builds give different objects")
+        # A wildcard among the prerequisites may find more files in the second run.
+        measure(commands[1])
         dates = [path.stat().st_mtime_ns for path in built[1]]
         driven = [measure(commands[1]) for _ in range(9)]
         if dates != [path.stat().st_mtime_ns for path in built[1]]:
@@ -88,6 +102,10 @@ def main() -> None:
         [
             row("clean build", clean[0].wall, clean[1].wall),
             row("clean build, CPU", clean[0].cpu, clean[1].cpu),
+            row(
+                "the same, for 100 s of the compilers'",
+                *(100 * c.cpu / c.compilers for c in clean),
+            ),
             row("nothing to do", idle[0].wall, idle[1].wall),
             row("nothing to do, CPU", idle[0].cpu, idle[1].cpu),
         ],

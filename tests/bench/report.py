@@ -79,9 +79,11 @@ def rebuilds(build: Path) -> None:
         compiled = re.findall(r"(?m)^\[.* -c \S+?\.dir/(\S+)-pp\.", output)
         expected = reach(predicted["files"], number)
         outside += sum(not any(it.endswith(c) for it in expected) for c in compiled)
-        rows.append([name, module["rebuilds"], len(compiled)])
-    table(["module", "predicted compiles", "real"], rows)
-    same = sum(row[1] == row[2] for row in rows)
+        rows.append(
+            [name, module["rebuilds"], module["new_name_rebuilds"], len(compiled)]
+        )
+    table(["module", "at most", "for a new name", "real"], rows)
+    same = sum(row[2] == row[3] for row in rows)
     print(f"The same for {same}. Compiles outside the predicted set: {outside}.")
 
 

@@ -139,6 +139,20 @@ fn times_paths_and_predictions_follow_from_ninjas_log() {
 }
 
 #[test]
+fn a_new_name_stops_at_private_where_another_change_may_not() {
+    let space = chain();
+    space.edit("b.f90", "use a", "use a\n  private\n  public one");
+    space.sh("cmake -G Ninja -B build && ninja -C build").ok();
+    let report = report(&space, "");
+    let a = module(&report, "a");
+    for (new, field) in [("= 1, k = 2", "new_name_rebuilds"), ("= 5", "rebuilds")] {
+        space.edit("a.f90", "= 1", new);
+        let compiles = space.ninja().ok().output.matches("Fortran object").count();
+        assert_eq!(a[field], compiles, "{field}");
+    }
+}
+
+#[test]
 fn a_module_that_changes_often_comes_before_one_that_never_does() {
     let space = chain();
     with_log(&space, &CHAIN_TIMES);

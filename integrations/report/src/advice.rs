@@ -1,7 +1,10 @@
 //! Changes to the sources that would save time. Each is given only if it is certain to compile.
 
+mod add_private;
 mod exports;
+mod reach;
 mod source;
+mod unused_use;
 
 use crate::{
     history,
@@ -14,12 +17,12 @@ use crate::{
 use exports::Exports;
 use fixedbitset::FixedBitSet;
 use fortmod_audit::Build;
-use fortmod_scanner::{Location, ModuleName, paths, toolchain::family::ModuleFormat};
+use fortmod_scanner::{Location, ModuleName, paths};
 use rayon::prelude::*;
+use reach::{Cut, passed_on_by};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use source::SourceNames;
-use std::collections::BTreeSet;
 
 /// Working out a saving walks the graph, so only the most promising of each kind are looked at.
 const MOST_CANDIDATES: usize = 60;
@@ -56,14 +59,6 @@ pub struct Advice {
     worth: f64,
 }
 
-/// What a change takes out of the graph.
-#[derive(Clone, Copy, PartialEq)]
-enum Cut {
-    Nothing,
-    Use { unit: usize, module: usize },
-    PassingOn { module: usize },
-}
-
 struct Adviser<'a> {
     build: &'a Build,
     uses: &'a Uses,
@@ -79,13 +74,14 @@ struct Adviser<'a> {
     compiles: Vec<Step>,
 }
 
+/// Also returns, for each module, the other units that a new public name in it rebuilds.
 pub fn all(
     build: &Build,
     uses: &Uses,
     times: &Times,
     critical_path: &[usize],
     commits_of: &dyn Fn(usize) -> Option<usize>,
-) -> Vec<Advice> {
+) -> (Vec<Advice>, Vec<FixedBitSet>) {
     let units = &build.graph.units.raw;
     let has_modules = |unit: usize| !uses.used[unit].is_empty() || !uses.provided[unit].is_empty();
     let sources = Vec::from_par_iter(
@@ -125,33 +121,11 @@ pub fn all(
     all.retain(|advice| advice.worth > 0.0);
     all.sort_by(|a, b| b.worth.total_cmp(&a.worth));
     tracing::debug!("worked out the advice");
-    all
-}
-
-fn passed_on_by(uses: &Uses, exports: &Exports) -> Vec<Vec<usize>> {
-    let mut all = vec![Vec::new(); uses.modules.len()];
-    for (id, module) in uses.modules.iter().enumerate() {
-        let source = exports.sources[module.unit].as_ref();
-        let Some((source, (index, _))) =
-            source.zip(source.and_then(|it| it.module(module.name.as_str())))
-        else {
-            uses.used[module.unit]
-                .iter()
-                .for_each(|used| all[*used].push(id));
-            continue;
-        };
-        for import in source
-            .imports
-            .iter()
-            .filter(|it| it.unit == index && !it.statement.has_only && source.passes_on(it))
-        {
-            exports
-                .imported_module(module.unit, import)
-                .into_iter()
-                .for_each(|used| all[used].push(id));
-        }
-    }
-    all
+    let modules = (0..uses.modules.len()).into_par_iter();
+    (
+        all,
+        modules.map(|id| adviser.reach(id, Cut::Nothing)).collect(),
+    )
 }
 
 /// The first few by `promise`.
@@ -162,57 +136,6 @@ fn most_promising<T>(mut candidates: Vec<T>, promise: impl Fn(&T) -> f64) -> Vec
 }
 
 impl Adviser<'_> {
-    /// Only gfortran's module files stay the same when a module that they keep private gains a name.
-    fn hides_private_changes(&self, unit: usize) -> bool {
-        self.build.graph.units[unit]
-            .context
-            .toolchain
-            .family
-            .conventions()
-            .module_format
-            == ModuleFormat::Gfortran
-    }
-
-    /// The units that a new public name in `changed` rebuilds.
-    fn reach(&self, changed: usize, cut: Cut) -> FixedBitSet {
-        let (mut units, mut seen) = (
-            FixedBitSet::with_capacity(self.uses.used.len()),
-            FixedBitSet::with_capacity(2 * self.uses.modules.len()),
-        );
-        // With whether the change shows to its users, or only to its submodules.
-        let mut pending = vec![(changed, true)];
-        while let Some((id, is_public)) = pending.pop() {
-            if seen.put(2 * id + usize::from(is_public)) {
-                continue;
-            }
-            let module = &self.uses.modules[id];
-            let readers = if is_public {
-                &module.users
-            } else {
-                &module.children
-            };
-            for &unit in readers.iter().filter(|unit| {
-                cut != Cut::Use {
-                    unit: **unit,
-                    module: id,
-                }
-            }) {
-                if !units.put(unit) {
-                    pending.extend(
-                        self.uses.provided[unit]
-                            .iter()
-                            .map(|next| (*next, !self.hides_private_changes(unit))),
-                    );
-                }
-            }
-            let further = self.passed_on_by[id]
-                .iter()
-                .filter(|next| is_public && cut != Cut::PassingOn { module: **next });
-            pending.extend(further.map(|next| (*next, true)));
-        }
-        units
-    }
-
     /// By how much the critical path gets shorter, with the compiles changed so.
     fn shortening(&self, change: impl FnOnce(&mut Vec<Step>)) -> f64 {
         let mut steps = self.compiles.clone();
@@ -278,196 +201,6 @@ impl Adviser<'_> {
             critical_path_seconds: self.times.shown(shortening),
             worth: shortening + changed.map_or(0.0, |module| cost * self.weights[module.unit]),
         }
-    }
-
-    /// The modules of which a unit needs nothing, each with the statements that name it.
-    fn unused_in(&self, unit: usize) -> Option<Vec<(usize, usize, Vec<&Location>)>> {
-        let source = self.exports.sources[unit]
-            .as_ref()
-            .filter(|_| self.is_editable[unit])?;
-        // A submodule sees all that its ancestors import.
-        let (mut mentioned, mut pending) = (FixedBitSet::new(), vec![unit]);
-        while let Some(unit) = pending.pop() {
-            mentioned.union_with(&self.exports.mentioned(unit)?);
-            pending.extend(
-                self.uses.provided[unit]
-                    .iter()
-                    .flat_map(|id| &self.uses.modules[*id].children),
-            );
-        }
-        let unused = self.uses.used[unit].iter().filter_map(|&id| {
-            let module = &self.uses.modules[id];
-            let imports = Vec::from_iter(
-                source
-                    .imports
-                    .iter()
-                    .filter(|it| it.statement.module == module.name.as_str()),
-            );
-            let is_unused = |import: &&source::Import| {
-                let names = self.exports.imported(unit, import);
-                *import.at.path == *self.build.graph.units[unit].source
-                    && !(source.passes_on(import)
-                        || names.has_operators
-                        || names.is_incomplete
-                        || names.is_opaque)
-                    && names.numbers.is_disjoint(&mentioned)
-            };
-            (!imports.is_empty()
-                && !module.children.contains(&unit)
-                && imports.iter().all(is_unused))
-            .then(|| (unit, id, imports.iter().map(|import| &import.at).collect()))
-        });
-        Some(unused.collect())
-    }
-
-    fn unused_uses(&self) -> Vec<Advice> {
-        let found = (0..self.uses.used.len())
-            .into_par_iter()
-            .filter_map(|unit| self.unused_in(unit));
-        let is_critical = |unit: usize, id: usize| {
-            self.critical_path
-                .windows(2)
-                .any(|pair| pair == [self.uses.modules[id].unit, unit])
-        };
-        let promise = |(unit, id, _): &(usize, usize, _)| {
-            if is_critical(*unit, *id) {
-                f64::MAX
-            } else {
-                self.times.costs[*unit] * self.weights[self.uses.modules[*id].unit]
-            }
-        };
-        let candidates = Vec::from_par_iter(
-            found
-                .flatten()
-                .map(|candidate| (promise(&candidate), candidate)),
-        );
-        let advise = |(_, (unit, module, places)): (f64, (usize, usize, Vec<&Location>))| {
-            let others = self.uses.used[unit]
-                .iter()
-                .filter(|id| **id != module)
-                .map(|id| self.uses.modules[*id].unit);
-            let shortening = if is_critical(unit, module) {
-                self.shortening(|steps| steps[unit].needs = others.collect())
-            } else {
-                0.0
-            };
-            let change = format!(
-                "remove `use {}`, which nothing needs",
-                self.uses.modules[module].name
-            );
-            self.advice(
-                (AdviceKind::UnusedUse, module, &places),
-                change,
-                Some((module, Cut::Use { unit, module })),
-                shortening,
-            )
-        };
-        most_promising(candidates, |(promise, _)| *promise)
-            .into_par_iter()
-            .map(advise)
-            .collect()
-    }
-
-    fn missing_privates(&self) -> Vec<Advice> {
-        let mut passed = vec![Vec::new(); self.uses.modules.len()];
-        for (used, all) in self.passed_on_by.iter().enumerate() {
-            all.iter().for_each(|id| passed[*id].push(used));
-        }
-        let is_candidate = |id: &usize| {
-            let (unit, names) = (self.uses.modules[*id].unit, &self.exports.of_module[*id]);
-            !passed[*id].is_empty()
-                && self.is_editable[unit]
-                && self.hides_private_changes(unit)
-                && !(names.has_guesses || names.is_incomplete || names.is_opaque)
-        };
-        let candidates = (0..passed.len()).filter(is_candidate);
-        let candidates = Vec::from_iter(candidates.map(|id| {
-            (
-                self.times
-                    .cost_of(self.uses.modules[id].users.iter().copied()),
-                id,
-            )
-        }));
-        let candidates = most_promising(candidates, |(cost, _)| *cost);
-        let mentioned = Vec::from_iter(self.uses.used.iter().map(|_| std::sync::OnceLock::new()));
-        let advise = |(_, id): (f64, usize)| {
-            let module = &self.uses.modules[id];
-            let source = self.exports.sources[module.unit].as_ref()?;
-            let (index, declared) = source.module(module.name.as_str())?;
-            let mut wanted = FixedBitSet::new();
-            let has_siblings = source.units.len() > 1;
-            for unit in self
-                .reach(id, Cut::Nothing)
-                .ones()
-                .chain(has_siblings.then_some(module.unit))
-            {
-                wanted.union_with(
-                    mentioned[unit]
-                        .get_or_init(|| self.names_wanted_by(unit))
-                        .as_ref()?,
-                );
-            }
-            let public = self.names_to_keep(id, declared, wanted)?;
-            let places = [&source.units[index].at];
-            let change = format!(
-                "make module {} `private`, with `public` for {}",
-                module.name,
-                crate::text::some_of(&public)
-            );
-            let of_used = |used: &usize| {
-                self.advice(
-                    (AdviceKind::AddPrivate, id, &places),
-                    change.clone(),
-                    Some((*used, Cut::PassingOn { module: id })),
-                    0.0,
-                )
-            };
-            let best = passed[id]
-                .iter()
-                .take(8)
-                .map(of_used)
-                .max_by(|a, b| a.worth.total_cmp(&b.worth))?;
-            Some(Advice { public, ..best })
-        };
-        candidates.into_par_iter().filter_map(advise).collect()
-    }
-
-    /// What a unit mentions, also in its `use` statements.
-    fn names_wanted_by(&self, unit: usize) -> Option<FixedBitSet> {
-        let mut names = self.exports.mentioned(unit)?;
-        let listed = self.exports.sources[unit]
-            .as_ref()?
-            .imports
-            .iter()
-            .flat_map(|it| &it.statement.names);
-        names.extend(listed.filter_map(|(_, remote)| self.exports.number(remote)));
-        Some(names)
-    }
-
-    /// A module's own names, and those that it passes on to a unit that wants them. None if a `public`
-    /// statement for these might not compile.
-    fn names_to_keep(
-        &self,
-        id: usize,
-        declared: &source::Declarations,
-        mut wanted: FixedBitSet,
-    ) -> Option<Vec<String>> {
-        let (unit, exported) = (self.uses.modules[id].unit, &self.exports.of_module[id]);
-        // Other flags may declare other names, and an operator has several spellings.
-        let scan = &self.build.graph.units[unit].scans[0];
-        if exported.has_operators || scan.has_directives || !scan.includes.is_empty() {
-            return None;
-        }
-        wanted.intersect_with(&exported.numbers);
-        let mut names = BTreeSet::from_iter(declared.names.iter().map(String::as_str));
-        for (name, declarations) in wanted.ones().map(|number| self.exports.names[number]) {
-            // Two modules may give it one name, which is right only while nothing refers to that.
-            if names.insert(name) && declarations > 1 {
-                return None;
-            }
-        }
-        names.retain(|name| !declared.public.contains(*name) && !declared.private.contains(*name));
-        Some(names.into_iter().map(String::from).collect())
     }
 
     /// A module on the critical path that shares its file makes its users wait for all of that.

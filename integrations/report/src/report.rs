@@ -11,6 +11,7 @@ use crate::{
     times::Times,
     uses::Uses,
 };
+use fixedbitset::FixedBitSet;
 use fortmod_audit::{Build, command_that_hooks};
 use fortmod_project::check::variance::Variance;
 use fortmod_scanner::{
@@ -80,6 +81,9 @@ pub(crate) struct Module {
     /// The compiles that a change of its interface can cause, its own included.
     pub rebuilds: usize,
     pub rebuild_seconds: Option<f64>,
+    /// Those that a new public name causes. It stops at `private` and `only`.
+    pub new_name_rebuilds: usize,
+    pub new_name_rebuild_seconds: Option<f64>,
     /// How many of the latest commits changed its source. None without a history.
     pub commits: Option<usize>,
 }
@@ -150,7 +154,10 @@ impl Report {
         let source = |unit: usize| paths::text(&graph.units[unit].source);
         tracing::debug!("read the times");
 
-        let (modules, numbers) = costly_modules(build, &uses, &times, &commits_of);
+        let compiles = steps::compiles_alone(&uses, &times);
+        let path = Replay::new(&compiles).critical_path();
+        let (advice, by_new_name) = advice::all(build, &uses, &times, &path, &commits_of);
+        let (modules, numbers) = costly_modules(build, &uses, &times, &by_new_name, &commits_of);
         let numbered = |ids: &[usize]| Vec::from_iter(ids.iter().map(|id| numbers[*id]));
         let file = |unit: usize| File {
             source: source(unit),
@@ -166,8 +173,6 @@ impl Report {
                 .iter()
                 .any(|scan| scan.uses_own_modules),
         };
-        let compiles = steps::compiles_alone(&uses, &times);
-        let path = Replay::new(&compiles).critical_path();
         let steps = Steps::new(build, &uses, &times);
         let (as_it_is, one_pass, modules_first) = (
             Replay::new(&steps.as_it_is),
@@ -230,7 +235,7 @@ impl Report {
             modules,
             predictions,
             can_write_modules_first,
-            advice: advice::all(build, &uses, &times, &path, &commits_of),
+            advice,
             critical_path: path
                 .iter()
                 .map(|unit| PathStep {
@@ -310,9 +315,10 @@ fn costly_modules(
     build: &Build,
     uses: &Uses,
     times: &Times,
+    by_new_name: &[FixedBitSet],
     commits_of: &dyn Fn(usize) -> Option<usize>,
 ) -> (Vec<Module>, Vec<usize>) {
-    let mut merged = FxHashMap::<_, (Vec<usize>, fixedbitset::FixedBitSet)>::default();
+    let mut merged = FxHashMap::<_, (Vec<usize>, FixedBitSet)>::default();
     for (id, reach) in uses.rebuilds(&build.graph).into_iter().enumerate() {
         let module = &uses.modules[id];
         let (ids, all) = merged
@@ -329,14 +335,20 @@ fn costly_modules(
             times.cost_of(reach.ones()),
             commits_of(uses.modules[ids[0]].unit),
         );
+        let mut usual = FixedBitSet::from_iter(ids.iter().map(|id| uses.modules[*id].unit));
+        ids.iter()
+            .for_each(|id| usual.union_with(&by_new_name[*id]));
+        let usual_cost = times.cost_of(usual.ones());
         let module = Module {
             name: name.clone(),
             source: paths::text(source),
             rebuilds: reach.count_ones(..),
             rebuild_seconds: times.shown(cost),
+            new_name_rebuilds: usual.count_ones(..),
+            new_name_rebuild_seconds: times.shown(usual_cost),
             commits,
         };
-        (cost * history::weight(commits), ids, module)
+        ((cost + usual_cost) * history::weight(commits), ids, module)
     }));
     modules.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     let mut numbers = vec![0; uses.modules.len()];

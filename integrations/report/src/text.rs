@@ -149,6 +149,7 @@ fn modules(report: &Report, out: &mut String) -> Result {
         name,
         rebuilds,
         rebuild_seconds,
+        new_name_rebuilds,
         commits,
         ..
     } in shown()
@@ -158,7 +159,7 @@ fn modules(report: &Report, out: &mut String) -> Result {
             .unwrap_or_default();
         writeln!(
             out,
-            "  {:width$}  can rebuild {}{}{commits}",
+            "  {:width$}  can rebuild {}{}, {new_name_rebuilds} for a new name{commits}",
             name.as_str(),
             count(*rebuilds, "file"),
             lasting(*rebuild_seconds)

@@ -95,6 +95,7 @@ const moduleTable = (rows) => table([
   named("Module"),
   number("Can rebuild", (module) => module.rebuilds),
   time("Time", "rebuild_seconds"),
+  number("For a new name", (module) => module.new_name_rebuilds),
   ...(modules.some((module) => module.commits !== null) ? [number("Commits", (module) => module.commits)] : []),
 ], rows, { sortedBy: 0 });
 
