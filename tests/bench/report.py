@@ -61,18 +61,22 @@ def reach(files: Any, module: int) -> set[str]:
     return {files[n]["source"] for n in found}
 
 
+def place_for_name(module: Any) -> int | None:
+    """After the module's `implicit none`. None if that is in an included file."""
+    start = rf"(?ims)^\s*module\s+{module['name']}\b"
+    pattern = start + r"((?!end\s*module).)*?^\s*implicit\s+none[^\n]*\n"
+    found = re.search(pattern, Path(module["source"]).read_text())
+    return found.end() if found else None
+
+
 def rebuilds(build: Path) -> None:
     run(["ninja", "-C", build])
     predicted = report(build)
-    modules = [it for it in enumerate(predicted["modules"]) if ":" not in it[1]["name"]]
+    modules = [it for it in enumerate(predicted["modules"]) if place_for_name(it[1])]
     rows, outside = [], 0
     for number, module in random.Random(0).sample(modules, 20):
         source, name = Path(module["source"]), module["name"]
-        text = source.read_text()
-        start = next(re.finditer(rf"(?im)^\s*module\s+{name}\b", text)).end()
-        # An included file may hold the `contains`, so the line goes before the first declaration.
-        after = r"(?im)^\s*implicit\s+none.*\n"
-        place = next(re.finditer(after, text[start:])).end() + start
+        text, place = source.read_text(), place_for_name(module)
         line = f"integer, parameter, public :: added_{number} = 1\n"
         source.write_text(text[:place] + line + text[place:])
         output = run(["ninja", "-C", build, "-v"])

@@ -51,12 +51,14 @@ impl Adviser<'_> {
             == ModuleFormat::Gfortran
     }
 
-    /// The units that a new public name in `changed` rebuilds.
+    /// The units that a new public name in `changed` rebuilds. gfortran may rewrite a module although it
+    /// keeps the name private, so without a `use` only a unit that no other way leads to counts as spared.
     pub fn reach(&self, changed: usize, cut: Cut) -> FixedBitSet {
         let (mut units, mut seen) = (
             FixedBitSet::with_capacity(self.uses.used.len()),
             FixedBitSet::with_capacity(2 * self.uses.modules.len()),
         );
+        let assumes_the_worst = matches!(cut, Cut::Use { .. });
         // With whether the change shows to its users, or only to its submodules.
         let mut pending = vec![(changed, true)];
         while let Some((id, is_public)) = pending.pop() {
@@ -76,11 +78,12 @@ impl Adviser<'_> {
                 }
             }) {
                 if !units.put(unit) {
-                    pending.extend(
-                        self.uses.provided[unit]
-                            .iter()
-                            .map(|next| (*next, !self.hides_private_changes(unit))),
-                    );
+                    pending.extend(self.uses.provided[unit].iter().map(|next| {
+                        (
+                            *next,
+                            assumes_the_worst || !self.hides_private_changes(unit),
+                        )
+                    }));
                 }
             }
             let further = self.passed_on_by[id]
