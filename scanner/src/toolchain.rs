@@ -3,6 +3,7 @@
 pub mod args;
 pub mod dialect;
 pub mod family;
+pub mod flags;
 pub mod naming;
 mod roles;
 pub mod target;

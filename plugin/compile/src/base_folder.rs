@@ -6,6 +6,7 @@
 //! when the object is published.
 
 use crate::plan::Plan;
+use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{CompilerArgs, paths, toolchain::args::Argument};
 use fortmod_scanner::{Result, files, toolchain::family::Driver, words};
 use memchr::memmem;
@@ -13,20 +14,14 @@ use object::{Object, ObjectSection};
 use std::path::Path;
 use std::{ffi::OsString, os::unix::ffi::OsStringExt};
 
-const FOLDER_OPTIONS: &[&str] = &[
-    "-I",
-    "-isystem",
-    "-idirafter",
-    "-iquote",
-    "-fintrinsic-modules-path",
-];
-
 /// The object's path stays: depfiles name it, and build tools look for their own spelling there.
 pub fn with_relative_paths(args: &CompilerArgs, base: &Path) -> CompilerArgs {
     let (folder, real_base) = (paths::real(&args.working_folder), paths::real(base));
     let rewrite = |argument: &Argument| {
         let is_input_path = argument.option.is_empty()
-            || FOLDER_OPTIONS.contains(&argument.option.as_str())
+            || Property::SearchFolder
+                .flags()
+                .contains(&argument.option.as_str())
             || args.names_module_folder(argument);
         let path = argument
             .path()

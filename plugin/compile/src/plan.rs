@@ -2,6 +2,7 @@
 
 use crate::{Request, ScriptJob, base_folder, inputs::Inputs, intel::depfile::Depfile};
 use fortmod_scanner::source::Footprint;
+use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Digest, Layout, Result, TargetFacts, Toolchain,
     files::{self, Stamp},
@@ -16,41 +17,6 @@ use fortmod_scanner::{
 };
 use memchr::memmem;
 use std::{ffi::OsString, path::PathBuf, sync::Arc};
-
-/// With these the compiler derives more files from the object's name, or writes that name down.
-const NAMES_THE_OBJECT: &[&str] = &[
-    "-MD",
-    "-MMD",
-    "--coverage",
-    "-coverage",
-    "-ftest-coverage",
-    "-fprofile",
-    "-fbranch-probabilities",
-    "-gsplit-dwarf",
-    "-save-temps",
-    "-fdump-",
-    "-dump",
-    "-fstack-usage",
-    "-fcallgraph-info",
-    "-fsave-optimization-record",
-    "-frecord-gcc-switches",
-    "-grecord-gcc-switches",
-    "-frecord-command-line",
-    "-sox",
-    "-fverbose-asm",
-    "-Wp,-M",
-];
-
-/// Those of them whose files the cache can keep, where GCC's driver names them.
-const HAS_KNOWN_SIDE_FILES: &[&str] = &[
-    "-MD",
-    "-MMD",
-    "--coverage",
-    "-coverage",
-    "-ftest-coverage",
-    "-fprofile-arcs",
-    "-fprofile-update",
-];
 
 pub struct Plan<'a> {
     pub request: &'a Request,
@@ -253,30 +219,24 @@ impl<'a> Plan<'a> {
         self.object.is_some()
             && self.compiling().can_redirect_object
             && !self.calls_compiler_options
-            && !self.has_option_starting(NAMES_THE_OBJECT)
+            && !self.has_option_starting(Property::NamesTheObject.flags())
     }
 
     /// Whether fortmod knows every file that the compile writes beside its object.
     pub fn knows_its_outputs(&self) -> bool {
-        let mut unknown = NAMES_THE_OBJECT
-            .iter()
-            .filter(|start| self.has_option_starting(&[start]));
-        let is_known = |start: &&str| {
-            let mut options = self
-                .all_args
-                .arguments
+        let has = |option: &str, property: Property| {
+            property
+                .flags()
                 .iter()
-                .filter(|a| a.option.starts_with(start));
-            options.all(|a| {
-                HAS_KNOWN_SIDE_FILES
-                    .iter()
-                    .any(|known| a.option.starts_with(known))
-            })
+                .any(|start| option.starts_with(start))
+        };
+        let is_known = |option: &str| {
+            !has(option, Property::NamesTheObject) || has(option, Property::KnownSideFiles)
         };
         self.can_move_object()
             || (self.object.is_some()
                 && self.args.family.conventions().driver == Driver::Gcc
-                && unknown.all(is_known))
+                && self.all_args.arguments.iter().all(|a| is_known(&a.option)))
     }
 
     /// A job in which the compiler makes the object.

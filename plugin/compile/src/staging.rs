@@ -7,6 +7,7 @@ use crate::{
     workspace::{Products, Workspace, read_folder},
 };
 use fortmod_probe::jobs::Job;
+use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{Diagnostic, Result, files, paths};
 use std::{
     ffi::{OsStr, OsString},
@@ -15,18 +16,6 @@ use std::{
 
 /// flang after 22 gives it to each front end under `-MD`.
 const DEPFILE: &str = "-dependency-file";
-
-/// The front end's options that take a path, which may be relative.
-const PATH_OPTIONS: &[&str] = &[
-    "-I",
-    "-o",
-    "-fintrinsic-modules-path",
-    "-fopenmp-host-ir-file-path",
-    "-mlink-builtin-bitcode",
-    "-resource-dir",
-    "-opt-record-file",
-    DEPFILE,
-];
 
 pub struct StagedJobs {
     /// Each with the folder in which it runs.
@@ -135,7 +124,7 @@ impl StagedJobs {
             (imports.all.iter()).any(|i| device.search.is_file_in(working_folder, i.file.as_ref()));
         if holds_host_modules {
             let absolute = |path: &OsStr| paths::absolute(working_folder, path).into_os_string();
-            for option in PATH_OPTIONS {
+            for option in Property::FlangPath.flags() {
                 job.map_values(option, absolute);
             }
             job.replace_input(&absolute(job.input()));

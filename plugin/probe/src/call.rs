@@ -4,6 +4,7 @@ use crate::{
     Compiler, Invocation,
     shell::{is_assignment, program_name},
 };
+use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{
     CompilerArgs, Options, Result,
     modules::graph::Context,
@@ -21,20 +22,6 @@ use std::{
 const COMPILER_NAMES: &str = "gfortran flang amdflang armflang ifx ifort ftn crayftn nvfortran \
     pgfortran pgf nagfor lfortran xlf frt caf mpif mpifort mpifc mpiifort mpiifx h5fc h5pfc";
 const GENERIC_COMPILER_NAMES: &[&str] = &["f77", "f90", "f95", "g77", "g95"];
-
-/// Options that name an output, or ask for one, and do not change how a source is read.
-const OUTPUT_OPTIONS: &[&str] = &[
-    "-o",
-    "-c",
-    "-E",
-    "-fsyntax-only",
-    "-MD",
-    "-MMD",
-    "-MF",
-    "-MT",
-    "-MQ",
-    "-MP",
-];
 
 /// Also with a prefix or a version: `x86_64-linux-gnu-gfortran-12`, `mpif90.mpich`.
 pub fn has_compiler_name(word: &OsStr) -> bool {
@@ -160,7 +147,7 @@ impl CallReader {
 /// The arguments that decide how a source is read.
 pub fn without_files(args: &CompilerArgs) -> CompilerArgs {
     let is_flag = |argument: &Argument| {
-        !argument.is_for_linker() && !OUTPUT_OPTIONS.contains(&argument.option.as_str())
+        !argument.is_for_linker() && !Property::Output.flags().contains(&argument.option.as_str())
     };
     let mut flags = args.clone();
     flags.arguments.retain(is_flag);

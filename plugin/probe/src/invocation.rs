@@ -1,6 +1,7 @@
 //! A compiler's command line, parsed once by its family's table. Every reader of one uses this.
 
 use crate::{Compiler, identity::Identity, probe};
+use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Family, Options, Result, Toolchain,
     modules::graph::Context,
@@ -168,18 +169,6 @@ impl Invocation {
     }
 }
 
-/// The starts of the flags with which other compilers than flang and gfortran offload.
-const VENDOR_OFFLOAD: &[&str] = &[
-    "-mp=gpu",
-    "-acc=gpu",
-    "-gpu=",
-    "-cuda",
-    "-ta=",
-    "-qoffload",
-    "-qcuda",
-    "-xcuda",
-];
-
 /// What to say before a compiler of no known family is run as it is. None if it does not offload.
 pub fn unknown_offload_warning(
     compiler: &Compiler,
@@ -189,7 +178,7 @@ pub fn unknown_offload_warning(
     let args = CompilerArgs::parse(Family::Flang, arguments, ".".as_ref()).ok()?;
     let offloads = |argument: &&Argument| {
         (argument.selects_offload() && argument.option != "-foffload=disable")
-            || VENDOR_OFFLOAD.iter().any(|start| {
+            || Property::VendorOffload.flags().iter().any(|start| {
                 argument
                     .words
                     .join("".as_ref())

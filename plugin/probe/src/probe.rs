@@ -10,6 +10,7 @@ use crate::{
     listing::{Sample, Snapshot},
     memory::{self, Slot},
 };
+use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Options, Result, Toolchain,
     toolchain::{
@@ -18,16 +19,6 @@ use fortmod_scanner::{
     },
 };
 use std::{ffi::OsString, path::PathBuf};
-
-/// These differ from file to file, and change nothing that a probe finds.
-#[rustfmt::skip]
-const PER_FILE: &[&str] = &[
-    "", "-I", "-D", "-U", "-o", "-c", "-S", "-l", "-L", "-cpp", "-nocpp", "-v", "-fpreprocessed", "-P",
-    "-MD", "-MMD", "-MF", "-MT", "-MQ", "-MP", "-MG",
-];
-
-/// With these a driver reads settings from files that lie anywhere.
-const NAMES_SETTINGS: &[&str] = &["-specs", "--specs", "--config", "-B"];
 
 /// One probe's inputs, and its findings so far.
 struct Probe<'a> {
@@ -53,7 +44,8 @@ pub(crate) fn probe(invocation: &Invocation, options: &Options) -> Result<Toolch
     let invocation = invocation.with_args(relevant(args));
     let args = &invocation.args;
     let names_settings = args.arguments.iter().any(|a| {
-        NAMES_SETTINGS
+        Property::NamesSettings
+            .flags()
             .iter()
             .any(|start| a.option.starts_with(start))
     });
@@ -127,7 +119,8 @@ pub(crate) fn probe(invocation: &Invocation, options: &Options) -> Result<Toolch
 pub(crate) fn relevant(args: &CompilerArgs) -> CompilerArgs {
     let is_irrelevant = |argument: &Argument| {
         let option = argument.option.as_str();
-        PER_FILE.contains(&option)
+        option.is_empty()
+            || Property::PerFile.flags().contains(&option)
             || argument.language().is_some()
             || argument.stops_before_analysis()
             || argument.stops_after_analysis()

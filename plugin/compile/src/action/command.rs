@@ -5,6 +5,7 @@ use super::Obstacle;
 use crate::listing::Listing;
 use crate::plan::Plan;
 use fortmod_probe::jobs::Job;
+use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{paths, words};
 use memchr::memmem;
 use std::{
@@ -12,90 +13,6 @@ use std::{
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
 };
-
-/// The starts of options with which a job reads or writes further files, or prints a report.
-const UNTRACKED_FILES: &[&str] = &[
-    "-M",
-    "-include",
-    "-imacros",
-    "-aux-info",
-    "-fauto-profile",
-    "-fbranch-probabilities",
-    "-fcallgraph-info",
-    "-fcompare-debug",
-    "-fdiagnostics-add-output",
-    "-fdiagnostics-set-output",
-    "-fdiagnostics-format",
-    "-fdump-",
-    "-fmem-report",
-    "-fopt-info",
-    "-fpass-plugin",
-    "-fplugin",
-    "-fprofile",
-    "-fsanitize-ignorelist",
-    "-fsave-optimization-record",
-    "-fstack-usage",
-    "-ftest-coverage",
-    "-ftime-",
-    "-gsplit-dwarf",
-    "-load",
-    "-mmlir",
-    "-module-suffix",
-    "-opt-record",
-    "-plugin",
-    "-save-temps",
-    "-split-dwarf",
-];
-
-/// Options whose value names the object, or the files that an untracked option would write.
-const OUTPUT_NAMES: &[&str] = &[
-    "-o",
-    "-dumpdir",
-    "-dumpbase",
-    "-dumpbase-ext",
-    "-auxbase",
-    "-auxbase-strip",
-    "-output",
-    "-main-file-name",
-];
-
-/// GCC's front end gets the default name after `-MD`, and a later `-MF` overrules it.
-const DEPFILE_OPTIONS: &[&str] = &["-MD", "-MMD", "-MF", "-MT", "-MQ"];
-/// Options whose value is a folder. The files that are read there count by their contents.
-const FOLDERS: &[&str] = &[
-    "-I",
-    "-J",
-    "-module-dir",
-    "-module",
-    "-isystem",
-    "-idirafter",
-    "-iquote",
-    "-iprefix",
-    "-isysroot",
-    "-imultilib",
-    "-fintrinsic-modules-path",
-    "-resource-dir",
-];
-
-/// Options whose value is a file that comes with the compiler.
-const DATA_FILES: &[&str] = &["-fpre-include", "-mlink-builtin-bitcode"];
-
-/// The starts of the assembler's options that are known to write nothing but the object.
-const ASSEMBLER_FLAGS: &[&str] = &[
-    "--32",
-    "--64",
-    "--x32",
-    "--gdwarf",
-    "--compress-debug-sections",
-    "--noexecstack",
-    "--traditional-format",
-    "-a32",
-    "-a64",
-    "-EB",
-    "-EL",
-    "-W",
-    "-m",
-];
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Command {
@@ -153,11 +70,11 @@ impl Command {
             };
             if word == source {
                 self.flags.push("SOURCE".into());
-            } else if value_of(OUTPUT_NAMES).is_some() {
+            } else if value_of(Property::OutputName.flags()).is_some() {
             } else if program == "fpp" && word == "-MX" {
                 // ifx always passes it, and it writes no file.
             } else if let Some((option, value)) = (program == "f951")
-                .then(|| value_of(DEPFILE_OPTIONS))
+                .then(|| value_of(Property::DepfileName.flags()))
                 .flatten()
             {
                 self.flags.push(words::joined(option, value));
@@ -174,19 +91,19 @@ impl Command {
                 .contains(&&*text)
             {
                 self.flags.push(word.clone());
-            } else if let Some((option, folder)) = value_of(FOLDERS) {
+            } else if let Some((option, folder)) = value_of(Property::Folder.flags()) {
                 if !Path::new(folder).starts_with(temporary) {
                     self.paths
                         .push((self.flags.len(), words::joined(option, folder)));
                 }
-            } else if let Some((option, file)) = value_of(DATA_FILES) {
+            } else if let Some((option, file)) = value_of(Property::DataFile.flags()) {
                 self.paths
                     .push((self.flags.len(), words::joined(option, file)));
                 self.flags.push(option.into());
                 self.data_files.push(file.into());
             } else if let Some((option, definition)) = value_of(&["-D", "-U"]) {
                 self.flags.push(words::joined(option, definition));
-            } else if let Some((option, mapping)) = value_of(PREFIX_MAPS) {
+            } else if let Some((option, mapping)) = value_of(Property::PrefixMap.flags()) {
                 let mut sides = mapping.as_bytes().splitn(2, |byte| *byte == b'=');
                 let mut side = || OsStr::from_bytes(sides.next().unwrap_or_default()).into();
                 self.prefix_maps.push((side(), side()));
@@ -195,8 +112,11 @@ impl Command {
                 let flag = without_temporary_names(word, temporary);
                 let starts = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
                 let is_unknown_to_assembler =
-                    is_assembler && flag == *word && !starts(ASSEMBLER_FLAGS);
-                if starts(UNTRACKED_FILES) || is_unknown_to_assembler || names_a_file(&flag) {
+                    is_assembler && flag == *word && !starts(Property::PlainAssembler.flags());
+                if starts(Property::UntrackedFiles.flags())
+                    || is_unknown_to_assembler
+                    || names_a_file(&flag)
+                {
                     return Err(format!(
                         "`{text}` may read or write a file that fortmod does not track"
                     ));
@@ -298,13 +218,6 @@ pub fn flags_from_wrapper(
     }
     unseen
 }
-
-const PREFIX_MAPS: &[&str] = &[
-    "-ffile-prefix-map",
-    "-fdebug-prefix-map",
-    "-fmacro-prefix-map",
-    "--debug-prefix-map",
-];
 
 /// Temporary files get new names in every run. A comma ends one, as in `--image=file=A,arch=B`.
 fn without_temporary_names(word: &OsStr, temporary: &Path) -> OsString {

@@ -3,19 +3,11 @@
 use super::Action;
 use fortmod_cache::Entry;
 use fortmod_scanner::paths;
+use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::words;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
-
-/// Flags whose output is compressed or escaped, so that a path in it cannot be seen.
-const HIDES_PATHS: &[&str] = &[
-    "-flto",
-    "-emit-llvm",
-    "-fembed-",
-    "-gz",
-    "--compress-debug-sections",
-];
 
 /// Each holds more than the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -91,7 +83,7 @@ impl Action {
         };
         let has_debug_information = has_flag(&["-g", "-debug-info-kind"]);
         let is_readable = entry.object.starts_with(b"\x7fELF")
-            && !has_flag(HIDES_PATHS)
+            && !has_flag(Property::HidesPaths.flags())
             && !holds(b".gnu.offload_lto")
             && (!has_debug_information
                 || holds(b"GNU Fortran")
