@@ -1,5 +1,6 @@
 //! The prerequisites that a Makefile lacks.
 
+mod c_headers;
 pub(crate) mod commands;
 mod edges;
 pub(crate) mod links;
@@ -142,6 +143,7 @@ impl Plan {
         rebuilds.forced.extend(outdated.reasons.keys());
         rebuilds.add_stale_sub_makes(&mut commands);
         rebuilds.add_missing_files(state, missing);
+        rebuilds.add_replaced_files(build.uses_last_build);
         rebuilds.add_changed_files(&needs);
         for (user, writer) in rebuilds.add_withdrawn_modules(&needs) {
             planner.wait(user, writer);

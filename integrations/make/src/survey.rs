@@ -4,7 +4,7 @@
 mod database;
 pub(crate) mod dry_run;
 pub(crate) mod expansion;
-mod inert;
+pub(crate) mod inert;
 pub(crate) mod inert_make;
 pub(crate) mod inheritance;
 mod listing;
@@ -46,6 +46,9 @@ pub struct Survey {
     pub wildcards: BTreeSet<PathBuf>,
     #[serde(with = "paths::stored_list")]
     pub read_files: BTreeSet<PathBuf>,
+    /// The files that a `$(shell cat)` in some recipe reads.
+    #[serde(with = "paths::stored_list")]
+    pub flag_files: BTreeSet<PathBuf>,
     /// SHELL and .SHELLFLAGS, as the makefiles leave them. None if they could not be read to the end.
     pub shell: Option<(Text, Text)>,
     /// The programs in FC and similar variables, with blanks between.
@@ -106,6 +109,9 @@ pub struct Recipe {
     /// The objects and libraries that it may link, other than its prerequisites.
     #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
     pub link_inputs: Vec<PathBuf>,
+    /// The files from which `command` takes words, by `@FILE` or `cat`.
+    #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
+    pub flag_files: Vec<PathBuf>,
     /// The libraries that it may write or copy.
     #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
     pub libraries: Vec<PathBuf>,
@@ -338,6 +344,7 @@ impl Survey {
         self.scoped_variables.extend(other.scoped_variables);
         self.wildcards.extend(other.wildcards);
         self.read_files.extend(other.read_files);
+        self.flag_files.extend(other.flag_files);
         self.has_default_goal = true;
     }
 }

@@ -196,3 +196,82 @@ fn double_colon_rules_are_ordered_or_refused() {
     use_make(&space, "make-oldest");
     run(&space, "").exits(2).says("a.o has a double-colon rule");
 }
+
+/// The program prints the macro N.
+fn printing_a_macro(compiler: &str) -> Space {
+    Space::with(&[
+        ("p.F90", "print '(i0)', N\nend\n"),
+        (
+            "Makefile",
+            &format!("p: p.o\n\tgfortran -o $@ $<\np.o: p.F90\n\t{compiler} -c $<\n"),
+        ),
+    ])
+}
+
+#[test]
+fn flags_count_also_from_a_file_or_a_wrappers_settings() {
+    for compiler in [
+        "gfortran @flags",
+        "gfortran `cat flags`",
+        "gfortran $(shell cat flags)",
+        "mpif90.openmpi",
+    ] {
+        let space = printing_a_macro(compiler);
+        for value in ["1", "2"] {
+            space.write("flags", format!("-DN={value}\n"));
+            let from_file = compiler.contains("flags");
+            let settings = if from_file {
+                ""
+            } else {
+                "OMPI_FCFLAGS=$(cat flags)"
+            };
+            space.sh(&format!("{settings} fortmod make")).ok();
+            assert_eq!(space.output("./p"), value, "{compiler}");
+            space
+                .sh(&format!("{settings} fortmod make"))
+                .ok()
+                .says("up to date");
+        }
+    }
+}
+
+#[test]
+fn an_object_that_plain_make_has_built_since_is_not_trusted() {
+    let space = printing_a_macro("gfortran -DN=$(N)");
+    run(&space, "N=1").ok();
+    space.sh("make -B N=2").ok();
+    builds(&space, "N=1", &["p.F90"]);
+    assert_eq!(space.output("./p"), "1");
+}
+
+#[test]
+fn a_source_that_an_older_one_replaces_is_compiled() {
+    for replace in ["cp -p ../old c.f90", "ln -sf ../old c.f90"] {
+        let space = chain(&format!("{PROGRAM}{RULE}"));
+        space.sh("sed 's/= 1/= 5/' c.f90 >../old").ok();
+        builds(&space, "", ALL);
+        space.sh(replace).ok();
+        builds(&space, "", ALL);
+        builds(&space, "", &[]);
+        assert_eq!(space.output("./prog"), "7");
+    }
+}
+
+#[test]
+fn the_headers_of_c_files_count() {
+    let space = Space::with(&[
+        ("p.f90", "integer f\nprint '(i0)', f()\nend\n"),
+        ("f.c", "#include \"outer.h\"\nint f_(void) { return N; }\n"),
+        ("outer.h", "#include <stdio.h>\n#include <n.h>\n"),
+        ("inc/n.h", "#define N 1\n"),
+        (
+            "Makefile",
+            "CFLAGS = -Iinc\np: p.f90 f.o\n\tgfortran -o $@ $^\n",
+        ),
+    ]);
+    run(&space, "").ok();
+    space.edit("inc/n.h", "1", "2");
+    run(&space, "").ok();
+    assert_eq!(space.output("./p"), "2");
+    run(&space, "").ok().says("up to date");
+}

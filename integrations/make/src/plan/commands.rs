@@ -7,7 +7,7 @@ use super::sources::{Sources, Tooling};
 use crate::{
     history::modified,
     state::State,
-    survey::{Recipe, Survey, TargetId, tools::is_archiver},
+    survey::{Recipe, Survey, TargetId, expansion::is_unknown, is_depfile, tools::is_archiver},
     whole_build::WholeBuild,
 };
 use fortmod_probe::process;
@@ -34,6 +34,8 @@ struct Record {
     folder: Digest,
     tools: Digest,
     tooling: Option<Tooling>,
+    /// Of the files from which the command takes words. None while one is still to be made.
+    flag_files: Option<Digest>,
     /// Of the newest makefile.
     makefile_date: Option<i64>,
     validity: Validity,
@@ -80,14 +82,20 @@ impl Record {
         let tooling = self.tooling.zip(new.tooling);
         Some(if self.command != new.command {
             changed_words(&self.command, &new.command)
+        } else if self
+            .flag_files
+            .zip(new.flag_files)
+            .is_some_and(|(old, new)| old != new)
+        {
+            "a file that holds some of its flags has changed".into()
         } else if self.folder != new.folder {
             "the last build was from another folder".into()
+        } else if tooling.is_some_and(|(old, new)| old.options != new.options) {
+            "fortmod's settings have changed".into()
         } else if self.tools != new.tools
             || tooling.is_some_and(|(old, new)| old.programs != new.programs)
         {
             "the compiler or another tool has changed".into()
-        } else if tooling.is_some_and(|(old, new)| old.options != new.options) {
-            "fortmod's settings have changed".into()
         } else if self.validity == Validity::Except(date) {
             "the last build with this command did not finish".into()
         } else if matches!(self.validity, Validity::Only(known) if known != date) {
@@ -210,7 +218,7 @@ impl<'a> Commands<'a> {
                     let may_stay = |old: &Record| {
                         self.is_kept(old, it)
                             || self.build.was_reached(&make.path(it.id))
-                            || crate::survey::expansion::is_unknown(&it.record.command)
+                            || is_unknown(&it.record.command)
                     };
                     it.judge(&mut records, may_stay).is_some()
                 })
@@ -223,10 +231,7 @@ impl<'a> Commands<'a> {
 
     /// By the file that holds their records.
     fn candidates(&mut self, survey: &Survey) -> BTreeMap<PathBuf, Vec<Candidate>> {
-        let makefiles = survey
-            .makefiles
-            .iter()
-            .filter(|path| !crate::survey::is_depfile(path));
+        let makefiles = survey.makefiles.iter().filter(|path| !is_depfile(path));
         let makefile_date = makefiles.filter_map(|path| modified(path)).max();
         let mut by_folder = BTreeMap::<PathBuf, Vec<_>>::new();
         for (id, recipe) in survey
@@ -246,6 +251,10 @@ impl<'a> Commands<'a> {
                     .iter()
                     .map(|word| self.tool(word.as_ref(), &survey.folder)),
             );
+            let from_make = (survey.flag_files.iter()).filter(|_| is_unknown(&recipe.command));
+            let flag_files = recipe.flag_files.iter().chain(from_make);
+            let flag_files = flag_files.map(|name| Digest::of_file(&survey.folder.join(name)).ok());
+            let flag_files = flag_files.collect::<Option<Vec<_>>>();
             by_folder.entry(folder.into()).or_default().push(Candidate {
                 id,
                 name: paths::text(name),
@@ -256,6 +265,7 @@ impl<'a> Commands<'a> {
                     folder: Digest::of_value(&survey.folder),
                     tools: Digest::of_value(&tools),
                     tooling: self.sources.tooling.get(&path).copied(),
+                    flag_files: flag_files.map(|all| Digest::of_value(&all)),
                     makefile_date,
                     validity: Validity::Always,
                 },

@@ -1,7 +1,7 @@
 //! Turns what sources need into edges between Make's targets.
 
 use super::{
-    Need, links,
+    Need, c_headers, links,
     order::{Edge, Reason},
     sources::{Certainty, Source, Sources},
     writers::Writers,
@@ -65,6 +65,7 @@ impl<'a> Planner<'a> {
         };
         needs.iter().try_for_each(|need| planner.add_need(need))?;
         planner.add_links();
+        planner.add_c_headers()?;
         planner.add_missing_includes(sources);
         planner.add_unknown_sources(sources);
         planner.keep_order_of_unknown_sub_makes(sources);
@@ -148,6 +149,29 @@ impl<'a> Planner<'a> {
         }
         self.watched_includes.insert(file.into(), watched.clone());
         Ok(watched)
+    }
+
+    fn add_c_headers(&mut self) -> Result<()> {
+        for (user, make, id, recipe) in self.survey.all_recipes() {
+            if self.survey.targets[user].is_phony {
+                continue;
+            }
+            for header in c_headers::of(make, id, recipe) {
+                let after = self.made.get(&header).copied();
+                let file = if after.is_some() {
+                    header
+                } else {
+                    self.watch_include(&header)?
+                };
+                self.edges.push(Edge {
+                    user,
+                    after,
+                    file: Some(file),
+                    reason: Reason::MayRead,
+                });
+            }
+        }
+        Ok(())
     }
 
     fn add_links(&mut self) {

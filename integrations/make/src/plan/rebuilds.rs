@@ -99,6 +99,27 @@ impl<'a> Rebuilds<'a> {
         }
     }
 
+    /// Dates hide a source that was replaced by an older one, and the flags with which another Make has
+    /// built an object again. With `uses_last_build` those flags are meant to stay.
+    pub fn add_replaced_files(&mut self, uses_last_build: bool) {
+        for source in self.own_sources() {
+            let (id, path) = (source.target, &source.usage.source);
+            let is_known = self.history.of(&self.survey.targets[id].name).is_some();
+            match self.built(id) {
+                Built::ByTheStep(entry)
+                    if source.certainty == Certainty::Scanned
+                        && entry.has_older_substitute(path) =>
+                {
+                    self.force(id, format_args!("{} was replaced", path.display()));
+                }
+                Built::ByPlainMake(_) if is_known && !uses_last_build => {
+                    self.force(id, format_args!("something else has built it since"));
+                }
+                _ => {}
+            }
+        }
+    }
+
     pub fn add_changed_files(&mut self, needs: &[Need]) {
         for Need { user, file, writer } in needs {
             if !self.is_own(user)

@@ -17,7 +17,6 @@ use fortmod_probe::{
 };
 use fortmod_scanner::{
     Diagnostic, Digest, Options, Result,
-    files::Stamp,
     modules::graph::{ScopeId, Unit},
     paths,
     toolchain::family::is_fortran_source,
@@ -26,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub struct Source {
 /// What decides a Fortran compile beside its words.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Tooling {
-    /// The compiler's files, also those behind a wrapper.
+    /// The compiler's files, and what a wrapper adds.
     pub programs: Digest,
     pub options: Digest,
 }
@@ -80,7 +80,8 @@ pub struct Reader<'a> {
     /// The files to scan, and where each belongs. A unit's scope indexes the second list.
     units: Vec<Unit>,
     places: Vec<Place>,
-    programs: HashMap<Vec<PathBuf>, Digest>,
+    /// By the address of a context, which `calls` keeps.
+    programs: HashMap<usize, Digest>,
 }
 
 /// Where a compile stands in the outermost Make.
@@ -251,12 +252,9 @@ impl<'a> Reader<'a> {
         let sources = invocation.sources();
         if !sources.is_empty() {
             let context = self.calls.context(&invocation, &options)?;
-            let programs = self.programs.entry(context.toolchain.programs.clone());
             let tooling = Tooling {
-                programs: *programs.or_insert_with_key(|programs| {
-                    let look = |path: &PathBuf| Stamp::of(path).map(|it| (it.size, it.modified));
-                    Digest::of_value(&Vec::from_iter(programs.iter().map(look)))
-                }),
+                programs: *(self.programs.entry(Arc::as_ptr(&context).addr()))
+                    .or_insert_with(|| context.toolchain.digest()),
                 options: Digest::of_value(&options),
             };
             self.sources

@@ -60,6 +60,7 @@ pub struct Outcome {
     pub makefiles: Vec<PathBuf>,
     pub wildcards: BTreeSet<PathBuf>,
     pub read_files: BTreeSet<PathBuf>,
+    pub flag_files: BTreeSet<PathBuf>,
     pub assignments: Vec<WrittenAssignment>,
     /// The recipes' lines, each after a mark, and then the rules.
     pub listing: Vec<u8>,
@@ -201,7 +202,10 @@ impl Outcome {
             // A `$(shell)` may be a line of its own, where a word would be an error.
             None => (Vec::new(), 0),
         };
-        if !self.has_read_all {
+        if self.has_read_all {
+            self.flag_files
+                .extend(super::tools::files_of_cat(command.as_ref()));
+        } else {
             self.calls.push(ShellCall {
                 command,
                 answer: answer.cloned(),

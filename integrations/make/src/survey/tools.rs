@@ -3,14 +3,17 @@
 use super::{
     Recipe,
     expansion::{Expanded, Expander, is_unknown},
+    inert::pattern,
 };
 use crate::recipe::{FileOperation, is_compiler, is_compiler_output, is_launcher, is_library};
 use fortmod_probe::shell::{SimpleCommand, program_name};
 use fortmod_scanner::{paths, toolchain::family::is_fortran_source, words};
+use regex::bytes::Regex;
 use std::{
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 /// Beside the Fortran compilers. A name may have a prefix or a version, as `llvm-ar-22` has.
@@ -36,6 +39,18 @@ pub fn is_archiver(program: &OsStr) -> bool {
     has_name(program, "ar xiar")
 }
 
+/// The operands of each `cat` in a shell's text.
+pub fn files_of_cat(text: &OsStr) -> Vec<PathBuf> {
+    static CAT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bcat\s+([^`)|;&>]+)"));
+    let lists = CAT
+        .captures_iter(text.as_bytes())
+        .map(|found| found.extract::<1>().1[0]);
+    lists
+        .flat_map(words::split_gnu_words)
+        .map(PathBuf::from)
+        .collect()
+}
+
 impl RuleOf<'_> {
     pub fn add(&self, command: &SimpleCommand, expander: &Expander, recipe: &mut Recipe) {
         let words = &command.words;
@@ -57,6 +72,16 @@ impl RuleOf<'_> {
                 if !QUIET_OPTIONS.iter().any(|quiet| word.value == *quiet) {
                     recipe.command += &expander.with_environment(word);
                     recipe.command.push(' ');
+                }
+                if let Some(file) = words::strip_prefix(&word.value, "@") {
+                    recipe
+                        .flag_files
+                        .push(command.folder().unwrap_or_default().join(file));
+                } else if !word.is_literal {
+                    let files = files_of_cat(&word.value).into_iter();
+                    recipe
+                        .flag_files
+                        .extend(files.map(|file| command.folder().unwrap_or_default().join(file)));
                 }
             }
         }
