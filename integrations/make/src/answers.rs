@@ -4,7 +4,7 @@
 use crate::{
     session::{Journal, Session},
     state::State,
-    survey::Text,
+    text::Text,
 };
 use fortmod_scanner::{Digest, Result, files};
 use serde::{Deserialize, Serialize};

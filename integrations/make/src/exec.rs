@@ -2,8 +2,7 @@
 
 use crate::{
     arguments::Arguments,
-    steps::{prefix, quoted},
-    wrapper::write_script,
+    scripts::{prefix, quoted, write_script},
 };
 use fortmod_scanner::{
     Diagnostic, Digest, Result,

@@ -28,6 +28,7 @@ mod program;
 mod reading;
 mod recipe;
 mod rules;
+mod scripts;
 mod session;
 mod shells;
 pub mod signals;
@@ -35,6 +36,7 @@ mod stamps;
 mod state;
 pub mod steps;
 pub mod survey;
+mod text;
 mod whole_build;
 pub mod wrapper;
 

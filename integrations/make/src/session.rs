@@ -1,6 +1,6 @@
 //! A scratch folder through which one Make process's steps and its driver talk to each other.
 
-use crate::{module_use::ModuleUse, state::State, survey::CompilerCommand};
+use crate::{module_use::ModuleUse, state::State, text::CompilerCommand};
 use fortmod_scanner::{Diagnostic, Digest, Result, files, paths};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{

@@ -5,7 +5,11 @@
 //! command as arguments. Any other SHELL may have effects of its own, so it must start only once for
 //! each command: there a script takes its place.
 
-use crate::{recipe::replace_spans, session::Session, steps, wrapper::write_script};
+use crate::{
+    recipe::replace_spans,
+    scripts::{self, write_script},
+    session::Session,
+};
 use fortmod_probe::shell::program_name;
 use fortmod_scanner::{Digest, Result};
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
@@ -20,7 +24,7 @@ const DIGEST_LENGTH: usize = 8;
 
 /// Make's text for the words that lead a usual shell to `step`. They go before its flags.
 pub fn flags_for(session: &Session, step: &str) -> Result<String> {
-    let start = [b"exec ", &steps::prefix(step)?[..]].concat();
+    let start = [b"exec ", &scripts::prefix(step)?[..]].concat();
     let for_sh = session.write(&format!("{step}.sh"), [&start[..], b"\"$@\"\n"].concat())?;
     let for_csh = session.write(&format!("{step}.csh"), [&start[..], b"$argv:q\n"].concat())?;
     let (for_sh, for_csh) = (for_sh.display(), for_csh.display());
@@ -52,7 +56,7 @@ pub fn stand_in(session: &Session, shell: &[u8]) -> Result<Option<String>> {
     }
     let name = format!("{STAND_IN}{:.DIGEST_LENGTH$}", Digest::of(shell));
     session.write(&format!("{name}.original"), shell)?;
-    let script = [b"exec ", &steps::prefix("line")?[..], shell, b" \"$@\"\n"].concat();
+    let script = [b"exec ", &scripts::prefix("line")?[..], shell, b" \"$@\"\n"].concat();
     let path = session.folder.join(name);
     write_script(&path, &script)?;
     Ok(Some(path.display().to_string()))

@@ -5,23 +5,8 @@ pub mod compile;
 pub mod line;
 pub mod shell;
 
-use fortmod_scanner::{Diagnostic, Result, environment::own_path};
-use std::{
-    ffi::{OsStr, OsString},
-    os::unix::{ffi::OsStrExt, process::CommandExt},
-    process::Command,
-};
-
-/// One word for a shell. `shell_words` is for text, and a path need not be UTF-8.
-pub(crate) fn quoted(word: impl AsRef<OsStr>) -> Vec<u8> {
-    let parts = Vec::from_iter(word.as_ref().as_bytes().split(|byte| *byte == b'\''));
-    [b"'", &parts.join(&b"'\\''"[..])[..], b"'"].concat()
-}
-
-/// The shell words that hand the command after them to a step.
-pub(crate) fn prefix(step: &str) -> Result<Vec<u8>> {
-    Ok([quoted(own_path()?), format!(" make-step {step} -- ").into()].concat())
-}
+use fortmod_scanner::{Diagnostic, Result};
+use std::{ffi::OsString, os::unix::process::CommandExt, process::Command};
 
 pub(crate) fn command(words: &[OsString]) -> Command {
     let mut command = Command::new(words.first().cloned().unwrap_or_default());

@@ -1,6 +1,6 @@
 //! Remembers the contents of the files and folders that a build reads.
 
-use crate::{manifest::FILE_NAME, state};
+use crate::{state, syntax::FILE_NAME};
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{
     Digest, Result,

@@ -3,9 +3,9 @@
 mod outdated;
 
 use crate::{
-    manifest::FILE_NAME,
     ownership::not_ours,
     survey::Survey,
+    syntax::FILE_NAME,
     syntax::{Edge, name},
 };
 use fortmod_compile::{Phase, published_modules};

@@ -1,5 +1,6 @@
 //! The text of build.ninja. It is static, so that Ninja's own tools see every module file.
 
+use crate::syntax::FILE_NAME;
 use crate::{
     protocol, state,
     syntax::{Edge, HEADING, Tools, escape_path, escape_value},
@@ -23,8 +24,6 @@ use std::{
     sync::Arc,
     time::SystemTime,
 };
-
-pub const FILE_NAME: &str = "build.ninja";
 
 /// Linux refuses a shell command above 128 KiB.
 const LONGEST_OBJECT_LIST: usize = 32 * 1024;

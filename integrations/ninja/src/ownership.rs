@@ -2,7 +2,7 @@
 
 use crate::{
     ledger::{self, Ledger},
-    manifest::FILE_NAME,
+    syntax::FILE_NAME,
     syntax::HEADING,
 };
 use fortmod_project::settings::Settings;

@@ -1,6 +1,6 @@
 //! What a manifest was made from, in a form that is quick to check.
 
-use crate::{ledger, manifest::FILE_NAME, state, watched::Watched};
+use crate::{ledger, state, syntax::FILE_NAME, watched::Watched};
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::{project::Project, settings::Settings, steps::Steps};
 use fortmod_scanner::{

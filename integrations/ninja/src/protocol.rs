@@ -3,7 +3,7 @@
 //! Ninja runs `fortmod regenerate` when the program is newer than build.ninja. A package manager
 //! may install it with an older date, and then a compile is the first to meet the old rules.
 
-use crate::{manifest::FILE_NAME, refresh, syntax::HEADING};
+use crate::{refresh, syntax::FILE_NAME, syntax::HEADING};
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Result};
 use std::{fs::File, io::Read};

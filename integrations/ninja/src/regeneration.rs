@@ -1,8 +1,9 @@
 //! The edge by which Ninja has fortmod write build.ninja again.
 
 use crate::{
-    manifest::{self, FILE_NAME, Manifest},
+    manifest::{self, Manifest},
     survey::Survey,
+    syntax::FILE_NAME,
     syntax::{Edge, write_placeholder},
     watched::{Watched, is_within},
 };

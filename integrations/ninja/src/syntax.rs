@@ -9,6 +9,7 @@ use std::{
     sync::Arc,
 };
 
+pub const FILE_NAME: &str = "build.ninja";
 /// How fortmod knows a manifest for its own.
 pub const HEADING: &str = "# Written by fortmod, which will overwrite any edit.\n";
 

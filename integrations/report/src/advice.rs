@@ -7,8 +7,7 @@ mod source;
 mod unused_use;
 
 use crate::{
-    history,
-    report::is_users_own,
+    history::{self, is_users_own},
     schedule::{Replay, Step, UNLIMITED},
     steps::compiles_alone,
     times::Times,

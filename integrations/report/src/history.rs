@@ -1,5 +1,6 @@
-//! How often each file has changed, by git.
+//! Which files the user edits, and how often each has changed, by git.
 
+use fortmod_audit::Build;
 use rustc_hash::FxHashMap;
 use std::{
     ffi::OsStr,
@@ -47,4 +48,17 @@ pub fn commits(root: &Path) -> Option<FxHashMap<PathBuf, usize>> {
 /// How likely a file is to change, against others. One that no commit touched may still change.
 pub fn weight(commits: Option<usize>) -> f64 {
     commits.map_or(1.0, |commits| commits as f64 + 0.1)
+}
+
+/// Not generated, nor fetched into the build folder. A build in the source tree has its sources there.
+pub(crate) fn is_users_own(build: &Build, source: &Path) -> bool {
+    let is_generated = build.manifest.as_ref().is_some_and(|it| {
+        it.producer(source)
+            .is_some_and(|edge| it.edges[edge].rule != "phony")
+    });
+    let is_in_source_tree = || {
+        build.folder.join("CMakeLists.txt").exists()
+            || (build.manifest.is_none() && build.earlier_libraries.is_empty())
+    };
+    !is_generated && (!source.starts_with(&build.folder) || is_in_source_tree())
 }

@@ -1,7 +1,8 @@
 //! What the last build compiled, why, and what it saved.
 
 use crate::{
-    report::{is_users_own, rounded},
+    history::is_users_own,
+    timeline::rounded,
     times::{Times, modified},
     uses::Uses,
 };

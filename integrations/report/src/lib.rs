@@ -12,9 +12,9 @@ pub mod html;
 mod last_build;
 mod report;
 mod schedule;
-
 mod steps;
 pub mod text;
+mod timeline;
 mod times;
 pub mod trace;
 mod uses;

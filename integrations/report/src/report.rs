@@ -4,10 +4,11 @@
 
 use crate::{
     advice::{self, Advice},
-    history,
+    history::{self, is_users_own},
     last_build::LastBuild,
     schedule::{Replay, UNLIMITED},
     steps::{self, Steps},
+    timeline::{Timeline, rounded},
     times::Times,
     uses::Uses,
 };
@@ -103,28 +104,6 @@ pub(crate) struct DifferingModule {
     pub name: ModuleName,
     pub devices: Vec<String>,
     pub declarations: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Timeline {
-    pub title: String,
-    pub spans: Vec<Span>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Span {
-    /// Indexes `files`. None for a step that compiles no Fortran.
-    pub file: Option<usize>,
-    /// What such a step writes.
-    pub output: String,
-    pub start: f64,
-    pub seconds: f64,
-    pub lane: usize,
-}
-
-/// To the millisecond, as Ninja's log has it.
-pub(crate) fn rounded(seconds: f64) -> f64 {
-    (seconds * 1000.0).round() / 1000.0 + 0.0
 }
 
 impl Report {
@@ -259,39 +238,6 @@ impl Report {
             .and_then(|rest| rest.strip_prefix('/'))
             .unwrap_or(source)
     }
-}
-
-impl Timeline {
-    /// Puts each span into the first lane that is free.
-    fn new(title: String, mut spans: Vec<Span>) -> Self {
-        spans.sort_by(|a, b| a.start.total_cmp(&b.start));
-        let mut ends = Vec::<f64>::new();
-        for span in &mut spans {
-            let end = rounded(span.start + span.seconds);
-            span.start = rounded(span.start);
-            span.seconds = rounded(end - span.start);
-            span.lane = ends
-                .iter()
-                .position(|end| *end <= span.start)
-                .unwrap_or(ends.len());
-            ends.resize(ends.len().max(span.lane + 1), 0.0);
-            ends[span.lane] = end;
-        }
-        Self { title, spans }
-    }
-}
-
-/// Not generated, nor fetched into the build folder. A build in the source tree has its sources there.
-pub(crate) fn is_users_own(build: &Build, source: &Path) -> bool {
-    let is_generated = build.manifest.as_ref().is_some_and(|it| {
-        it.producer(source)
-            .is_some_and(|edge| it.edges[edge].rule != "phony")
-    });
-    let is_in_source_tree = || {
-        build.folder.join("CMakeLists.txt").exists()
-            || (build.manifest.is_none() && build.earlier_libraries.is_empty())
-    };
-    !is_generated && (!source.starts_with(&build.folder) || is_in_source_tree())
 }
 
 fn common_folder(build: &Build) -> PathBuf {

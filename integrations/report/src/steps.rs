@@ -1,6 +1,6 @@
 //! The steps of a clean build, as it is and as fortmod would arrange them.
 
-use crate::{report::Span, schedule::Step, times::Times, uses::Uses};
+use crate::{schedule::Step, timeline::Span, times::Times, uses::Uses};
 use fortmod_audit::{Build, Compile};
 use fortmod_cmake::description::is_optimised;
 use fortmod_scanner::paths;

@@ -1,6 +1,6 @@
 //! How long each step took, by Ninja's log and the compile step's records.
 
-use crate::report::{Span, rounded};
+use crate::timeline::{Span, rounded};
 use fortmod_audit::Build;
 use fortmod_compile::{LastCompile, Provenance, last_compile};
 use fortmod_scanner::{files::Stamp, paths};

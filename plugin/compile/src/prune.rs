@@ -2,15 +2,6 @@
 
 use crate::{Phase, action::Action, plan::Plan, record::Record};
 use fortmod_scanner::Digest;
-use serde::{Deserialize, Serialize};
-
-/// What a record needs so that the next compile can be pruned.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct PruningBaseline {
-    /// `Action::pruning_key`
-    pub key: Digest,
-    pub fingerprint: Digest,
-}
 
 /// Whether a change to a module could ever make the build tool ask for this compile.
 pub fn applies(plan: &Plan) -> bool {

@@ -3,11 +3,9 @@
 //! In a build folder it lies beside the object. A plain launcher keeps it in the user's cache, as
 //! `make clean` and `make distcheck` know nothing of it.
 
-use crate::{
-    Caller, Phase, Provenance, inputs::Inputs, plan::Plan, prune::PruningBaseline, repair::Recipe,
-};
+use crate::{Caller, Phase, Provenance, inputs::Inputs, plan::Plan};
 use fortmod_scanner::{
-    Digest, Result,
+    Digest, Options, Result,
     environment::user_cache_folder,
     files::{self, Stamp},
     paths,
@@ -261,4 +259,38 @@ pub fn last_compiles_under(folder: &Path) -> Vec<LastCompile> {
         .filter(|record| record.finished > 0.0)
         .map(Into::into)
         .collect()
+}
+
+/// What a record needs so that the next compile can be pruned.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct PruningBaseline {
+    /// `Action::pruning_key`
+    pub key: Digest,
+    pub fingerprint: Digest,
+}
+
+/// How a record's module files were made.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recipe {
+    #[serde(with = "paths::stored_list")]
+    pub words: Vec<PathBuf>,
+    #[serde(with = "paths::stored")]
+    pub folder: PathBuf,
+    pub options: Options,
+}
+
+impl Recipe {
+    /// None outside a build folder, where no record can be found from its module file.
+    pub fn of(plan: &Plan) -> Option<Self> {
+        let words = plan
+            .request
+            .invocation
+            .compiler
+            .with_arguments(&plan.args.words());
+        (plan.request.caller != Caller::Launcher).then(|| Self {
+            words: words.into_iter().map(PathBuf::from).collect(),
+            folder: plan.args.working_folder.clone(),
+            options: plan.request.options.clone(),
+        })
+    }
 }

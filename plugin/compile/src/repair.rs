@@ -6,38 +6,8 @@
 use crate::{Caller, Phase, Request, plan::Plan, record::Record};
 use crate::{driver, publish, workspace::Workspace};
 use fortmod_probe::Invocation;
-use fortmod_scanner::{Digest, Options, Result, files, modules::modfile::is_cut_short, paths};
-use serde::{Deserialize, Serialize};
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
-
-/// How a record's module files were made.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Recipe {
-    #[serde(with = "paths::stored_list")]
-    words: Vec<PathBuf>,
-    #[serde(with = "paths::stored")]
-    folder: PathBuf,
-    options: Options,
-}
-
-impl Recipe {
-    /// None outside a build folder, where no record can be found from its module file.
-    pub fn of(plan: &Plan) -> Option<Self> {
-        let words = plan
-            .request
-            .invocation
-            .compiler
-            .with_arguments(&plan.args.words());
-        (plan.request.caller != Caller::Launcher).then(|| Self {
-            words: words.into_iter().map(PathBuf::from).collect(),
-            folder: plan.args.working_folder.clone(),
-            options: plan.request.options.clone(),
-        })
-    }
-}
+use fortmod_scanner::{Digest, Result, files, modules::modfile::is_cut_short, paths};
+use std::{fs, path::Path};
 
 /// Returns whether it remade one of the modules that this compile reads.
 pub fn damaged_imports(plan: &Plan) -> bool {

@@ -10,10 +10,9 @@ use crate::{
     listing::Listing,
     meson,
     plan::Plan,
-    prune::{self, PruningBaseline},
-    publish,
-    record::{Published, Record},
-    remote, repair,
+    prune, publish,
+    record::{PruningBaseline, Published, Recipe, Record},
+    remote,
     verify::{self, Claim},
     workspace::{Modules, Products, Workspace},
 };
@@ -439,7 +438,7 @@ impl<'a> Step<'a> {
             object: (phase != Phase::Modules && self.action.is_some())
                 .then(|| plan.object_digest())
                 .flatten(),
-            recipe: repair::Recipe::of(plan).filter(|_| !published.is_empty()),
+            recipe: Recipe::of(plan).filter(|_| !published.is_empty()),
             inputs: Some(plan.inputs.clone()),
             seconds: self.seconds,
             front_end_seconds,

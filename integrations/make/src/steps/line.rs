@@ -1,6 +1,6 @@
 //! Runs one line of a recipe, with fortmod put before each compiler and each Make in it.
 
-use super::{command, exec, prefix, quoted};
+use super::{command, exec};
 use crate::signals::{exit_status, run_to_its_end};
 use crate::{
     recipe::{
@@ -8,9 +8,9 @@ use crate::{
         runs_script,
     },
     rules::LINKS,
+    scripts::{prefix, quoted, write_script},
     session::{self, COMPILERS, Session, current_target},
     shells,
-    wrapper::write_script,
 };
 use fortmod_probe::shell::{self, Line, Word};
 use fortmod_scanner::{Digest, Result, environment::holds_stand_ins, words};

@@ -15,9 +15,9 @@ use crate::{
     channel::{Channel, Reply},
     program::Make,
     rules::{self, TARGET_NAME},
+    scripts::quoted,
     session::Session,
     signals,
-    steps::quoted,
 };
 use fortmod_scanner::{Diagnostic, Result, files, words};
 use std::{
