@@ -24,9 +24,9 @@ def report(build: Path) -> Any:
 
 def walls(build: Path) -> None:
     predicted = {it["jobs"]: it["seconds"] for it in report(build)["predictions"]}
-    names = ["build.ninja", "CMakeFiles/rules.ninja", ".ninja_log", ".ninja_deps"]
+    names = ["build.ninja", "CMakeFiles/rules.ninja", ".ninja_log"]
     saved = {build / name: (build / name).read_bytes() for name in names}
-    manifest, rules, log, _ = saved
+    manifest, rules, log = saved
     entries = (line.split("\t") for line in log.read_text().splitlines()[1:])
     seconds = {entry[3]: (int(entry[1]) - int(entry[0])) / 1000 for entry in entries}
     manifest.write_text(

@@ -292,7 +292,8 @@ impl Driver<'_> {
         command
             .envs(self.variables.iter().cloned())
             .envs(self.session.variables());
-        tracing::debug!("running {command:?}");
+        // The environment stays out of the log, as it may hold a token.
+        tracing::debug!("running Make with {:?}", Vec::from_iter(command.get_args()));
         command
     }
 }

@@ -224,3 +224,10 @@ fn other_users_can_neither_read_nor_write_what_a_build_keeps() {
     let build = format!("{private}; fortmod wrapper gfortran >/dev/null; fortmod make -s look");
     assert_eq!(space.output(&build), "");
 }
+
+#[test]
+fn the_log_does_not_show_the_environment() {
+    let space = chain(&format!("{PROGRAM}{COMPILE}"));
+    let run = space.sh("TOKEN=hunter2 FORTMOD_LOG=debug fortmod make");
+    run.ok().says("inert_make").lacks("hunter2");
+}

@@ -87,7 +87,7 @@ impl InertMake<'_> {
         let [listing, errors] = ["listing", "errors"].map(|name| session.folder.join(name));
         let create = |path| File::create(path).map_err(Diagnostic::io("create", path));
         command.stdout(create(&listing)?).stderr(create(&errors)?);
-        tracing::debug!("running {command:?}");
+        tracing::debug!("running Make with {:?}", Vec::from_iter(command.get_args()));
 
         let (mut outcome, mut flags, mut answers) = (Outcome::default(), Vec::new(), None);
         let status = channel.serve(signals::spawn(&mut command)?, |kind, text| {
