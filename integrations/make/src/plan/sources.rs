@@ -17,6 +17,7 @@ use fortmod_probe::{
 };
 use fortmod_scanner::{
     Diagnostic, Digest, Options, Result,
+    files::Stamp,
     modules::graph::{ScopeId, Unit},
     paths,
     toolchain::family::is_fortran_source,
@@ -252,9 +253,17 @@ impl<'a> Reader<'a> {
         let sources = invocation.sources();
         if !sources.is_empty() {
             let context = self.calls.context(&invocation, &options)?;
+            let recipe = survey.targets[id].recipe.as_ref();
+            // What the compiler answers depends on the flags, and these may be a guess this time.
+            let programs = if recipe.is_some_and(|recipe| recipe.has_unknown_words) {
+                let look = |path: &PathBuf| Stamp::of(path).map(|it| (it.size, it.modified));
+                Digest::of_value(&Vec::from_iter(context.toolchain.programs.iter().map(look)))
+            } else {
+                *(self.programs.entry(Arc::as_ptr(&context).addr()))
+                    .or_insert_with(|| context.toolchain.digest())
+            };
             let tooling = Tooling {
-                programs: *(self.programs.entry(Arc::as_ptr(&context).addr()))
-                    .or_insert_with(|| context.toolchain.digest()),
+                programs,
                 options: Digest::of_value(&options),
             };
             self.sources
