@@ -71,11 +71,8 @@ fn objects_of_sources_elsewhere_lie_in_the_object_folder() {
 }
 
 #[test]
-fn a_file_that_is_only_included_gets_no_object() {
-    let space = Space::with(&[
-        ("p.f90", "include 'declarations.f90'\nend\n"),
-        ("declarations.f90", "integer :: n\n"),
-    ]);
+fn a_fragment_that_nothing_includes_gets_no_object() {
+    let space = Space::with(&[("p.f90", "end\n"), ("declarations.f90", "integer :: n\n")]);
     let fragment = space.fortmod("scan --format make --object-folder obj");
     fragment.ok().says("FORTMOD_OBJECTS := obj/p.o\n");
 }
