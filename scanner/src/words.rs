@@ -105,6 +105,19 @@ pub fn replace(text: &[u8], old: impl AsRef<[u8]>, new: impl AsRef<[u8]>) -> Vec
     result.extend(&text[start..]);
     result
 }
+
+/// The value of `option` if `word` starts with it: the rest of the word, or else the next word.
+pub fn option_value<'a>(
+    word: &'a OsStr,
+    option: &str,
+    rest: &mut impl Iterator<Item = &'a OsStr>,
+) -> Option<&'a OsStr> {
+    match strip_prefix(word, option)? {
+        joined if joined.is_empty() => rest.next(),
+        joined => Some(joined),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,7 +11,12 @@ use fortmod_graph::{Compile, Flags, Library};
 use fortmod_probe::Invocation;
 use fortmod_scanner::{Diagnostic, Options, Result, files, paths};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeSet, ffi::OsStr, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    ffi::OsStr,
+    path::PathBuf,
+    sync::Arc,
+};
 
 const FILE: &str = "description";
 
@@ -114,6 +119,18 @@ pub struct Imported {
 }
 
 impl Description {
+    /// Gives the index of the target that has a folder, however that is spelled.
+    pub(crate) fn target_numbers(&self) -> impl FnMut(PathBuf) -> Option<usize> + use<> {
+        let folders = self.targets.iter().map(|target| target.folder.clone());
+        let (numbers, mut resolved) =
+            (HashMap::<_, _>::from_iter(folders.zip(0..)), HashMap::new());
+        move |folder| {
+            *resolved
+                .entry(folder)
+                .or_insert_with_key(|it| numbers.get(&paths::real(it)).copied())
+        }
+    }
+
     pub fn load(folder: &PlanFolder) -> Option<Self> {
         files::load_state(&Self::path(folder), PROTOCOL)
     }

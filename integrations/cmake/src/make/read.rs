@@ -68,14 +68,7 @@ pub fn all(
             makefiles.push(makefile);
         }
     }
-    let numbers = HashMap::<_, _>::from_iter(
-        description
-            .targets
-            .iter()
-            .map(|it| it.folder.clone())
-            .zip(0..),
-    );
-    let mut resolved = HashMap::new();
+    let mut number = description.target_numbers();
     for target in &mut description.targets {
         let info = files::read(&target.folder.join(INFO))?;
         let quoted = lines(&info)
@@ -83,12 +76,7 @@ pub fn all(
         let linked = quoted
             .filter_map(|name| name.strip_suffix(INFO.as_bytes()))
             .map(path);
-        let number = |folder: PathBuf| {
-            *resolved
-                .entry(folder)
-                .or_insert_with_key(|it| numbers.get(&paths::real(it)).copied())
-        };
-        target.links = linked.filter_map(number).collect();
+        target.links = linked.filter_map(&mut number).collect();
         // CMake's scanner lets the last provider of a name win.
         target.links.reverse();
     }

@@ -93,25 +93,13 @@ pub fn find(manifest: &Manifest, modules_first: ModulesFirst) -> Result<Found> {
     }
     let Found { description, .. } = &mut finder.found;
     description.is_for_ninja = true;
-    let numbers = HashMap::<_, _>::from_iter(
-        description
-            .targets
-            .iter()
-            .map(|it| it.folder.clone())
-            .zip(0..),
-    );
-    let mut resolved = HashMap::new();
+    let mut number = description.target_numbers();
     for target in &mut description.targets {
-        let number = |folder: PathBuf| {
-            *resolved
-                .entry(folder)
-                .or_insert_with_key(|it| numbers.get(&paths::real(it)).copied())
-        };
         // CMake's collator lets the last provider of a name win.
         target.links = linked_folders(&target.folder)
             .into_iter()
             .rev()
-            .filter_map(number)
+            .filter_map(&mut number)
             .collect();
     }
     Ok(finder.found)

@@ -162,10 +162,7 @@ fn add_preprocessor_flags(command: &SimpleCommand, start: &Path, recipe: &mut Re
     let folder = paths::absolute(start, command.folder().unwrap_or_default());
     let mut words = command.words.iter().map(|word| &*word.value);
     while let Some(word) = words.next() {
-        let mut value_of = |option| match words::strip_prefix(word, option)? {
-            joined if joined.is_empty() => words.next(),
-            joined => Some(joined),
-        };
+        let mut value_of = |option| words::option_value(word, option, &mut words);
         if let Some(name) = ["-include", "-imacros"].into_iter().find_map(&mut value_of) {
             // The preprocessor looks in its working folder first, and then as for `#include`.
             let here = paths::absolute(&folder, name);

@@ -127,9 +127,8 @@ impl RuleOf<'_> {
         let (mut search, mut names, mut awaits_archive) = (Vec::new(), Vec::new(), archives);
         let mut words = words.iter();
         while let Some(word) = words.next() {
-            let mut value_of = |option| match words::strip_prefix(word, option)? {
-                joined if joined.is_empty() => words.next().map(OsString::as_os_str),
-                joined => Some(joined),
+            let mut value_of = |option| {
+                words::option_value(word, option, &mut words.by_ref().map(OsString::as_os_str))
             };
             if let Some(path) = value_of("-L") {
                 search.push(paths::absolute(folder, path));

@@ -201,9 +201,8 @@ pub fn flags_from_wrapper(
     for job in jobs {
         let mut rest = job.words.iter().skip(1);
         while let Some(word) = rest.next() {
-            let mut value_of = |option| match words::strip_prefix(word, option)? {
-                joined if joined.is_empty() => rest.next().map(OsString::as_os_str),
-                joined => Some(joined),
+            let mut value_of = |option| {
+                words::option_value(word, option, &mut rest.by_ref().map(OsString::as_os_str))
             };
             if let Some(folder) = value_of("-I") {
                 let path = paths::absolute(&plan.args.working_folder, folder);
