@@ -7,7 +7,7 @@ mod state;
 
 pub use draft::Draft;
 pub use lock::Lock;
-pub use private::{ensure_private_folder, scratch_folder, scratch_folder_in};
+pub use private::{ensure_private_folder, own_temporary_folder, scratch_folder, scratch_folder_in};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 pub use state::FileState;
 
@@ -42,19 +42,40 @@ impl Stamp {
             inode: metadata.ino(),
         })
     }
+
+    /// What stays of an installed file that is restored from an archive.
+    pub fn size_and_second(self) -> (u64, i64) {
+        (self.size, self.modified / 1_000_000_000)
+    }
+
+    /// Whether it was given a date in the future. `now` is by the file system's clock.
+    pub fn is_dated_ahead(self, now: i64) -> bool {
+        self.modified > now.max(self.changed)
+    }
+}
+
+/// The file's date in nanoseconds. None when there is no such file.
+pub fn modified(path: &Path) -> Option<i64> {
+    Stamp::of(path).map(|stamp| stamp.modified)
+}
+
+/// `date` is in nanoseconds, as in a `Stamp`.
+pub fn set_modified(path: &Path, date: i64) -> Result<()> {
+    set_times(
+        path,
+        Timespec {
+            tv_sec: date.div_euclid(1_000_000_000),
+            tv_nsec: date.rem_euclid(1_000_000_000),
+        },
+    )
 }
 
 /// The time by the clock of the file system that holds `path`, which may lag behind the system's.
-pub fn now_beside(path: &Path) -> Result<(std::time::SystemTime, Stamp)> {
+pub fn now_beside(path: &Path) -> Result<i64> {
     let folder = path.parent().unwrap_or(path);
-    let read = || {
-        let file = tempfile::NamedTempFile::new_in(folder)?;
-        Ok((
-            file.as_file().metadata()?.modified()?,
-            Stamp::of(file.path()).ok_or(io::ErrorKind::NotFound)?,
-        ))
-    };
-    read().map_err(Diagnostic::io("write in", folder))
+    let stamp = Stamp::of(Draft::new(path, folder)?.hidden_path());
+    let gone = || Diagnostic::io("write in", folder)(io::ErrorKind::NotFound.into());
+    stamp.map(|stamp| stamp.changed).ok_or_else(gone)
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -81,6 +102,10 @@ pub fn remove(path: &Path) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    fs::rename(from, to).map_err(Diagnostic::io("put in place", to))
 }
 
 /// Puts a hard link to `from` in the place of `to`, in one step. Across file systems it is a copy
@@ -136,10 +161,10 @@ pub fn save_state(path: &Path, version: u32, contents: &impl Serialize) -> Resul
     draft.publish()
 }
 
-/// As `save_state`, but leaves an equal file alone, with its date.
-pub fn save_state_if_changed(path: &Path, version: u32, contents: &impl Serialize) -> Result<()> {
+/// As `save_state`, but leaves an equal file alone, with its date. Returns whether it wrote.
+pub fn save_state_if_changed(path: &Path, version: u32, contents: &impl Serialize) -> Result<bool> {
     let bytes = serde_json::to_vec(&Versioned { version, contents }).map_err(io::Error::from);
-    write_if_changed(path, &bytes.map_err(Diagnostic::io("write", path))?).map(drop)
+    write_if_changed(path, &bytes.map_err(Diagnostic::io("write", path))?)
 }
 
 /// None when the file is missing, damaged or of another version.
@@ -187,13 +212,19 @@ pub fn update_state<T: Default + Serialize + DeserializeOwned, R>(
 
 /// Takes the time from the file system, as a write would.
 pub fn touch(path: &Path) -> Result<()> {
-    let now = Timespec {
-        tv_sec: 0,
-        tv_nsec: UTIME_NOW,
-    };
+    set_times(
+        path,
+        Timespec {
+            tv_sec: 0,
+            tv_nsec: UTIME_NOW,
+        },
+    )
+}
+
+fn set_times(path: &Path, time: Timespec) -> Result<()> {
     let times = Timestamps {
-        last_access: now,
-        last_modification: now,
+        last_access: time,
+        last_modification: time,
     };
     utimensat(CWD, path, &times, AtFlags::empty())
         .map_err(|cause| Diagnostic::io("set the date of", path)(cause.into()))

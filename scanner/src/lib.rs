@@ -13,6 +13,7 @@ pub mod listings;
 pub mod modules;
 pub mod name;
 pub mod paths;
+pub mod quote;
 pub mod source;
 pub mod toolchain;
 pub mod words;

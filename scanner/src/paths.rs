@@ -60,6 +60,17 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
     a == b || matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
 }
 
+/// Where git keeps the state of the working tree around `folder`.
+pub fn git_folder(folder: &Path) -> Option<PathBuf> {
+    let top = folder.ancestors().find(|top| top.join(".git").exists())?;
+    // In a linked worktree or a submodule, `.git` is a file that names the folder.
+    let link = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
+    Some(absolute(
+        top,
+        link.trim().strip_prefix("gitdir: ").unwrap_or(".git"),
+    ))
+}
+
 /// A path for a message, or for a file format that holds only text. Never for a digest.
 pub fn text(path: impl AsRef<Path>) -> String {
     path.as_ref().to_string_lossy().into_owned()

@@ -8,7 +8,7 @@ pub mod naming;
 mod roles;
 pub mod target;
 
-use crate::{CompilerArgs, Family, Result, Target, modules::writer::Writer};
+use crate::{CompilerArgs, Digest, Family, Result, Target, files::Stamp, modules::writer::Writer};
 use naming::Naming;
 use serde::{Deserialize, Serialize};
 use std::{ffi::OsString, path::PathBuf};
@@ -65,13 +65,18 @@ impl Toolchain {
         }
     }
 
-    /// Differs for another compiler, and for other flags from a wrapper. It stays for one that was
-    /// restored from an archive, which keeps dates only to the second.
-    pub fn digest(&self) -> crate::Digest {
-        let identify = |path: &PathBuf| {
-            crate::files::Stamp::of(path).map(|stamp| (stamp.size, stamp.modified / 1_000_000_000))
-        };
-        crate::Digest::of_value(&(self, Vec::from_iter(self.programs.iter().map(identify))))
+    /// Differs for another compiler, and for other flags from a wrapper.
+    pub fn digest(&self) -> Digest {
+        Digest::of_value(&(self, self.digest_of_programs()))
+    }
+
+    /// Differs for another compiler, whatever the flags.
+    pub fn digest_of_programs(&self) -> Digest {
+        let stamps = self
+            .programs
+            .iter()
+            .map(|path| Stamp::of(path).map(Stamp::size_and_second));
+        Digest::of_value(&Vec::from_iter(stamps))
     }
 
     pub fn naming(&self) -> Naming {

@@ -42,15 +42,8 @@ pub fn to_text<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>) -> Result<Ve
 
 /// A line that a shell splits into exactly these words, provided that they are UTF-8.
 pub fn shell_words<S: AsRef<OsStr>>(words: &[S]) -> String {
-    let words: Vec<_> = words
-        .iter()
-        .map(|word| word.as_ref().to_string_lossy())
-        .collect();
-    // Only a NUL makes quoting fail, and no program can receive one in an argument.
-    let quoter = shlex::Quoter::new().allow_nul(true);
-    quoter
-        .join(words.iter().map(AsRef::as_ref))
-        .unwrap_or_default()
+    let quoted = Vec::from_iter(words.iter().map(crate::quote::shell));
+    String::from_utf8_lossy(&quoted.join(&b' ')).into()
 }
 
 /// Splits as GCC and LLVM split response files and quote `-###` output. Unlike in a shell, `#`
@@ -84,15 +77,6 @@ pub fn identifiers(text: &[u8]) -> rustc_hash::FxHashSet<Vec<u8>> {
     let runs = text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
     let names = runs.filter(|run| !run.is_empty());
     names.map(<[u8]>::to_ascii_lowercase).collect()
-}
-
-/// One word for a shell. Unlike `shell_words`, it keeps bytes that are not UTF-8.
-pub fn quoted(word: impl AsRef<OsStr>) -> Vec<u8> {
-    let quoter = shlex::bytes::Quoter::new().allow_nul(true);
-    quoter
-        .quote(word.as_ref().as_bytes())
-        .unwrap_or_default()
-        .into()
 }
 
 /// `text` with `new` in the place of each `old`.

@@ -120,7 +120,7 @@ pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
     Ok(generated)
 }
 
-/// As `generate`, for a command that needs nothing but the manifest. Far quicker after most edits.
+/// As `generate`, for a command that needs nothing but the manifest. Quicker if nothing has changed.
 fn update(settings: &Settings) -> Status {
     note_differences(settings);
     display::show(&fortmod_ninja::update(settings)?);
@@ -173,7 +173,7 @@ pub fn run_build_tool(command: &mut Command, folder: Option<&Path>) -> Status {
 pub fn clean(folders: &Folders) -> Status {
     folders.refuse_cmake()?;
     let build = folders.build(&folders.root()?)?;
-    let removed = display::count(fortmod_ninja::clean(&build)?, "file");
+    let removed = display::count(fortmod_project::ledger::clean(&build)?, "file");
     display::print_styled(&format!(
         "removed {removed} from {}\n",
         display::shown(&build)

@@ -7,7 +7,7 @@ use fortmod_compile::Expected;
 use fortmod_compile::{Caller, Outcome, Phase, Request, Shortcuts};
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::settings::Settings;
-use fortmod_scanner::{Diagnostic, Options, Result, source::Footprint, words};
+use fortmod_scanner::{Diagnostic, Options, Result, words};
 use std::{
     ffi::{OsStr, OsString},
     io::Write,
@@ -46,7 +46,9 @@ pub fn run(arguments: &Arguments) -> Status {
         .generated
         .then(|| Settings::load(&folder))
         .transpose()?;
-    let has_declarations = (settings.as_ref()).map_or(Ok(false), fortmod_ninja::check_protocol)?;
+    settings
+        .iter()
+        .try_for_each(fortmod_ninja::check_protocol)?;
     let (caller, shortcuts) = match &settings {
         // A relative path means the folder in which the build was set up, not Ninja's.
         Some(settings) => (
@@ -76,15 +78,13 @@ pub fn run(arguments: &Arguments) -> Status {
         must_match_scan: false,
         explain: arguments.explain,
     };
-    let Some(finished) = launch.run()? else {
+    let Some(outcome) = launch.outcome()? else {
         return Err(become_command(&arguments.command).into());
     };
-    if let (Some(settings), Some(footprint)) = (&settings, &finished.footprint)
-        && has_declarations
-    {
-        fortmod_ninja::check_compile(settings, &arguments.command, footprint)?;
+    if let (Some(settings), 0) = (&settings, outcome.status) {
+        fortmod_ninja::check_compile(settings, &arguments.command, &outcome)?;
     }
-    Ok(finished.status)
+    Ok(show(&outcome))
 }
 
 /// One command that a build tool gave to fortmod, in the working folder.
@@ -103,22 +103,9 @@ pub struct Launch<'a> {
     pub explain: bool,
 }
 
-pub struct Finished {
-    pub status: u8,
-    pub footprint: Option<Footprint>,
-}
-
 impl Launch<'_> {
-    /// Runs the compile step and prints its messages. None if the command is no Fortran compile
-    /// that fortmod can follow: the caller then runs it as it is.
-    pub fn run(self) -> Result<Option<Finished>> {
-        Ok(self.outcome()?.map(|outcome| Finished {
-            status: show(&outcome),
-            footprint: outcome.footprint,
-        }))
-    }
-
-    /// As `run`, but prints nothing.
+    /// Runs the compile step. None if the command is no Fortran compile that fortmod can follow: the
+    /// caller then runs it as it is.
     pub fn outcome(self) -> Result<Option<Outcome>> {
         if !fortmod_compile::may_compile_fortran(self.command) {
             return Ok(None);

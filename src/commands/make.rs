@@ -1,6 +1,11 @@
 //! `fortmod make`, and the hidden steps that its Make runs.
 
-use super::{Status, audit::launcher_options, compile::Launch, summary::with_summary};
+use super::{
+    Status,
+    audit::launcher_options,
+    compile::{Launch, show},
+    summary::with_summary,
+};
 use crate::{arguments::ShortcutOptions, display};
 use clap::{Args, ValueEnum};
 use fortmod_compile::{Caller, Phase};
@@ -98,7 +103,7 @@ fn compile(command: &[OsString]) -> Result<u8> {
             explain: false,
         };
         launch
-            .run()?
-            .map_or_else(|| run_as_it_is(command), |finished| Ok(finished.status))
+            .outcome()?
+            .map_or_else(|| run_as_it_is(command), |outcome| Ok(show(&outcome)))
     })
 }

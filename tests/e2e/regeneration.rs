@@ -197,7 +197,7 @@ fn loads(space: &Space, compiled: &[&str]) -> bool {
 }
 
 #[test]
-fn only_an_edit_that_changes_a_scan_loads_the_project() {
+fn only_a_change_loads_the_project() {
     let space = Space::with(&[
         ("a.f90", &constant("a", "n", 1)),
         ("b.f90", &constant("b", "n", 5)),
@@ -206,20 +206,29 @@ fn only_an_edit_that_changes_a_scan_loads_the_project() {
     ]);
     assert!(loads(&space, &["a.f90", "b.f90", "main.F90"]));
     assert!(!loads(&space, &[]));
-    // sed saves as many editors do: under another name, which it then moves into place.
-    space
-        .sh("sed -i -e '1i! moves the lines' -e s/1/2/ a.f90")
-        .ok();
-    assert!(!loads(&space, &["a.f90", "main.F90"]));
-    space.write("which.h", "! the same\nuse a\n");
-    assert!(!loads(&space, &["main.F90"]));
     space.write("which.h", "use b\n");
     assert!(loads(&space, &["main.F90"]));
+    assert!(!loads(&space, &[]));
     space.edit("b.f90", "5", "6");
     builds_and_prints(&space, "6");
-    // The ledger has the new edge, and sees no reason to build main again.
     space.write("a.f90", constant("c", "n", 1));
     assert!(loads(&space, &["a.f90"]));
+}
+
+#[test]
+fn plain_ninja_sees_a_file_that_is_overwritten_with_an_older_date() {
+    let space = Space::with(&[
+        ("a.f90", "module a\ninclude 'n.inc'\nend\n"),
+        ("n.inc", "integer, parameter :: n = 1\n"),
+        ("b.f90", &constant("b", "n", 5)),
+        ("main.f90", &printing("a", "n")),
+    ]);
+    space.sh("sed s/1/2/ n.inc >../n.inc && sed 's/use a/use b/' main.f90 >../main.f90").ok();
+    space.sh("touch n.inc main.f90 && fortmod build").ok();
+    for (file, expected) in [("n.inc", "2"), ("main.f90", "5")] {
+        space.sh(&format!("cp -p ../{file} {file}")).ok();
+        builds_and_prints(&space, expected);
+    }
 }
 
 #[test]

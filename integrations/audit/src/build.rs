@@ -1,7 +1,7 @@
 //! The module graph of a build's compiles.
 
 use fortmod_compile::Phase;
-use fortmod_graph::{BuildGraph, Flags, Library, ScannedBuild};
+use fortmod_graph::{Flags, Library, ResolvedBuild, ScannedBuild};
 use fortmod_ninja::reader::Manifest;
 use fortmod_probe::{Invocation, call::without_files};
 use fortmod_scanner::{
@@ -166,7 +166,7 @@ impl Build {
                 scope.name = paths::text(inside);
             }
         }
-        let BuildGraph {
+        let ResolvedBuild {
             graph,
             imported,
             unscanned,

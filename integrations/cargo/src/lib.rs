@@ -29,13 +29,13 @@ mod exports;
 mod link;
 mod rerun;
 mod schedule;
-mod stale;
 mod task;
 
 use cargo::Cargo;
 use describe::Description;
 
 use fortmod_project::{
+    ledger::Ledger,
     project::{Project, Services, generate::Generation},
     steps::Steps,
 };
@@ -85,7 +85,6 @@ fn run(cargo: &Cargo) -> Result<(), Faults> {
     let scan_memory = settings.state_file("scans");
     files::create_folder(scan_memory.parent().unwrap_or(&settings.build))?;
     let generate = |generations: &[Generation]| {
-        stale::remove_generated(settings, generations)?;
         let tasks = generations
             .iter()
             .map(|generation| Task::generate(settings, generation));
@@ -106,7 +105,8 @@ fn run(cargo: &Cargo) -> Result<(), Faults> {
 
     let mut steps = Steps::new(&project)?;
     exports::add_to_links(&project, &mut steps, &description.dependencies);
-    stale::remove_outputs(&project, &steps)?;
+    Ledger::new(&project, &steps, false)
+        .sweep(&Ledger::load(settings).unwrap_or_default(), &project)?;
     let tasks = Task::all(&project, &steps)?;
     schedule::run(cargo, &tasks)?;
     link::instruct(cargo, &project, &steps, compiler)?;

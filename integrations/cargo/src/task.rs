@@ -1,14 +1,14 @@
 //! One step of the build, which runs only if what it reads or wrote has changed.
 
 use fortmod_compile::{Outcome, Request};
-use fortmod_probe::process;
+use fortmod_graph::CompileNode;
 use fortmod_project::{
     project::{Project, generate::Generation},
     settings::Settings,
     steps::{CStep, FortranStep, LinkStep, Steps},
 };
 use fortmod_scanner::{
-    Diagnostic, Digest, Location, Result, depfile,
+    Diagnostic, Digest, Location, Result, Toolchain, depfile,
     files::{self, Stamp},
     modules::modfile,
     paths,
@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 const VERSION: u32 = 1;
@@ -39,7 +40,7 @@ pub struct Task<'a> {
 }
 
 enum Work {
-    Compile(Box<Request>),
+    Compile(Box<Request>, Arc<Toolchain>),
     Command(Vec<OsString>),
 }
 
@@ -56,7 +57,8 @@ impl<'a> Task<'a> {
     pub fn all(project: &'a Project, steps: &Steps) -> Result<Vec<Self>> {
         let settings = &project.settings;
         let units = project.graph.order.iter();
-        let fortran = units.map(|unit| Self::fortran(project, &steps.fortran[*unit]));
+        let fortran = units
+            .map(|unit| Self::fortran(project, &steps.fortran[*unit], &steps.graph.nodes[*unit]));
         let mut tasks = fortran.collect::<Result<Vec<_>>>()?;
         tasks.extend(steps.c.iter().map(|step| Self::c(settings, step)));
         tasks.extend(steps.links.iter().map(|step| Self::link(settings, step)));
@@ -84,20 +86,21 @@ impl<'a> Task<'a> {
         }
     }
 
-    fn fortran(project: &'a Project, step: &FortranStep) -> Result<Self> {
+    fn fortran(project: &'a Project, step: &FortranStep, node: &CompileNode) -> Result<Self> {
         let unit = &project.graph.units[step.unit];
         let mut files = step.files(project);
         // Cargo shows the compiler's messages without the folder in which it ran.
         files[1] = paths::text(&unit.source);
-        let inputs = [&unit.source].into_iter().chain(unit.includes());
-        let modules = step.modules_read.iter().map(|path| path.to_path_buf());
-        let outputs = [&step.object].into_iter().chain(&step.modules_written);
+        let outputs = [&step.object].into_iter().chain(&node.writes);
         Ok(Self {
             settings: &project.settings,
             subject: unit.source.clone(),
-            work: Work::Compile(Box::new(step.request(&files)?)),
+            work: Work::Compile(
+                Box::new(step.request(&files)?),
+                unit.context.toolchain.clone(),
+            ),
             folder: &project.settings.build,
-            inputs: inputs.cloned().chain(modules).collect(),
+            inputs: node.inputs().map(PathBuf::from).collect(),
             tools: unit.context.toolchain.programs.clone(),
             outputs: outputs.cloned().collect(),
             depfile: None,
@@ -161,14 +164,14 @@ impl<'a> Task<'a> {
 
     fn words(&self) -> Vec<OsString> {
         match &self.work {
-            Work::Compile(request) => request.invocation.words(),
+            Work::Compile(request, _) => request.invocation.words(),
             Work::Command(words) => words.clone(),
         }
     }
 
     fn execute(&self) -> Result<Outcome> {
         match &self.work {
-            Work::Compile(request) => {
+            Work::Compile(request, _) => {
                 if let Some(outcome) = fortmod_compile::compile(request)? {
                     return Ok(outcome);
                 }
@@ -176,13 +179,7 @@ impl<'a> Task<'a> {
             // `ar` would add to an old archive, and a generator may fail to write anything.
             Work::Command(_) => files::remove(&self.outputs[0])?,
         }
-        let output = process::capture(&mut process::command(&self.words(), self.folder))?;
-        Ok(Outcome {
-            status: output.status.code().unwrap_or(1),
-            stdout: output.stdout,
-            stderr: output.stderr,
-            ..Outcome::default()
-        })
+        Outcome::of_command(&self.words(), self.folder)
     }
 
     fn failure(&self, what: &str, messages: &str) -> Diagnostic {
@@ -202,7 +199,7 @@ impl<'a> Task<'a> {
         };
         let stamps = |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|path| Stamp::of(path)));
         let options = match &self.work {
-            Work::Compile(request) => Some(&request.options),
+            Work::Compile(request, toolchain) => Some((&request.options, toolchain.digest())),
             Work::Command(_) => None,
         };
         let inputs = (

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// The version of all that is stored in a build folder, and of the commands in its rules. Raise it
 /// when one of those changes, and old build folders regenerate.
-pub(crate) const PROTOCOL: u32 = 3;
+pub(crate) const PROTOCOL: u32 = 4;
 const FILE: &str = "configuration";
 /// With fewer jobs, the first passes cost more time than they save.
 const FEWEST_JOBS: usize = 8;

@@ -1,8 +1,8 @@
 //! Decides, from a directory's compiler and rule variables, whether it can be hooked.
 
-use crate::{Tree, configuration::PROTOCOL, package::escape};
+use crate::{Tree, configuration::PROTOCOL};
 use fortmod_probe::{Invocation, shell};
-use fortmod_scanner::{Digest, Options, Result, files};
+use fortmod_scanner::{Digest, Options, Result, files, quote};
 use serde::{Deserialize, Serialize};
 use std::{ffi::OsString, path::Path};
 
@@ -40,7 +40,12 @@ impl Directory {
     /// CMake code that sets `settings` to the name of their file, or else `obstacle` to a reason.
     /// That name changes with the settings, and so do the commands that hold it.
     pub fn hook(self, tree: &Tree) -> Result<String> {
-        let refusal = |reason: &str| Ok(format!("set(obstacle \"{}\")", escape(reason)));
+        let refusal = |reason: &str| {
+            Ok(format!(
+                "set(obstacle {})",
+                String::from_utf8_lossy(&quote::cmake(reason))
+            ))
+        };
         let family = match Invocation::read(&self.compiler, &tree.top, self.options.family) {
             Ok(invocation) => invocation.args.family,
             Err(error) => {

@@ -2,13 +2,12 @@
 
 use crate::{
     Tree,
-    compile_plan::CompilePlan,
     configuration::Configuration,
     description::{Description, Target},
-    package::quote,
 };
-use fortmod_compile::{all_published, is_generated_interface};
-use fortmod_scanner::{Diagnostic, Digest, Layout, Result, modules::modfile::intel, paths};
+use fortmod_compile::{Expected, all_published, is_generated_interface};
+use fortmod_graph::CompilePlan;
+use fortmod_scanner::{Diagnostic, Digest, Layout, Result, modules::modfile::intel, paths, quote};
 use std::{
     collections::{BTreeMap, HashSet},
     env,
@@ -25,7 +24,7 @@ struct Module {
 
 /// By the name of the host's file. None if the object has not been built.
 fn modules_of(object: &Path) -> Option<BTreeMap<String, Module>> {
-    let plan = CompilePlan::load(object).filter(|_| object.exists())?;
+    let plan = CompilePlan::load(&Expected::path(object)).filter(|_| object.exists())?;
     let (mut modules, folder) = (BTreeMap::new(), &plan.expected.libraries.first()?.published);
     // A compile may also publish ifx's generated interfaces, with their sources.
     for (file, digest) in all_published(object)
@@ -65,7 +64,12 @@ fn install(module: &Module, name: &Path) -> Vec<u8> {
         .map(|part| format!("/{}", paths::text(part)))
         .collect();
     let start = format!("file(INSTALL DESTINATION \"${{destination}}{below}\" TYPE FILE FILES ");
-    [start.as_bytes(), &quote(&module.folder.join(name)), b")\n"].concat()
+    [
+        start.as_bytes(),
+        &quote::cmake(module.folder.join(name)),
+        b")\n",
+    ]
+    .concat()
 }
 
 /// Plain ifx would prefer the `k.modmic` of an earlier install to a new `k.mod` that has none.
@@ -76,7 +80,7 @@ fn remove_old_variant(module: &Module, name: &OsStr, installed: &Path) -> Vec<u8
     if module.files.contains_key(Path::new(&variant)) || !intel::is_sealed(&old) {
         return Vec::new();
     }
-    [b"file(REMOVE ", &quote(&old)[..], b")\n"].concat()
+    [b"file(REMOVE ", &quote::cmake(&old)[..], b")\n"].concat()
 }
 
 /// Installs each module file of a target under `${destination}`, or else sets `is_stock`.
@@ -175,7 +179,7 @@ pub fn complete(tree: &Tree, config: &str, installed: &[PathBuf]) -> Result<Vec<
             script.extend(
                 [
                     b"set(destination ",
-                    &quote(folder)[..],
+                    &quote::cmake(folder)[..],
                     b")\n",
                     &install(module, own),
                 ]

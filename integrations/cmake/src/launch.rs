@@ -3,14 +3,13 @@
 use crate::{
     Tree,
     cache::Cache,
-    compile_plan::{CompilePlan, first_pass_stamp},
     configuration::Configuration,
     directory::Settings,
-    tree::StageFiles,
+    tree::{StageFiles, first_pass_stamp},
 };
 use fortmod_compile::{Expected, Outcome, Phase, Shortcuts};
-use fortmod_graph::Preprocessing;
-use fortmod_probe::{process, shell::is_assignment};
+use fortmod_graph::{CompilePlan, Preprocessing};
+use fortmod_probe::shell::is_assignment;
 use fortmod_scanner::{Diagnostic, Options, Result, environment::working_folder, files, paths};
 use std::{
     ffi::{OsStr, OsString},
@@ -76,7 +75,7 @@ impl Launch<'_> {
             // `make TARGET/fast` straight after CMake has run. The next whole build looks at it again.
             files::remove(&Expected::path(object))?;
         }
-        let Some(plan) = CompilePlan::load(object) else {
+        let Some(plan) = CompilePlan::load(&Expected::path(object)) else {
             return step(&self.words, Phase::Whole, None);
         };
         let phase = match (plan.is_split, self.is_first_pass) {
@@ -107,7 +106,12 @@ impl Launch<'_> {
         }
         let outcome = outcome?;
         if outcome.status == 0 {
-            check_modules(&outcome, &plan, object)?;
+            let source = self.words.windows(2).rfind(|pair| pair[0] == "-c");
+            plan.check_modules(
+                &outcome,
+                source.map_or(object, |pair| pair[1].as_ref()),
+                object,
+            )?;
             if self.is_first_pass {
                 files::write_atomically(&first_pass_stamp(object), b"")?;
             }
@@ -172,13 +176,7 @@ impl Launch<'_> {
             return Ok(outcome);
         }
         tracing::debug!("passing through {command:?}");
-        let output = process::capture(&mut process::command(command, &working_folder()?))?;
-        Ok(Outcome {
-            status: output.status.code().unwrap_or(1),
-            stdout: output.stdout,
-            stderr: output.stderr,
-            ..Outcome::default()
-        })
+        Outcome::of_command(command, &working_folder()?)
     }
 }
 
@@ -189,32 +187,5 @@ fn is_as_planned(outcome: &Outcome, plan: &CompilePlan) -> bool {
     } = &plan.expected;
     let is_watched =
         |(name, path): &(String, _)| providers.contains_key(name) || outside.contains(path);
-    let is_declared = match (&outcome.footprint, &plan.footprint) {
-        (Some(real), Some(declared)) => real.beyond(declared).is_empty(),
-        (real, _) => real.is_none(),
-    };
-    is_declared && outcome.modules.iter().all(is_watched)
-}
-
-/// The build tool has ordered this compile by the modules that the scan declared.
-fn check_modules(outcome: &Outcome, plan: &CompilePlan, object: &Path) -> Result<()> {
-    let Some(mut real) = outcome.footprint.clone() else {
-        return Ok(());
-    };
-    real.includes.clear();
-    let undeclared = real.beyond(&plan.footprint.clone().unwrap_or_default());
-    if undeclared.is_empty() {
-        return Ok(());
-    }
-    files::remove(object)?;
-    let message = format!(
-        "the compile of {} does what the scan did not declare: it {}\n{}",
-        object.display(),
-        undeclared.join(", and "),
-        String::from_utf8_lossy(&outcome.stderr)
-    );
-    Err(Diagnostic::fault(message.trim_end()).help(
-        "build again if a file changed during the build; else a launcher or a rule adds flags, \
-         which belong in the target's own",
-    ))
+    plan.foresaw(outcome) && outcome.modules.iter().all(is_watched)
 }

@@ -11,7 +11,6 @@
 
 pub mod cache;
 mod command;
-mod compile_plan;
 pub mod configuration;
 pub mod description;
 pub mod directory;
@@ -24,6 +23,8 @@ mod make;
 mod ninja;
 pub mod package;
 pub mod plan;
+mod planned;
+mod stage_inputs;
 mod sweep;
 mod tree;
 

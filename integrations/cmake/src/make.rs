@@ -6,14 +6,14 @@ pub(crate) mod rules;
 
 use crate::{
     Tree,
-    compile_plan::FIRST_PASS,
     configuration::{Configuration, PROTOCOL},
     description::Description,
+    tree::FIRST_PASS,
 };
-use fortmod_scanner::{Diagnostic, Digest, Result, files, paths, words};
+use fortmod_scanner::{Digest, Result, files, paths, quote};
 use read::Makefile;
 use serde::{Deserialize, Serialize};
-use std::{fs, path::Path, time::SystemTime};
+use std::path::Path;
 
 const HEADING: &[u8] = b"\n# Added by fortmod.\n";
 
@@ -21,7 +21,7 @@ const HEADING: &[u8] = b"\n# Added by fortmod.\n";
 #[derive(Serialize, Deserialize)]
 struct Original {
     digest: Digest,
-    modified: SystemTime,
+    modified: i64,
 }
 
 pub fn import(tree: &Tree, configuration: &Configuration, program: &Path) -> Result<Description> {
@@ -56,7 +56,7 @@ fn planning(tree: &Tree, stage: usize, program: &Path) -> Vec<u8> {
     );
     [
         start.into(),
-        words::replace(&words::quoted(program), "$", "$$"),
+        quote::command(&quote::shell(program)),
         end.into(),
     ]
     .concat()
@@ -86,12 +86,10 @@ fn replace_keeping_date(folder: &Path, original: &[u8], added: &[u8]) -> Result<
         Digest::of(original),
     );
     let modified = match files::load_state::<Original>(&memory, PROTOCOL) {
-        Some(last) if last.digest == digest => Ok(last.modified),
-        _ => path.metadata().and_then(|file| file.modified()),
+        Some(last) if last.digest == digest => last.modified,
+        _ => files::modified(&path).unwrap_or_default(),
     };
-    let modified = modified.map_err(Diagnostic::io("read", &path))?;
     files::save_state(&memory, PROTOCOL, &Original { digest, modified })?;
     files::write_if_changed(&path, &[original, HEADING, added].concat())?;
-    let dated = fs::File::open(&path).and_then(|file| file.set_modified(modified));
-    dated.map_err(Diagnostic::io("write", &path))
+    files::set_modified(&path, modified)
 }

@@ -8,26 +8,23 @@ mod stages;
 
 use crate::{Tree, configuration::Configuration, description::Description, tree::PlanFolder};
 use fortmod_ninja::reader::Manifest;
-use fortmod_scanner::{Result, files, words};
+use fortmod_scanner::{Result, files, quote};
 use std::{
     fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-/// Never exists, so that an edge which reads it runs in every build.
-pub const ALWAYS: &str = "CMakeFiles/fortmod/always";
-
 /// Writes the script, and returns its path.
 pub fn write_script(tree: &Tree, ninja: &Path, program: &Path) -> Result<PathBuf> {
     let path = tree.state("ninja");
     let script: &[&[u8]] = &[
         b"#!/bin/sh\n# Written by fortmod.\ncase \"$*\" in *' -t recompact'* | *' -t restat'*)\n  (cd ",
-        &words::quoted(&tree.top),
+        &quote::shell(&tree.top),
         b" && exec ",
-        &words::quoted(program),
+        &quote::shell(program),
         b" cmake-step import) || exit\nesac\nexec ",
-        &words::quoted(ninja),
+        &quote::shell(ninja),
         b" \"$@\"\n",
     ];
     files::write_if_changed(&path, &script.concat())?;

@@ -1,7 +1,7 @@
 //! The folder of CMake files. They travel inside the binary, however it was installed.
 
 use crate::tree::Tree;
-use fortmod_scanner::{Diagnostic, Digest, Result, environment, files, words::replace};
+use fortmod_scanner::{Diagnostic, Digest, Result, environment, files, quote};
 use std::path::{Path, PathBuf};
 
 macro_rules! embedded {
@@ -24,7 +24,12 @@ fn write(folder: PathBuf, binary: &Path) -> Result<PathBuf> {
     for (name, text) in FILES {
         files::write_if_changed(&folder.join(name), text.as_bytes())?;
     }
-    let program = [b"set(Fortmod_EXECUTABLE ", &quote(binary)[..], b")\n"].concat();
+    let program = [
+        b"set(Fortmod_EXECUTABLE ",
+        &quote::cmake(binary)[..],
+        b")\n",
+    ]
+    .concat();
     files::write_if_changed(&folder.join("FortmodProgram.cmake"), &program).map(|_| folder)
 }
 
@@ -61,32 +66,4 @@ pub fn write_under_prefix(prefix: &Path, binary: &Path) -> Result<PathBuf> {
 
 pub fn write_into_build(tree: &Tree, binary: &Path) -> Result<PathBuf> {
     write(tree.state("package"), binary)
-}
-
-fn escape_bytes(text: &[u8]) -> Vec<u8> {
-    let escape = |text: Vec<u8>, special: &str| replace(&text, special, format!("\\{special}"));
-    ["\\", "\"", "$"].into_iter().fold(text.into(), escape)
-}
-
-/// Text for the inside of a quoted CMake argument.
-pub(crate) fn escape(text: &str) -> String {
-    String::from_utf8_lossy(&escape_bytes(text.as_bytes())).into()
-}
-
-/// A path as a quoted CMake argument.
-pub(crate) fn quote(path: &Path) -> Vec<u8> {
-    [
-        b"\"",
-        &escape_bytes(path.as_os_str().as_encoded_bytes())[..],
-        b"\"",
-    ]
-    .concat()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_path_stays_text() {
-        assert_eq!(super::quote(r#"/a "${b}\"#.as_ref()), br#""/a \"\${b}\\""#);
-    }
 }

@@ -1,6 +1,6 @@
 //! Removes the outputs that a build no longer makes, so that their users fail as in a clean build.
 
-use crate::{Tree, cache, compile_plan::first_pass_stamp, description::Description};
+use crate::{Tree, cache, description::Description, tree::first_pass_stamp};
 use fortmod_compile::{Expected, ModuleFolders, Phase, all_published};
 use fortmod_graph::ScannedBuild;
 use fortmod_scanner::{

@@ -1,11 +1,15 @@
 //! The places in a CMake build folder.
 
 use crate::cache;
-use fortmod_scanner::{Diagnostic, Result, paths};
+use fortmod_ninja::older_files::OlderFiles;
+use fortmod_scanner::{Diagnostic, Result, files, paths};
 use std::{
     fs,
     path::{Path, PathBuf},
 };
+
+/// Never exists, so that an edge of Ninja's which reads it runs in every build.
+pub const ALWAYS: &str = "CMakeFiles/fortmod/always";
 
 pub struct Tree {
     /// The top of the build tree. Canonical.
@@ -47,9 +51,18 @@ impl Tree {
         plans.map(|entry| PlanFolder(entry.path())).collect()
     }
 
+    /// It lies outside the plan's folder, as Ninja needs it until CMake has dropped the hook.
+    pub(crate) fn older_files(&self, stage: &StageFiles) -> OlderFiles {
+        let name = stage.0.strip_prefix(self.state("")).unwrap_or(&stage.0);
+        OlderFiles {
+            top: self.top.clone(),
+            folder: self.state("dates").join(name),
+        }
+    }
+
     /// Has the next build run CMake first. Returns the error with which this one stops.
     pub fn outdated(&self) -> Diagnostic {
-        drop(fortmod_compile::touch(&self.top.join(cache::FILE_NAME)));
+        drop(files::touch(&self.top.join(cache::FILE_NAME)));
         let message = format!(
             "the rules in {} are unfinished, or from another version of fortmod",
             self.top.display()
@@ -98,6 +111,13 @@ impl StageFiles {
 
     /// Has the next build plan it again.
     pub fn invalidate(&self) -> Result<()> {
-        fortmod_scanner::files::remove(&self.inputs()).and(fortmod_scanner::files::remove(&self.0))
+        files::remove(&self.inputs()).and(files::remove(&self.0))
     }
+}
+
+/// Follows an object's name in that of the output of its first pass.
+pub const FIRST_PASS: &str = ".fortmod-first";
+
+pub fn first_pass_stamp(object: &Path) -> PathBuf {
+    paths::with_ending(object, FIRST_PASS)
 }

@@ -7,8 +7,8 @@ use crate::{
     answers::Answers,
     arguments::{Arguments, Mode, default_makefile, split_makeflags},
     channel::{Channel, Reply},
-    history::{History, modified},
-    plan::{self, Plan, sources::Reader},
+    history::History,
+    plan::{self, Plan, sources::Reader, sweep},
     program::Make,
     reading::Reading,
     rules,
@@ -19,6 +19,7 @@ use crate::{
 };
 use attempt::Attempt;
 use fortmod_probe::call::ReadOptions;
+use fortmod_scanner::files::modified;
 use fortmod_scanner::{Diagnostic, Result, environment::working_folder, files::Lock};
 use restart::Finished;
 use std::{
@@ -168,6 +169,10 @@ impl Driver<'_> {
             )));
         }
         let give_rules = |answers: Answers| {
+            // Make has remade a makefile, and starts over.
+            if let Some(last) = last.as_ref().filter(|_| self.build.acts) {
+                last.plan.outdated.note_outcome(false);
+            }
             let mut attempt = match prepared.take() {
                 Some(attempt) => attempt,
                 None => {
@@ -241,7 +246,10 @@ impl Driver<'_> {
             state.prune(folder);
         }
         if has_orphans {
-            history.remove_orphans(state, &survey, &sources)?;
+            sweep::orphaned_modules(&history, state, &survey, &sources)?;
+        }
+        if self.mode == Mode::Build {
+            sweep::withdrawn_modules(&history, &survey, &sources)?;
         }
         Ok(Attempt {
             plan: Plan::new(&survey, &sources, &history, state, &self.build, missing)?,
@@ -267,8 +275,9 @@ impl Driver<'_> {
         let mut overtaken = Vec::new();
         if self.mode == Mode::Build {
             (self.services.show)(attempt.compiles_not_caught(&journal).as_slice());
+            attempt.plan.outdated.note_outcome(status.success());
+            attempt.outlast_archive_dates();
             if status.success() {
-                attempt.plan.outdated.note_remade();
                 for include in &attempt.plan.includes {
                     crate::stamps::refresh_include(state, include)?;
                 }

@@ -2,7 +2,7 @@
 
 use crate::{
     arguments::Arguments,
-    scripts::{prefix, quoted, write_script},
+    scripts::{prefix, write_script},
 };
 use fortmod_scanner::{
     Diagnostic, Digest, Result,
@@ -10,6 +10,7 @@ use fortmod_scanner::{
         STAND_INS, holds_stand_ins, in_lasting_folder, own_path, path_without_stand_ins,
         program_folders,
     },
+    quote,
 };
 use std::{env, ffi::OsString, fs::File, io::Read, path::PathBuf};
 
@@ -21,7 +22,7 @@ const CMAKE_HEADER: &[u8] = b"# CMAKE generated file";
 pub fn path_with_stand_ins() -> Result<OsString> {
     let real = path_without_stand_ins();
     let make = [b"exec ", &prefix("make")?[..], b"\"${0##*/}\" \"$@\"\n"].concat();
-    let cmake = [b"exec ", &quoted(own_path()?)[..], b" cmake \"$@\"\n"].concat();
+    let cmake = [b"exec ", &quote::shell(own_path()?)[..], b" cmake \"$@\"\n"].concat();
     let mut scripts = vec![("make", &make), ("gmake", &make), ("cmake", &cmake)];
     scripts.retain(|(name, _)| which::which_in(name, Some(&real), ".").is_ok());
 

@@ -1,34 +1,24 @@
 //! Prerequisites for GNU Make, to be included beside the user's own compile rule.
 
 use fortmod_project::report::Report;
-use fortmod_scanner::{Diagnostic, Result};
+use fortmod_scanner::{Diagnostic, Result, quote};
 use std::collections::BTreeSet;
 
 const FORCE: &str = "fortmod-force";
 
 /// A file name as a target or a prerequisite.
 pub fn escape(name: &str) -> Result<String> {
-    if let Some(c) = name.chars().find(|c| "\n\r\t;=%|*?[\\()".contains(*c)) {
+    if let Some(c) = name
+        .bytes()
+        .find(|c| quote::NOT_FOR_MAKE.contains(c) || b"()".contains(c))
+        .map(char::from)
+    {
         return Err(Diagnostic::fault(format!(
             "Make cannot express the character {c:?} in {name:?}"
         ))
         .help("rename the file or folder, or build with Ninja"));
     }
-    Ok(String::from_utf8_lossy(&escape_bytes(name.as_bytes())).into())
-}
-
-/// As `escape`, for a name that is known to hold no character that Make cannot express.
-pub(crate) fn escape_bytes(name: &[u8]) -> Vec<u8> {
-    let mut escaped = Vec::new();
-    for &byte in name {
-        match byte {
-            b'$' => escaped.push(b'$'),
-            b' ' | b'#' | b':' => escaped.push(b'\\'),
-            _ => {}
-        }
-        escaped.push(byte);
-    }
-    escaped
+    Ok(String::from_utf8_lossy(&quote::make(name)).into())
 }
 
 /// The rules that tie a module file to the object whose compile writes it. Both are escaped.
@@ -73,9 +63,9 @@ pub fn write(report: &Report) -> Result<String> {
         rules += &format!("{object}: {}", escape(&report.shown(&unit.source))?);
         let mut inputs: std::collections::BTreeSet<_> = report
             .artifacts
-            .inputs(id)?
+            .reads(id)?
             .iter()
-            .map(|path| path.to_path_buf())
+            .map(|(path, _)| path.to_path_buf())
             .collect();
         inputs.extend(
             unit.scans

@@ -1,22 +1,20 @@
 //! What the targets of one folder read and wrote when they last went through the compile step.
 
 use crate::{
-    module_use::ModuleUse,
-    plan::{sources::Sources, templates::Origin},
     session::{Compiled, Outcome},
     state::State,
-    survey::{CompilerCommand, Survey},
+    survey::{CompilerCommand, Survey, origin::Origin},
 };
+use fortmod_graph::module_use::ModuleUse;
 use fortmod_scanner::{
-    Diagnostic, Digest, Result,
-    files::{self, Stamp},
+    Digest, Result,
+    files::{self, Lock, Stamp, modified},
     modules::suffixes::is_module_file,
     paths,
 };
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{HashMap, HashSet},
-    fs,
     path::{Path, PathBuf},
 };
 
@@ -46,23 +44,19 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<CompilerCommand>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    written: Vec<WrittenModule>,
+    pub written: Vec<WrittenModule>,
 }
 
 /// A module file, as it was when Make had ended.
 #[derive(Serialize, Deserialize)]
-struct WrittenModule {
+pub struct WrittenModule {
     #[serde(with = "paths::stored")]
-    path: PathBuf,
+    pub path: PathBuf,
     stamp: Stamp,
     #[serde(with = "paths::stored")]
-    source: PathBuf,
+    pub source: PathBuf,
     /// The build made that source, so it may have been tidied away.
-    is_generated: bool,
-}
-
-pub fn modified(path: &Path) -> Option<i64> {
-    Stamp::of(path).map(|stamp| stamp.modified)
+    pub is_generated: bool,
 }
 
 fn version(path: &Path) -> Option<(u64, i64, u64)> {
@@ -89,10 +83,8 @@ impl History {
     /// Several Make processes may work in one folder at once.
     fn update(state: &State, folder: &Path, change: impl FnOnce(&mut Self)) -> Result<()> {
         let path = state.file(folder, FILE_NAME);
-        let holder = state.file(folder, ".");
-        let lock = fs::File::open(&holder).map_err(Diagnostic::io("open", &holder))?;
         // Where the file system cannot lock, a lost entry costs a compile.
-        drop(lock.lock());
+        let _turn = Lock::exclusive(&state.file(folder, "."));
         let mut history = Self::load(state, folder);
         change(&mut history);
         files::save_state(&path, VERSION, &history)
@@ -138,57 +130,40 @@ impl History {
     }
 
     pub fn has_deleted_source(&self) -> bool {
-        let mut written = self.targets.values().flat_map(|entry| &entry.written);
-        written.any(|module| is_gone(&module.source))
+        self.written().any(|module| module.has_lost_its_source())
     }
 
-    /// Removes the module files that were compiled from sources which have been deleted, so that
-    /// their users fail as they would in a clean build. `survey` includes the default goal.
-    pub fn remove_orphans(&self, state: &State, survey: &Survey, sources: &Sources) -> Result<()> {
-        if survey.gap().is_some() {
-            return Ok(());
-        }
-        let in_use = HashSet::<_>::from_iter(survey.targets.iter().map(|it| key(&it.name)));
-        let usages = || sources.all.iter().map(|source| &source.usage);
-        let mut orphaned = Vec::new();
-        for (key, entry) in self.targets.iter().filter(|(key, _)| !in_use.contains(key)) {
-            // Another goal may still need a generated source's object, unless this one lacks it.
-            let is_missed = |source: &Path| {
-                let own = entry.sources.iter().filter(|usage| usage.source == source);
-                own.flat_map(|usage| &usage.writes).any(|file| {
-                    usages().any(|usage| usage.reads.contains_key(file))
-                        && !usages().any(|usage| usage.writes.contains(file))
-                })
-            };
-            for module in entry.written.iter().filter(|it| is_gone(&it.source)) {
-                if module.is_generated && !is_missed(&module.source) {
-                    continue;
-                }
-                orphaned.push(key);
-                if Stamp::of(&module.path) == Some(module.stamp) && !self.has_live_writer(module) {
-                    tracing::debug!("removing {}, as its source is gone", module.path.display());
-                    files::remove(&module.path)?;
-                }
-            }
-        }
-        if orphaned.is_empty() {
-            return Ok(());
-        }
-        Self::update(state, &survey.folder, |history| {
-            history.targets.retain(|key, _| !orphaned.contains(&key))
+    pub fn written(&self) -> impl Iterator<Item = &WrittenModule> {
+        self.targets.values().flat_map(|entry| &entry.written)
+    }
+
+    /// The entries of the targets that `survey` lacks, each with its key.
+    pub fn unlisted(&self, survey: &Survey) -> impl Iterator<Item = (&Digest, &Entry)> {
+        let listed = HashSet::<_>::from_iter(survey.targets.iter().map(|it| key(&it.name)));
+        (self.targets.iter()).filter(move |(key, _)| !listed.contains(key))
+    }
+
+    pub fn forget(state: &State, folder: &Path, keys: &[&Digest]) -> Result<()> {
+        Self::update(state, folder, |history| {
+            history.targets.retain(|key, _| !keys.contains(&key))
         })
-    }
-
-    /// A compile that gives the same module leaves its file untouched.
-    fn has_live_writer(&self, module: &WrittenModule) -> bool {
-        let mut written = self.targets.values().flat_map(|entry| &entry.written);
-        written.any(|other| other.path == module.path && !is_gone(&other.source))
     }
 }
 
-/// False also where that cannot be told, as in a folder that cannot be read.
-fn is_gone(path: &Path) -> bool {
-    path.try_exists().is_ok_and(|exists| !exists)
+impl WrittenModule {
+    /// False also where that cannot be told, as in a folder that cannot be read.
+    pub fn has_lost_its_source(&self) -> bool {
+        self.source.try_exists().is_ok_and(|exists| !exists)
+    }
+
+    /// Leaves a file that something else has written since.
+    pub fn remove(&self) -> Result<()> {
+        if Stamp::of(&self.path) == Some(self.stamp) {
+            tracing::debug!("removing {}, which no source writes", self.path.display());
+            files::remove(&self.path)?;
+        }
+        Ok(())
+    }
 }
 
 impl Entry {

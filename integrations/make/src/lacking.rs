@@ -1,14 +1,13 @@
 //! The lines that would make a Makefile right by itself, for `fortmod audit`.
 
 use crate::{
-    fragment::escape_bytes,
     plan::{
-        self, Need, links,
-        sources::{Certainty, Sources},
+        links,
+        sources::{Certainty, Need, Sources},
     },
     survey::{Survey, TargetId},
 };
-use fortmod_scanner::{Location, modules::suffixes::is_module_file, paths};
+use fortmod_scanner::{Location, modules::suffixes::is_module_file, paths, quote};
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
@@ -28,7 +27,7 @@ pub struct Lack {
 
 /// A name as a rule spells it.
 pub fn rule_word(name: &Path) -> String {
-    String::from_utf8_lossy(&escape_bytes(name.as_os_str().as_encoded_bytes())).into()
+    String::from_utf8_lossy(&quote::make(name)).into()
 }
 
 /// For one Make process. `written` holds the module files of the whole build, and `root` is its
@@ -39,7 +38,7 @@ pub fn find(
     written: &HashSet<PathBuf>,
     root: &Path,
 ) -> Vec<Lack> {
-    let mut needs = plan::needs(survey, sources);
+    let mut needs = Vec::from_iter(sources.needs());
     // In a clean tree, the modules of a Make that runs beside this one are not there yet.
     for user in &sources.all {
         let is_known = |file: &&String| {
@@ -58,8 +57,7 @@ pub fn find(
                 user.usage
                     .search_path
                     .iter()
-                    .map(|folder| folder.join(file))
-                    .find(|path| written.contains(path))
+                    .find_map(|folder| written.get(&folder.join(file)))
             });
         needs.extend(to_come.map(|file| Need {
             user,
@@ -71,7 +69,7 @@ pub fn find(
     let relative = |path: &Path| rule_word(&paths::relative(&survey.folder, path));
     let (mut lacks, mut reach) = (Vec::new(), HashMap::new());
     for Need { user, file, writer } in needs
-        .iter()
+        .into_iter()
         .filter(|need| need.user.certainty != Certainty::Doubted)
     {
         let (targets, files) = reach.entry(user.target).or_insert_with(|| {
@@ -119,7 +117,7 @@ pub fn find(
             .get(&paths::text(file.file_name().unwrap_or_default()));
         lacks.push(Lack {
             target: survey.targets[user.target].name.clone(),
-            file: file.clone(),
+            file: file.into(),
             at: read
                 .and_then(|read| read.at.clone())
                 .unwrap_or_else(|| Location::new(&user.usage.source, 0)),

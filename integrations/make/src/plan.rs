@@ -3,12 +3,13 @@
 mod c_headers;
 pub(crate) mod commands;
 mod edges;
+mod flag_sources;
 pub(crate) mod links;
 mod order;
 mod rebuilds;
 pub mod sources;
-pub(crate) mod templates;
-mod writers;
+pub(crate) mod sweep;
+mod templates;
 
 use crate::{
     history::History,
@@ -27,9 +28,8 @@ use rebuilds::Rebuilds;
 use sources::{Source, Sources};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
-use writers::Writers;
 
 /// A file whose date Make is to look at once the targets in `after` are up to date.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,15 +44,6 @@ pub struct Added {
     /// Indexes `Plan::gates`.
     pub gates: BTreeSet<usize>,
     pub is_forced: bool,
-}
-
-/// A target's need for a file that the Makefile may not know of.
-pub struct Need<'a> {
-    pub user: &'a Source,
-    /// The include, or the host's module file where it is written or found.
-    pub file: PathBuf,
-    /// The source that writes it, if it is a module of this build.
-    pub writer: Option<&'a Source>,
 }
 
 #[derive(Default)]
@@ -71,53 +62,17 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Every module and include that `sources` read, where it can be found or is going to be.
-pub fn needs<'a>(survey: &Survey, sources: &'a Sources) -> Vec<Need<'a>> {
-    let (writers, mut needs) = (Writers::new(survey, &sources.all), Vec::new());
-    for user in &sources.all {
-        for file in user.usage.reads.keys() {
-            let (writer, found) = (writers.for_user(user, file), user.usage.find(file));
-            let written = writer.map(|writer| writer.usage.module_folder.join(file));
-            // A recipe may have moved or copied the module since it was written.
-            let elsewhere = found.filter(|found| Some(found) != written.as_ref());
-            needs.extend(written.map(|file| Need { user, file, writer }));
-            needs.extend(elsewhere.map(|file| Need {
-                user,
-                file,
-                writer: None,
-            }));
-        }
-        let is_foreign = |file: &&PathBuf| {
-            let name = file.file_name().unwrap_or_default().to_string_lossy();
-            writers.for_user(user, &name).is_none()
-        };
-        let passed_on = user.usage.passed_on.iter().filter(is_foreign);
-        needs.extend(passed_on.chain(&user.usage.includes).map(|file| Need {
-            user,
-            file: file.clone(),
-            writer: None,
-        }));
-    }
-    needs
-}
-
 /// Whether a needed source uses a module that no target writes, and that is no installed library's.
 pub(crate) fn lacks_writer(survey: &Survey, sources: &Sources) -> bool {
-    let writers = Writers::new(survey, &sources.all);
-    sources
-        .all
-        .iter()
-        .filter(|user| !user.is_in_sub_make)
-        .any(|user| {
-            let is_here = |found: PathBuf| {
-                found.starts_with(&survey.folder) || found.starts_with(&user.usage.module_folder)
-            };
-            user.usage.reads.iter().any(|(file, read)| {
-                !read.is_intrinsic
-                    && writers.for_user(user, file).is_none()
-                    && user.usage.find(file).is_none_or(is_here)
-            })
-        })
+    let mut own = sources.all.iter().filter(|user| !user.is_in_sub_make);
+    own.any(|user| {
+        let is_here = |found: &Path| {
+            found.starts_with(&survey.folder) || found.starts_with(&user.usage.module_folder)
+        };
+        sources
+            .unwritten(user)
+            .any(|found| found.is_none_or(is_here))
+    })
 }
 
 impl Plan {
@@ -130,8 +85,7 @@ impl Plan {
         build: &WholeBuild,
         missing: &BTreeSet<String>,
     ) -> Result<Self> {
-        let needs = needs(survey, sources);
-        let mut planner = Planner::new(survey, sources, &needs, history, state)?;
+        let planner = Planner::new(survey, sources, history, state)?;
         let mut rebuilds = Rebuilds {
             survey,
             sources,
@@ -144,12 +98,8 @@ impl Plan {
         rebuilds.add_stale_sub_makes(&mut commands);
         rebuilds.add_missing_files(state, missing);
         rebuilds.add_replaced_files(build.uses_last_build);
-        rebuilds.add_changed_files(&needs);
-        for (user, writer) in rebuilds.add_withdrawn_modules(&needs) {
-            planner.wait(user, writer);
-        }
-        rebuilds.add_contested_modules(&planner.writers);
-
+        rebuilds.add_changed_files();
+        rebuilds.add_contested_modules();
         let mut plan = Self {
             renewed: rebuilds.widen_newer_prerequisites(&planner.edges),
             includes: planner.includes,
@@ -182,7 +132,7 @@ impl Plan {
         plan.added
             .retain(|id, _| order::can_be_named(&survey.targets[*id].name));
         plan.facts = plan.facts_for_steps(survey, sources);
-        if planner.writers.movers.is_empty() {
+        if sources.movers.is_empty() {
             for path in sources
                 .all
                 .iter()

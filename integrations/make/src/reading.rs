@@ -7,6 +7,7 @@ use crate::{
     answers::{Answer, Answers},
     arguments::Arguments,
     channel::{Channel, Reply},
+    prelude,
     program::Make,
     rules,
     session::Session,
@@ -51,7 +52,10 @@ impl<'a> Reading<'a> {
         session: &'a Session,
     ) -> Result<Self> {
         let channel = Channel::create(session)?;
-        let (common, to_step) = (rules::common(session), shells::flags_for(session, "shell")?);
+        let (common, to_step) = (
+            prelude::common(session),
+            shells::flags_for(session, "shell")?,
+        );
         let flags = channel.ask_from_make("F$(MAKEFILE_LIST)");
         let first = format!(
             "{common}.fortmod.flags := $(.SHELLFLAGS)\n\

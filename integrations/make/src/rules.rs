@@ -1,13 +1,13 @@
 //! The makefile that Make reads after the user's.
 
 use crate::{
-    fragment::escape_bytes,
     plan::Plan,
+    prelude::{TARGET_NAME, literal, own_rules},
     session::{COMPILERS, STARTED, Session, TARGET},
     shells,
     survey::{Survey, TargetId, inheritance},
 };
-use fortmod_scanner::{Diagnostic, Result, files};
+use fortmod_scanner::{Diagnostic, Result, files, quote};
 use nix::{
     fcntl::AT_FDCWD,
     sys::{
@@ -23,64 +23,9 @@ use std::{
 
 /// The session's folder of links. Every added prerequisite is in it.
 pub const LINKS: &str = "prerequisites";
-/// Make's text for the target whose recipe is running, which may be a member of an archive.
-pub const TARGET_NAME: &str = "$(value @)$(if $(value %),($%))";
 
 pub fn path(session: &Session) -> PathBuf {
     session.folder.join("rules.mk")
-}
-
-fn hide_own_makefiles(session: &Session) -> String {
-    let scratch = session.folder.display();
-    format!("MAKEFILE_LIST := $(filter-out {scratch}/%,$(MAKEFILE_LIST))")
-}
-
-/// Starts the makefile that goes before the user's.
-pub fn common(session: &Session) -> String {
-    let hide = hide_own_makefiles(session);
-    format!(
-        "\
-{hide}
-.fortmod.hash := \\#
-.fortmod.nothing :=
-.fortmod.append = $1$(if $1, )$2
-define .fortmod.newline
-
-
-endef
-"
-    )
-}
-
-/// Starts the makefile that goes after the user's. That has to end by restoring the default goal.
-pub fn own_rules(session: &Session) -> String {
-    let hide = hide_own_makefiles(session);
-    format!(
-        "\
-{hide}
-.fortmod.goal := $(.DEFAULT_GOAL)
-# Make's own rules take module files for sources in Modula-2.
-ifeq ($(origin M2C),default)
-%.o: %.mod
-%: %.mod
-endif
-"
-    )
-}
-
-/// Text that Make expands to exactly `value`.
-pub fn literal(value: &[u8]) -> Vec<u8> {
-    let mut text = b"$(.fortmod.nothing)".to_vec();
-    for byte in value {
-        match byte {
-            b'$' => text.extend(b"$$"),
-            b'#' => text.extend(b"$(.fortmod.hash)"),
-            b'\\' => text.extend(b"\\$(.fortmod.nothing)"),
-            b'\n' => text.extend(b"$(.fortmod.newline)"),
-            _ => text.push(*byte),
-        }
-    }
-    text
 }
 
 /// Makes each recipe line start the step `line` in place of the shell, and tells it its target.
@@ -133,7 +78,7 @@ override .SHELLFLAGS = $(.fortmod.hook)
         let private = if variable.is_private { "private " } else { "" };
         let mut assign = |assignment: &str| {
             let rest = format!(": override {private}{assignment}");
-            add(&[&escape_bytes(variable.scope()), rest.as_bytes()]);
+            add(&[&quote::make(&variable.scope), rest.as_bytes()]);
         };
         if stand_in.is_some() {
             assign(&format!("SHELL = $({name})"));
@@ -152,7 +97,7 @@ pub fn write(session: &Session, survey: &Survey, plan: &Plan) -> Result<PathBuf>
     files::create_folder(&links)?;
     let mut text = [own_rules(session).into(), line_hook(session, survey)?].concat();
     let mut add = |parts: &[&[u8]]| text.extend(parts.concat());
-    let name = |id: TargetId| escape_bytes(survey.targets[id].name.as_os_str().as_bytes());
+    let name = |id: TargetId| quote::make(&survey.targets[id].name);
     let names = |ids: &mut dyn Iterator<Item = &TargetId>| {
         Vec::from_iter(ids.map(|id| name(*id))).join(&b' ')
     };

@@ -1,28 +1,22 @@
 //! The shell text and small scripts through which Make and its recipes reach fortmod.
 
-use fortmod_scanner::{Diagnostic, Result, environment::own_path};
+use fortmod_scanner::{Diagnostic, Result, environment::own_path, quote};
 use std::{
-    ffi::OsStr,
     fs,
     io::Write,
-    os::unix::{
-        ffi::OsStrExt,
-        fs::{DirBuilderExt, PermissionsExt},
-    },
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::Path,
 };
 
 const HEADER: &[u8] = b"#!/bin/sh\n# Written by fortmod.\n";
 
-/// One word for a shell. `shell_words` is for text, and a path need not be UTF-8.
-pub(crate) fn quoted(word: impl AsRef<OsStr>) -> Vec<u8> {
-    let parts = Vec::from_iter(word.as_ref().as_bytes().split(|byte| *byte == b'\''));
-    [b"'", &parts.join(&b"'\\''"[..])[..], b"'"].concat()
-}
-
 /// The shell words that hand the command after them to a step.
 pub(crate) fn prefix(step: &str) -> Result<Vec<u8>> {
-    Ok([quoted(own_path()?), format!(" make-step {step} -- ").into()].concat())
+    Ok([
+        quote::shell(own_path()?),
+        format!(" make-step {step} -- ").into(),
+    ]
+    .concat())
 }
 
 pub(crate) fn write_script(path: &Path, body: &[u8]) -> Result<()> {

@@ -1,6 +1,7 @@
 //! A scratch folder through which one Make process's steps and its driver talk to each other.
 
-use crate::{module_use::ModuleUse, state::State, text::CompilerCommand};
+use crate::{state::State, text::CompilerCommand};
+use fortmod_graph::module_use::ModuleUse;
 use fortmod_scanner::{Diagnostic, Digest, Result, files, paths};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{

@@ -3,9 +3,10 @@
 //! Objects depend on these, and not on the module files. A Makefile may have rules of its own for
 //! those, or move or copy them, which renews their dates.
 
-use crate::{module_use::ModuleUse, state::State};
+use crate::state::State;
+use fortmod_graph::module_use::ModuleUse;
 use fortmod_scanner::{
-    Diagnostic, Digest, Result,
+    Digest, Result,
     files::{self, Stamp},
     modules::modfile,
     paths,
@@ -13,7 +14,6 @@ use fortmod_scanner::{
 use std::{
     fs,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
 };
 
 /// `module` is the path of the host's file, and `usage` gives the devices.
@@ -50,13 +50,10 @@ pub fn refresh(state: &State, usage: &ModuleUse, module: &Path) -> Result<PathBu
         .iter()
         .filter_map(|path| Stamp::of(path).map(date_of));
     // Make takes a date of zero for a file that is missing.
-    let nanoseconds = dates.max().unwrap_or_default().max(1_000_000_000);
-    let date = SystemTime::UNIX_EPOCH + Duration::from_nanos(nanoseconds.unsigned_abs());
+    let date = dates.max().unwrap_or_default().max(1_000_000_000);
     tracing::debug!("{} has changed", module.display());
     files::write_atomically(&stamp, &new)?;
-    let set = fs::File::open(&stamp).and_then(|file| file.set_modified(date));
-    set.map_err(Diagnostic::io("set the date of", &stamp))?;
-    Ok(stamp)
+    files::set_modified(&stamp, date).map(|()| stamp)
 }
 
 pub fn refresh_include(state: &State, file: &Path) -> Result<PathBuf> {

@@ -1,11 +1,11 @@
 //! Where `fortmod make` keeps what it has learnt. That is never in the user's tree, which
-//! `make distclean` has to leave empty. Losing it costs a dry run, and at worst some compiles.
+//! `make distclean` has to leave empty. Losing it costs a dry run, and each recipe runs once more.
 
 use fortmod_scanner::{Digest, environment::user_cache_folder, files, words::starts_with};
 use std::{
     fs,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 /// A link to the folder that a state folder is about.
@@ -22,14 +22,16 @@ pub struct State {
 }
 
 impl State {
-    /// Without a cache folder that can be written, the state lasts as long as `scratch`.
+    /// Where no folder of the user's own can be written, the state lasts as long as `scratch`.
     pub fn open(scratch: &Path) -> Self {
         let can_write = |root: &PathBuf| {
             files::create_folder(root).is_ok() && tempfile::tempfile_in(root).is_ok()
         };
         let cache = user_cache_folder().map(|cache| cache.join("make"));
         Self {
-            root: cache.filter(can_write).unwrap_or(scratch.join("state")),
+            root: (cache.filter(can_write))
+                .or_else(files::own_temporary_folder)
+                .unwrap_or(scratch.join("state")),
         }
     }
 
@@ -72,6 +74,6 @@ fn age(path: &Path) -> Option<Duration> {
 /// Keeps a file from being pruned.
 pub fn note_use(path: &Path) {
     if age(path) > Some(KEPT_UNUSED / 30) {
-        drop(fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now())));
+        drop(files::touch(path));
     }
 }

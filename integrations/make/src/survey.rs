@@ -9,6 +9,7 @@ pub(crate) mod inert_make;
 pub(crate) mod inheritance;
 mod listing;
 mod memory;
+pub(crate) mod origin;
 mod recipes;
 pub(crate) mod tools;
 
@@ -46,9 +47,8 @@ pub struct Survey {
     pub wildcards: BTreeSet<PathBuf>,
     #[serde(with = "paths::stored_list")]
     pub read_files: BTreeSet<PathBuf>,
-    /// The files that a `$(shell cat)` in some recipe reads.
-    #[serde(with = "paths::stored_list")]
-    pub flag_files: BTreeSet<PathBuf>,
+    /// The commands of the `$(shell)` calls in recipes.
+    pub recipe_calls: Vec<Text>,
     /// SHELL and .SHELLFLAGS, as the makefiles leave them. None if they could not be read to the end.
     pub shell: Option<(Text, Text)>,
     /// The programs in FC and similar variables, with blanks between.
@@ -109,9 +109,9 @@ pub struct Recipe {
     /// The objects and libraries that it may link, other than its prerequisites.
     #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
     pub link_inputs: Vec<PathBuf>,
-    /// The files from which `command` takes words, by `@FILE` or `cat`.
-    #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
-    pub flag_files: Vec<PathBuf>,
+    /// What gives further words to `command`: each `@FILE`, and each shell command in backquotes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub substitutions: Vec<CompilerCommand>,
     /// The libraries that it may write or copy.
     #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
     pub libraries: Vec<PathBuf>,
@@ -216,6 +216,16 @@ impl Survey {
         paths::absolute(&self.folder, &self.targets[id].name)
     }
 
+    /// For a target such as `libk.a(k.o)`.
+    pub fn archive_of(&self, id: TargetId) -> Option<PathBuf> {
+        let (archive, _) = self.targets[id]
+            .name
+            .to_str()?
+            .strip_suffix(')')?
+            .split_once('(')?;
+        Some(paths::absolute(&self.folder, archive))
+    }
+
     /// What kept the dry run from seeing all rules.
     pub fn gap(&self) -> Option<String> {
         if let Some(command) = &self.unanswered {
@@ -307,7 +317,7 @@ impl Survey {
         self.scoped_variables.extend(other.scoped_variables);
         self.wildcards.extend(other.wildcards);
         self.read_files.extend(other.read_files);
-        self.flag_files.extend(other.flag_files);
+        self.recipe_calls.extend(other.recipe_calls);
         self.has_default_goal = true;
     }
 }

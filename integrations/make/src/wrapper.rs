@@ -1,8 +1,8 @@
 //! `fortmod wrapper`: a compiler of one word, for tools that cannot take a launcher.
 
-use crate::scripts::{quoted, write_script};
+use crate::scripts::write_script;
 use fortmod_scanner::environment::own_path;
-use fortmod_scanner::{Digest, Result, environment::in_lasting_folder};
+use fortmod_scanner::{Digest, Result, environment::in_lasting_folder, quote};
 use std::{
     ffi::{OsStr, OsString},
     path::PathBuf,
@@ -13,10 +13,15 @@ use std::{
 pub fn create(compiler: &[OsString], name: &OsStr) -> Result<PathBuf> {
     let mut words = vec![
         b"exec".to_vec(),
-        quoted(own_path()?),
+        quote::shell(own_path()?),
         b"compile --".to_vec(),
     ];
-    words.extend(compiler.iter().map(quoted).chain([b"\"$@\"\n".to_vec()]));
+    words.extend(
+        compiler
+            .iter()
+            .map(quote::shell)
+            .chain([b"\"$@\"\n".to_vec()]),
+    );
     let script = words.join(&b' ');
     in_lasting_folder(|root| {
         let path = root

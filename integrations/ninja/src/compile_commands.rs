@@ -1,6 +1,6 @@
 //! compile_commands.json, for editors and other tools.
 
-use crate::state;
+use crate::syntax;
 use fortmod_project::{project::Project, steps::Steps};
 use fortmod_scanner::{Result, paths::text};
 use serde::Serialize;
@@ -16,7 +16,7 @@ struct Entry<'a> {
 
 pub fn write(project: &Project, steps: &Steps) -> Result<()> {
     let settings = &project.settings;
-    let mut draft = state::draft(settings, &settings.compile_commands())?;
+    let mut draft = syntax::draft(settings, &settings.compile_commands())?;
     draft.add(|out| out.write_all(b"["))?;
     let mut separator = "\n";
     let mut add = |file: &Path, output: &Path, arguments: Vec<&String>| {

@@ -2,46 +2,37 @@
 
 #![doc(hidden)]
 
-mod clean;
 mod compile_commands;
-mod declared;
 mod generators;
-mod inputs;
-mod ledger;
+mod last_generation;
 mod manifest;
 mod modules_first;
+pub mod older_files;
 mod ownership;
-mod premises;
+mod plans;
 mod protocol;
 pub mod reader;
-mod refresh;
 mod regeneration;
-mod state;
-mod survey;
-pub mod syntax;
+mod syntax;
 pub mod testing;
 mod watched;
 
-pub use clean::clean;
-pub use declared::check_compile;
+pub use plans::check_compile;
 pub use protocol::check_protocol;
 
+use fortmod_graph::{Snapshot, file_digests::FileDigests};
 use fortmod_project::{
     config::Config,
+    ledger::Ledger,
     project::{Project, Services},
-    settings::Settings,
+    settings::{STATE_FOLDER, Settings},
     steps::Steps,
 };
 use fortmod_scanner::{
-    Diagnostic, Faults, Result,
-    files::{self, Stamp},
+    Diagnostic, Faults,
+    files::{self, Draft, Lock},
 };
-use ledger::Ledger;
-use premises::Premises;
-
-use std::{num::NonZeroUsize, path::PathBuf, process::Command};
-use survey::Survey;
-use watched::Watched;
+use std::{num::NonZeroUsize, path::PathBuf, process::Command, time::Duration};
 
 pub struct Generated {
     pub project: Project,
@@ -50,23 +41,19 @@ pub struct Generated {
     pub watched: Vec<PathBuf>,
     /// Whether the manifest or the warnings differ from those of the last generation.
     has_news: bool,
-    /// As the user gave them. The project's file may have changed `project.settings`.
-    settings: Settings,
-    /// Another when a later run of fortmod has generated again.
-    premises_stamp: Option<Stamp>,
 }
 
 /// Loads the project as a build in `settings.build` would see it, running its generators.
-pub fn load_project(settings: &Settings) -> std::result::Result<Project, Faults> {
+pub fn load_project(settings: &Settings) -> Result<Project, Faults> {
     load(settings, false)
 }
 
 /// As `load_project`, but a source that cannot be generated or read only adds to the warnings.
-pub fn load_what_is_there(settings: &Settings) -> std::result::Result<Project, Faults> {
+pub fn load_what_is_there(settings: &Settings) -> Result<Project, Faults> {
     load(settings, true)
 }
 
-fn load(settings: &Settings, tolerant: bool) -> std::result::Result<Project, Faults> {
+fn load(settings: &Settings, tolerant: bool) -> Result<Project, Faults> {
     let services = Services {
         observe: &|_| (),
         generate: &|generations| generators::run(settings, generations),
@@ -77,9 +64,10 @@ fn load(settings: &Settings, tolerant: bool) -> std::result::Result<Project, Fau
     Project::load(settings, &Config::load(&settings.root)?, &services)
 }
 
-/// As `generate`, but loads the project only if a short cut will not do. Returns the new warnings.
-pub fn update(settings: &Settings) -> std::result::Result<Vec<Diagnostic>, Faults> {
-    if refresh::holds(settings)? {
+/// As `generate`, unless nothing has changed since the last time. Returns the new warnings.
+pub fn update(settings: &Settings) -> Result<Vec<Diagnostic>, Faults> {
+    if last_generation::holds(settings) {
+        tracing::debug!("build.ninja still holds");
         return Ok(Vec::new());
     }
     let generated = generate(settings)?;
@@ -91,74 +79,70 @@ pub fn update(settings: &Settings) -> std::result::Result<Vec<Diagnostic>, Fault
 
 /// Writes build.ninja and compile_commands.json if they change, and removes stale outputs.
 ///
-/// A kill at any point is safe: outputs are removed before the records that would call for that
-/// are replaced, and the premises, which let the next run skip all this, come last.
-pub fn generate(settings: &Settings) -> std::result::Result<Generated, Faults> {
+/// A kill at any point is safe: outputs are removed before the ledger forgets them, and the files
+/// that let Ninja or the next run skip all this come last.
+pub fn generate(settings: &Settings) -> Result<Generated, Faults> {
     ownership::refuse_foreign_folder(settings)?;
     settings.save()?;
-    let _turn = state::take_turn(settings);
-    files::remove(&premises::path(settings))?;
-    let (start_time, started) = state::start(settings)?;
+    let state = settings.build.join(STATE_FOLDER);
+    let _turn = Lock::exclusive(&state);
+    Draft::remove_abandoned(&state);
+    // A file from the same tick of the clock as the start cannot be told from one written afterwards.
+    let saved = Settings::path(&settings.build);
+    if files::modified(&saved) >= Some(files::now_beside(&saved)?) {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let digests = FileDigests::load(&settings.state_file("files"))?;
     let project = load_project(settings)?;
     tracing::debug!("loaded {} sources", project.graph.units.len());
     // A warning may be what explains a fault.
     Faults::if_any(project.graph.faults())
         .map_err(|faults| Faults([faults.0, project.warnings.clone()].concat()))?;
     let steps = Steps::new(&project)?;
-    let watched = Watched::new(&project, &steps)?;
+    let snapshot = Snapshot::new(watched::all(&project, &steps)?, digests.started);
+    let old = Ledger::load(settings);
+    let split = modules_first::choose(&project, old.as_ref().and_then(|old| old.automatic_choice));
+    let draft = regeneration::draft(
+        &project,
+        manifest::describe(&project, &steps, split)?,
+        &snapshot,
+    )?;
     tracing::debug!("planned the steps");
 
-    let old = Ledger::load(settings);
+    let ledger = Ledger::new(&project, &steps, split);
     let has_new_warnings = old
         .as_ref()
-        .is_none_or(|old| !old.has_warnings_of(&project));
-    let split = modules_first::choose(&project, old.as_ref().and_then(|old| old.automatic_choice));
-    let manifest = manifest::describe(&project, &steps, split)?;
-    let survey = Survey::new(settings, &watched, &manifest.edges, started)?;
-    let premises = Premises::of(settings, &project, &steps, &watched)?;
-    let triggers = regeneration::triggers(&project, watched, &survey);
-    let draft = regeneration::draft(&project, &manifest, &triggers, &survey)?;
-    Ledger::update(&project, &steps, old, &manifest.edges, &survey, split)?;
-    drop(manifest);
-    tracing::debug!("removed what is stale");
-
-    for scope in &project.graph.scopes {
-        files::create_folder(&scope.module_folder)?;
-    }
+        .is_none_or(|old| old.warnings != ledger.warnings);
+    ownership::refuse_foreign_outputs(&project, &steps, &ledger, old.as_ref())?;
+    let old = old.unwrap_or_default();
+    plans::write(&project, &steps, &digests, old.is_upgraded)?;
+    ledger.sweep(&old, &project)?;
     compile_commands::write(&project, &steps)?;
-    declared::save(&project, &steps)?;
-
-    survey.save(settings, started)?;
-    let manifest_changed = manifest::publish(settings, draft, start_time)?;
-    premises
-        .map(|premises| premises.save(settings))
-        .transpose()?;
-    tracing::debug!(manifest_changed, "generated");
+    digests.save()?;
+    let has_new_manifest = regeneration::publish(settings, draft, &snapshot, digests.started)?;
+    tracing::debug!(has_new_manifest, "generated");
+    let watched = snapshot
+        .dated_inputs()
+        .map(|(path, _)| path)
+        .chain(snapshot.dated_ahead());
+    let watched = watched.map(PathBuf::from).collect();
+    last_generation::save(settings, &project, snapshot)?;
     Ok(Generated {
         project,
         steps,
-        watched: triggers,
-        has_news: manifest_changed || has_new_warnings,
-        settings: settings.clone(),
-        premises_stamp: Stamp::of(&premises::path(settings)),
+        watched,
+        has_news: has_new_manifest || has_new_warnings,
     })
 }
 
 impl Generated {
     /// The project's warnings, without those that the last generation has shown and that can wait.
     pub fn new_warnings(&self) -> &[Diagnostic] {
-        match self.has_news {
-            true => &self.project.warnings,
-            false => &self.project.standing_warnings,
+        if self.has_news {
+            &self.project.warnings
+        } else {
+            &self.project.standing_warnings
         }
-    }
-
-    /// Does what `generate` would do, if this manifest still holds. Returns whether it does.
-    pub fn refresh(&self) -> Result<bool> {
-        Ok(
-            Stamp::of(&premises::path(&self.settings)) == self.premises_stamp
-                && refresh::holds(&self.settings)?,
-        )
     }
 }
 

@@ -1,20 +1,17 @@
 //! The text of build.ninja. It is static, so that Ninja's own tools see every module file.
 
-use crate::syntax::FILE_NAME;
 use crate::{
-    protocol, state,
-    syntax::{Edge, HEADING, Tools, escape_path, escape_value},
+    plans, protocol,
+    syntax::{Edge, HEADING, escape_path, escape_value},
 };
 use fortmod_compile::Phase;
+use fortmod_graph::CompileNode;
 use fortmod_project::{
     project::{Language, Project},
-    settings::Settings,
     steps::{CStep, FortranStep, LinkKind, LinkStep, Steps},
 };
 use fortmod_scanner::{
-    Diagnostic, Digest, Result,
-    files::Draft,
-    modules::graph::Unit,
+    Result,
     paths::{self, text},
     words::{shell_words, to_text},
 };
@@ -22,7 +19,6 @@ use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     sync::Arc,
-    time::SystemTime,
 };
 
 /// Linux refuses a shell command above 128 KiB.
@@ -97,7 +93,13 @@ pub fn describe(project: &Project, steps: &Steps, modules_first: bool) -> Result
             words.extend(to_text(step.common.invocation.words())?);
             text += &format!("flags{set} = {}\n", command(&words)?);
         }
-        edges.extend(fortran_edges(project, step, set, modules_first)?);
+        edges.extend(fortran_edges(
+            project,
+            step,
+            &steps.graph.nodes[step.unit],
+            set,
+            modules_first,
+        )?);
     }
     // Ninja before 1.12 starts ready edges in the order of the manifest.
     edges.sort_by_key(|edge| edge.rule != "modules");
@@ -134,71 +136,40 @@ pub fn label(project_root: &Path, path: &Path) -> Result<(&'static str, String)>
     ))
 }
 
-pub fn draft(settings: &Settings) -> Result<Draft> {
-    state::draft(settings, &settings.build.join(FILE_NAME))
-}
-
-/// Returns whether the file has changed.
-pub fn publish(settings: &Settings, draft: Draft, start_time: SystemTime) -> Result<bool> {
-    let path = settings.build.join(FILE_NAME);
-    let has_changed = draft.publish_if_changed()?;
-    if has_changed {
-        // A source that was saved during the scan must count as newer than the manifest.
-        let backdate = std::fs::File::open(&path).and_then(|file| file.set_modified(start_time));
-        backdate.map_err(Diagnostic::io("set the date of", &path))?;
-    }
-    Ok(has_changed)
-}
-
+/// The one or two edges of a Fortran source.
 fn fortran_edges(
     project: &Project,
     step: &FortranStep,
+    node: &CompileNode,
     flag_set: usize,
     modules_first: bool,
 ) -> Result<Vec<Edge>> {
-    let unit = &project.graph.units[step.unit];
-    let label = label(&project.settings.root, &unit.source)?;
-    let arguments = format!("$flags{flag_set} {}", command(&step.files(project))?);
-    let (read, written) = (&step.modules_read, &step.modules_written);
-    let mut edges = compile_edges(unit, &step.object, read, written, modules_first);
-    for edge in &mut edges {
-        edge.variables = vec![("arguments", arguments.clone()), label.clone()];
-    }
-    Ok(edges)
-}
-
-/// The one or two edges of a Fortran source, without their variables.
-pub fn compile_edges(
-    unit: &Unit,
-    object: &Path,
-    modules_read: &Arc<[Arc<Path>]>,
-    modules_written: &[PathBuf],
-    modules_first: bool,
-) -> Vec<Edge> {
-    let edge = |rule, outputs: Vec<PathBuf>, order_only| Edge {
+    let (settings, object) = (&project.settings, &step.object);
+    let variables = vec![
+        (
+            "arguments",
+            format!("$flags{flag_set} {}", command(&step.files(project))?),
+        ),
+        label(&settings.root, &node.source)?,
+    ];
+    let edge = |rule, outputs: &[&[PathBuf]], order_only| Edge {
         rule,
-        outputs,
-        inputs: vec![unit.source.clone()],
-        implicit: unit.includes().into_iter().cloned().collect(),
-        modules: modules_read.clone(),
+        outputs: outputs.concat(),
+        inputs: vec![node.source.clone()],
+        implicit: [&node.includes[..], &[plans::path(settings, object)]].concat(),
+        modules: node.reads.iter().map(|read| read.file.clone()).collect(),
         order_only,
-        tools: Tools::Of(unit.context.toolchain.clone()),
-        added_flags: Some(Digest::of(unit.context.toolchain.native.as_bytes())),
-        variables: Vec::new(),
+        variables: variables.clone(),
     };
-    let own = vec![object.into(), Phase::Whole.record_path(object)];
-    if !modules_first || modules_written.is_empty() {
-        return vec![edge(
-            "fortran",
-            [&own, modules_written].concat(),
-            Vec::new(),
-        )];
+    let own = [object.clone(), Phase::Whole.record_path(object)];
+    if !modules_first || node.writes.is_empty() {
+        return Ok(vec![edge("fortran", &[&own, &node.writes], Vec::new())]);
     }
     let record = vec![Phase::Modules.record_path(object)];
-    vec![
-        edge("modules", [&record, modules_written].concat(), Vec::new()),
-        edge("object", own, record),
-    ]
+    Ok(vec![
+        edge("modules", &[&record, &node.writes], Vec::new()),
+        edge("object", &[&own], record),
+    ])
 }
 
 fn c_edge(project: &Project, step: &CStep) -> Result<Edge> {
@@ -211,7 +182,7 @@ fn c_edge(project: &Project, step: &CStep) -> Result<Edge> {
         },
         outputs: vec![step.object.clone()],
         inputs: vec![step.source.clone()],
-        tools: Tools::One(step.command[0].clone().into()),
+        implicit: vec![plans::path(&project.settings, &step.object)],
         variables: vec![
             ("arguments", command(&step.command)?),
             label(&project.settings.root, &step.source)?,
@@ -251,7 +222,7 @@ fn link_edge(project: &Project, step: &LinkStep) -> Result<Edge> {
         },
         outputs: vec![step.output.clone()],
         inputs: step.objects.clone(),
-        implicit: step.libraries.clone(),
+        implicit: [&step.libraries[..], &[plans::path(settings, &step.output)]].concat(),
         variables,
         ..Edge::default()
     })

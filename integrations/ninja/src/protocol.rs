@@ -3,13 +3,16 @@
 //! Ninja runs `fortmod regenerate` when the program is newer than build.ninja. A package manager
 //! may install it with an older date, and then a compile is the first to meet the old rules.
 
-use crate::{refresh, syntax::FILE_NAME, syntax::HEADING};
+use crate::{
+    last_generation,
+    syntax::{FILE_NAME, HEADING},
+};
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Result};
 use std::{fs::File, io::Read};
 
 /// Raise it when a command in the rules changes its arguments or its meaning.
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 const VARIABLE: &str = "fortmod_protocol = ";
 
 /// The second line of build.ninja.
@@ -26,20 +29,15 @@ fn of_manifest(settings: &Settings) -> Option<u32> {
     rest.lines().next()?.parse().ok()
 }
 
-pub fn is_current(settings: &Settings) -> bool {
-    of_manifest(settings) == Some(PROTOCOL)
-}
-
-/// Returns whether the rules are of this protocol. If not, the next build regenerates them. Rules
-/// without a number mean by their commands what today's do, so only they may finish this build.
-pub fn check_protocol(settings: &Settings) -> Result<bool> {
+/// Has the next build regenerate rules of another protocol. Rules without a number mean by their
+/// commands what today's do, so only they may finish this build.
+pub fn check_protocol(settings: &Settings) -> Result<()> {
     let found = of_manifest(settings);
-    if found == Some(PROTOCOL) {
-        return Ok(true);
+    if found != Some(PROTOCOL) {
+        last_generation::invalidate(settings)?;
     }
-    refresh::invalidate(settings)?;
-    if found.is_none() {
-        return Ok(false);
+    if found.is_none_or(|found| found == PROTOCOL) {
+        return Ok(());
     }
     Err(
         Diagnostic::unable("build.ninja was written by another version of fortmod")

@@ -3,7 +3,7 @@
 mod parser;
 
 use crate::reader::parser::{Bindings, Build, Parser, Statement, Value};
-use fortmod_scanner::{Diagnostic, Location, Result, files, paths, words};
+use fortmod_scanner::{Diagnostic, Location, Result, files, paths, quote};
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     ffi::OsString,
@@ -238,7 +238,7 @@ impl Manifest {
         }
         let list = |paths: &[PathBuf]| {
             let word = |path: &PathBuf| match open.first() {
-                Some(&("command" | "rspfile_content")) => words::quoted(path),
+                Some(&("command" | "rspfile_content")) => quote::shell(path),
                 _ => path.as_os_str().as_encoded_bytes().into(),
             };
             decode(&Vec::from_iter(paths.iter().map(word)).join(&b' '))

@@ -1,8 +1,7 @@
 //! Writes Ninja's syntax, so that paths and flags stay text.
 
-use fortmod_project::settings::Settings;
-use fortmod_scanner::words;
-use fortmod_scanner::{Diagnostic, Digest, Result, Toolchain};
+use fortmod_project::settings::{STATE_FOLDER, Settings};
+use fortmod_scanner::{Diagnostic, Result, files::Draft, quote};
 use std::{
     borrow::Cow,
     path::{Path, PathBuf},
@@ -22,27 +21,20 @@ pub struct Edge {
     pub inputs: Vec<PathBuf>,
     pub implicit: Vec<PathBuf>,
     /// Implicit inputs too. Many edges read each module file, so they share its path.
-    pub modules: Arc<[Arc<Path>]>,
+    pub modules: Vec<Arc<Path>>,
     pub order_only: Vec<PathBuf>,
-    /// Not written: files whose change makes the edge stale, such as the compiler.
-    pub tools: Tools,
-    /// Not written either: a digest of the flags that a wrapper and the driver add to the command.
-    pub added_flags: Option<Digest>,
     /// The values are already escaped.
     pub variables: Vec<(&'static str, String)>,
 }
 
-#[derive(Default)]
-pub enum Tools {
-    #[default]
-    None,
-    One(PathBuf),
-    Of(Arc<Toolchain>),
+/// It is kept in the state folder, as a new date of the build folder can make Ninja regenerate.
+pub fn draft(settings: &Settings, path: &Path) -> Result<Draft> {
+    Draft::new(path, &settings.build.join(STATE_FOLDER))
 }
 
 pub fn escape_value(text: &str) -> Result<String> {
     refuse(text, b"\n\r\0")?;
-    Ok(text.replace('$', "$$"))
+    Ok(String::from_utf8_lossy(&quote::command(text.as_bytes())).into())
 }
 
 pub fn escape_path(text: &str) -> Result<Cow<'_, str>> {
@@ -53,22 +45,10 @@ pub fn escape_path(text: &str) -> Result<Cow<'_, str>> {
         return Ok(text.into());
     }
     // `|` has no escape, and a tab would break Ninja's log.
-    refuse(text, b"|\t")?;
-    Ok(escape_value(text)?
-        .replace(' ', "$ ")
-        .replace(':', "$:")
+    refuse(text, b"|\t\n\r\0")?;
+    Ok(String::from_utf8_lossy(&quote::ninja(text))
+        .into_owned()
         .into())
-}
-
-/// As `escape_value`, for bytes that have stood in a manifest before.
-pub fn value_bytes(text: &[u8]) -> Vec<u8> {
-    words::replace(text, "$", "$$")
-}
-
-/// As `escape_path`, for a path that has stood in a manifest before.
-pub fn path_bytes(path: &Path) -> Vec<u8> {
-    let text = value_bytes(path.as_os_str().as_encoded_bytes());
-    words::replace(&words::replace(&text, " ", "$ "), ":", "$:")
 }
 
 fn refuse(text: &str, characters: &[u8]) -> Result<()> {
@@ -86,22 +66,6 @@ fn refuse(text: &str, characters: &[u8]) -> Result<()> {
 }
 
 impl Edge {
-    /// The inputs whose dates Ninja compares with those of the outputs.
-    pub fn dated_inputs(&self) -> impl Iterator<Item = &Path> {
-        paths(&self.inputs)
-            .chain(paths(&self.implicit))
-            .chain(paths(&self.modules))
-    }
-
-    pub fn all_inputs(&self) -> impl Iterator<Item = &Path> {
-        let tools = match &self.tools {
-            Tools::None => &[][..],
-            Tools::One(path) => std::slice::from_ref(path),
-            Tools::Of(toolchain) => &toolchain.programs,
-        };
-        self.dated_inputs().chain(paths(tools))
-    }
-
     pub fn write(&self, settings: &Settings, text: &mut String) -> Result<()> {
         self.write_with(settings, &|_| true, text)
     }
@@ -154,7 +118,7 @@ fn write_list<'a>(
         text.extend([
             std::mem::take(&mut lead),
             " ",
-            &escape_path(&name(settings, path))?,
+            &escape_path(&settings.name_of(path))?,
         ]);
     }
     Ok(())
@@ -165,18 +129,6 @@ pub fn write_placeholder(settings: &Settings, path: &Path, text: &mut String) ->
     write_list("build", [path].into_iter(), settings, text)?;
     text.push_str(": phony\n");
     Ok(())
-}
-
-/// As `Settings::name_of`, without a copy for the many paths in the build folder.
-pub fn name<'a>(settings: &Settings, path: &'a Path) -> Cow<'a, str> {
-    let rest = path
-        .as_os_str()
-        .as_encoded_bytes()
-        .strip_prefix(settings.build.as_os_str().as_encoded_bytes());
-    match rest.and_then(|rest| str::from_utf8(rest.strip_prefix(b"/")?).ok()) {
-        Some(name) if !name.starts_with(['-', '@']) => name.into(),
-        _ => settings.name_of(path).into(),
-    }
 }
 
 #[cfg(test)]

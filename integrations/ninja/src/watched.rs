@@ -1,5 +1,6 @@
 //! Everything that generating the manifest looked at.
 
+use crate::plans::outside_libraries;
 use fortmod_graph::scans::ScanInputs;
 use fortmod_project::{
     discover::nearest_folder, project::Project, settings::Settings, steps::Steps,
@@ -11,124 +12,97 @@ use fortmod_scanner::{
 };
 use std::{
     collections::{BTreeSet, HashSet},
-    ffi::OsStr,
+    ffi::OsString,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-/// Paths are compared by their bytes, which is much quicker than by their components.
-pub struct Watched {
-    /// Each once, in order. Some may not exist.
-    pub all: Vec<PathBuf>,
-    /// The sources and includes that count only by what their scans say.
-    pub scanned: HashSet<Box<OsStr>>,
-}
-
-impl Watched {
-    pub fn new(project: &Project, steps: &Steps) -> Result<Self> {
-        let Project {
-            settings, graph, ..
-        } = project;
-        let sources: HashSet<_> = graph
-            .units
-            .iter()
-            .map(|unit| unit.source.as_os_str())
-            .collect();
-        let read = steps.fortran.iter().flat_map(|step| &*step.modules_read);
-        let mut others = module_inputs(graph, read, &settings.build)?;
-        others.extend(
-            project
-                .described_by
-                .iter()
-                .filter(|path| !sources.contains(path.as_os_str()))
-                .cloned(),
-        );
-        others.extend(
-            project
-                .generations
-                .iter()
-                .flat_map(|generation| generation.inputs.clone()),
-        );
-        others.extend(steps.c.iter().map(|step| step.source.clone()));
-        others.extend(steps.c.iter().map(|step| PathBuf::from(&step.command[0])));
-        let libraries = steps.links.iter().flat_map(|link| &link.libraries);
-        others.extend(
-            libraries
-                .filter(|path| !is_within(path, &settings.build))
-                .cloned(),
-        );
-        others.extend([settings.fortmod.clone(), Settings::path(&settings.build)]);
-
-        let mut scanned: HashSet<Box<OsStr>> = sources.into_iter().map(Box::from).collect();
-        let (scan_inputs, mut seen, mut programs) =
-            (ScanInputs::default(), HashSet::new(), HashSet::new());
-        for unit in &graph.units {
-            let shared = scan_inputs.besides_source(unit, &unit.scans);
-            if seen.insert(Arc::as_ptr(&shared)) {
-                scanned.extend(shared.includes.iter().map(|path| path.as_os_str().into()));
-                others.extend(shared.folders.iter().cloned());
-                let new = unit
-                    .context
-                    .toolchain
-                    .programs
-                    .iter()
-                    .filter(|program| programs.insert(*program));
-                others.extend(new.flat_map(|program| with_link_folders(program)));
-            }
+/// Each once, in order. Some may not exist.
+pub fn all(project: &Project, steps: &Steps) -> Result<Vec<PathBuf>> {
+    let Project {
+        settings, graph, ..
+    } = project;
+    // Paths are compared by their bytes, which is much quicker than by their components.
+    let mut all = BTreeSet::<OsString>::new();
+    let mut add = |path: &Path| {
+        if !all.contains(path.as_os_str()) {
+            all.insert(path.into());
         }
-        for path in &others {
-            scanned.remove(path.as_os_str());
-        }
-        let mut all: Vec<_> = scanned
-            .iter()
-            .map(PathBuf::from)
-            .chain(others)
-            .filter(|path| path.is_absolute())
-            .collect();
-        all.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        Ok(Self { all, scanned })
+    };
+    steps
+        .graph
+        .nodes
+        .iter()
+        .flat_map(|node| node.leaves())
+        .for_each(&mut add);
+    let templates = project.generations.iter().flat_map(|it| &it.inputs);
+    let own = [settings.fortmod.clone(), Settings::path(&settings.build)];
+    (project.described_by.iter().chain(templates).chain(&own))
+        .chain(&module_folders(graph)?)
+        .for_each(|path| add(path));
+    for step in &steps.c {
+        add(&step.source);
+        add(step.command[0].as_ref());
     }
+    (steps
+        .links
+        .iter()
+        .flat_map(|link| outside_libraries(settings, link)))
+    .for_each(&mut add);
+    let (scan_inputs, mut seen, mut programs) =
+        (ScanInputs::default(), HashSet::new(), HashSet::new());
+    for unit in &graph.units {
+        let shared = scan_inputs.besides_source(unit, &unit.scans);
+        if seen.insert(Arc::as_ptr(&shared)) {
+            shared.folders.iter().for_each(|path| add(path));
+            let new = (unit.context.toolchain.programs.iter()).filter(|it| programs.insert(*it));
+            new.flat_map(|it| with_link_folders(it))
+                .for_each(|path| add(&path));
+        }
+    }
+    // Ninja would regenerate for ever over an input that the build changes.
+    for generation in &project.generations {
+        all.remove(generation.output.as_os_str());
+    }
+    let holds_project = is_within(&settings.root, &settings.build);
+    let is_build_folder = |path: &Path| {
+        is_within(path, &settings.build)
+            && !(holds_project && is_within(path, &settings.root))
+            && path.is_dir()
+    };
+    let all = all.into_iter().map(PathBuf::from);
+    Ok(all
+        .filter(|path| path.is_absolute() && !is_build_folder(path))
+        .collect())
 }
 
-pub fn is_within(path: &Path, folder: &Path) -> bool {
-    let rest = path
-        .as_os_str()
-        .as_encoded_bytes()
-        .strip_prefix(folder.as_os_str().as_encoded_bytes());
-    matches!(rest, Some([] | [b'/', ..]))
+fn is_within(path: &Path, folder: &Path) -> bool {
+    let [path, folder] = [path, folder].map(|it| it.as_os_str().as_encoded_bytes());
+    matches!(path.strip_prefix(folder), Some([] | [b'/', ..]))
 }
 
-/// The module files from outside the build, and the folders where a new one would take over.
-pub fn module_inputs<'a>(
-    graph: &'a Graph,
-    modules_read: impl Iterator<Item = &'a Arc<Path>>,
-    build: &Path,
-) -> Result<BTreeSet<PathBuf>> {
-    let outside = modules_read.filter(|path| !is_within(path, build));
-    let mut files: HashSet<_> = outside.map(|path| path.as_os_str()).collect();
+/// The folders in which a new module file would take the place of one from outside the build.
+fn module_folders(graph: &Graph) -> Result<Vec<PathBuf>> {
     let (mut folders, mut searches) = (BTreeSet::new(), HashSet::new());
     for ((id, unit), edges) in graph.units.iter_enumerated().zip(&graph.edges) {
         for edge in edges.iter().filter(|edge| edge.origin.provider().is_none()) {
-            let found = match &edge.origin {
-                Origin::Outside(found) => Some(found.path.as_os_str()),
-                _ => None,
-            };
-            files.extend(found);
-            if searches.insert((unit.search_key(edge.target()), found.is_some())) {
+            let is_found = matches!(edge.origin, Origin::Outside(_));
+            if searches.insert((unit.search_key(edge.target()), is_found)) {
                 let searched = graph.outside_search_path(unit, edge.target())?.folders;
-                let variants = searched
-                    .iter()
-                    .map(|folder| folder.join(&graph.target(id, edge).name));
-                folders.extend(variants.filter(|_| found.is_some()));
+                if is_found {
+                    folders.extend(
+                        searched
+                            .iter()
+                            .map(|it| it.join(&graph.target(id, edge).name)),
+                    );
+                }
                 folders.extend(searched);
             }
         }
     }
-    let folders = folders.iter().filter_map(|folder| nearest_folder(folder));
-    Ok(files
-        .into_iter()
-        .map(PathBuf::from)
-        .chain(folders)
+    Ok(folders
+        .iter()
+        .filter_map(|folder| nearest_folder(folder))
         .collect())
 }
 

@@ -117,6 +117,7 @@ struct Session {
     show: Show,
     events: Events,
     tracker: Tracker,
+    /// The file that Git holds while it rewrites the working tree.
     git_lock: Option<PathBuf>,
     after_build: Option<AfterBuild>,
     /// The process of `after_build`, while it lasts.
@@ -138,7 +139,7 @@ pub fn run(
         Err(error) => return error.into(),
     };
     let mut session = Session {
-        git_lock: git_lock(build.root()),
+        git_lock: paths::git_folder(build.root()).map(|git| git.join("index.lock")),
         tracker: Tracker::new(build.folder()),
         build,
         show,
@@ -315,18 +316,6 @@ impl Session {
 
     /// By the clock that dates the build's files.
     fn now(&self) -> Result<i64, Diagnostic> {
-        files::create_folder(self.build.folder())?;
-        Ok(files::now_beside(&self.build.folder().join("clock"))?
-            .1
-            .modified)
+        files::now_beside(&self.build.folder().join("clock"))
     }
-}
-
-/// The file that Git holds while it rewrites the working tree around `root`.
-fn git_lock(root: &Path) -> Option<PathBuf> {
-    let top = root.ancestors().find(|top| top.join(".git").exists())?;
-    // In a linked worktree or a submodule, `.git` is a file that names the folder.
-    let link = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
-    let folder = link.trim().strip_prefix("gitdir: ").unwrap_or(".git");
-    Some(paths::absolute(top, folder).join("index.lock"))
 }

@@ -8,7 +8,7 @@ use crate::{
 };
 use fortmod_make::{
     inspection::{Freshness, inspect},
-    plan::{self, sources::Reader},
+    plan::sources::Reader,
     survey::{Survey, is_depfile},
 };
 use fortmod_probe::call::ReadOptions;
@@ -71,11 +71,8 @@ impl MakeBuild {
             inputs
                 .files
                 .extend(leaves.chain(make.makefiles.iter().cloned()));
-            inputs.files.extend(
-                plan::needs(make, &sources)
-                    .into_iter()
-                    .map(|need| need.file),
-            );
+            let read = sources.graph.nodes.iter().flat_map(|node| node.inputs());
+            inputs.files.extend(read.map(PathBuf::from));
             inputs.folders.insert(make.folder.clone());
             let mut named = HashSet::new();
             for source in sources.all.iter().filter(|source| !source.is_in_sub_make) {

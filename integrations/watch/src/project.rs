@@ -176,10 +176,7 @@ impl Build for ProjectBuild {
     ) -> Result<Vec<Command>, Faults> {
         // `generate` does the same for every input but the headers of C sources.
         self.c_headers.remove_outdated(overlooked)?;
-        match &self.generated {
-            Some(generated) if self.faults.is_empty() && generated.refresh()? => {}
-            _ => self.generate(),
-        }
+        self.generate();
         Faults::if_any(self.faults.clone())?;
         let mut ninja =
             fortmod_ninja::command(&self.settings, self.options.jobs, self.options.explain);

@@ -6,20 +6,19 @@ use crate::{
     plan::Plan,
     workspace::{Products, Workspace},
 };
-use fortmod_scanner::{Diagnostic, Digest, Result, files, toolchain::family::ModuleFormat};
+use fortmod_scanner::{Digest, Result, files, toolchain::family::ModuleFormat};
 use memchr::memmem;
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
     fs,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 /// A module file as it was before the compile.
 struct Backup {
     contents: Vec<u8>,
-    date: SystemTime,
+    date: i64,
     /// A hard link, so that the file can come back with its inode, by which the record knows it.
     link: PathBuf,
 }
@@ -114,7 +113,7 @@ fn companions(plan: &Plan, module_files: &[ModuleFile]) -> BTreeMap<PathBuf, Opt
 
 impl Backup {
     fn of(path: &Path, link: PathBuf) -> Option<Self> {
-        let (contents, date) = (fs::read(path).ok()?, path.metadata().ok()?.modified().ok()?);
+        let (contents, date) = (fs::read(path).ok()?, files::modified(path)?);
         drop(fs::hard_link(path, &link));
         Some(Self {
             contents,
@@ -130,9 +129,8 @@ impl Backup {
         if !has_come_back {
             files::write_if_changed(path, &self.contents)?;
         }
-        if path.metadata().and_then(|file| file.modified()).ok() != Some(self.date) {
-            let set = fs::File::open(path).and_then(|file| file.set_modified(self.date));
-            set.map_err(Diagnostic::io("set the date of", path))?;
+        if files::modified(path) != Some(self.date) {
+            files::set_modified(path, self.date)?;
         }
         Ok(())
     }

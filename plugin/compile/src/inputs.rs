@@ -65,11 +65,9 @@ impl Inputs {
                 add(file, true, digest);
             }
         }
-        let size_and_date = |path: &PathBuf| Stamp::of(path).map(|s| (s.size, s.modified));
-        let programs: Vec<_> = toolchain.programs.iter().map(size_and_date).collect();
         let digest = |text: &Text| TextInput(text.path.clone(), Digest::of(&text.contents));
         Ok(Self {
-            compiler: Digest::of_value(&(toolchain, programs)),
+            compiler: toolchain.digest(),
             command: Digest::of_value(&(&request.invocation.compiler, args, &request.options)),
             texts: texts.iter().map(digest).collect(),
             modules,

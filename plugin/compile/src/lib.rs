@@ -38,7 +38,6 @@ mod workspace;
 pub use executor::{Executor, JobOutput, Ran, Script, ScriptJob};
 pub use expected::{Contest, Expected, ModuleFolders, Provider};
 pub use fortmod_cache::{Entry, Store};
-pub use fortmod_scanner::files::touch;
 pub use intel::interfaces::is_generated as is_generated_interface;
 pub use journal::{Journal, Provenance, Summary};
 pub use phase::Phase;
@@ -49,13 +48,17 @@ pub use shortcuts::Shortcuts;
 pub use variants::compare_variants;
 
 use corrections::Corrections;
-use fortmod_probe::Invocation;
+use fortmod_probe::{Invocation, process};
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Location, Options, Result, Toolchain, diagnostic::Severity,
     source::Footprint, toolchain::family::is_fortran_source, words::starts_with,
 };
 use plan::Plan;
-use std::{ffi::OsString, path::PathBuf, sync::Arc};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 use step::Attempt;
 
 /// How often a source may be saved during its own compile before the step gives up.
@@ -132,6 +135,17 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Runs a command that is no compile that fortmod can follow.
+    pub fn of_command(command: &[OsString], folder: &Path) -> Result<Self> {
+        let output = process::capture(&mut process::command(command, folder))?;
+        Ok(Self {
+            status: output.status.code().unwrap_or(1),
+            stdout: output.stdout,
+            stderr: output.stderr,
+            ..Self::default()
+        })
+    }
+
     fn say(&mut self, message: impl std::fmt::Display) {
         self.stderr.extend(format!("{message}\n").bytes());
     }
@@ -234,7 +248,7 @@ fn in_one_pass(plan: &Plan, args: CompilerArgs) -> Result<Option<Outcome>> {
     let made_from = || record::Record::load(plan, Phase::Whole)?.inputs;
     if let (Phase::Object, Some(object)) = (plan.request.phase, &plan.object)
         && made_from().as_ref() == Some(&plan.inputs)
-        && touch(object).is_ok()
+        && fortmod_scanner::files::touch(object).is_ok()
     {
         return Ok(Some(completed(plan, Outcome::default(), &[])));
     }

@@ -9,7 +9,7 @@ use crate::{
 };
 use fortmod_scanner::{
     Diagnostic, Digest, Layout, Location, Result,
-    files::{self, Stamp, touch},
+    files::{self, Stamp, rename, touch},
     modules::{bundle::Bundle, modfile::covers_its_needs},
     paths,
 };
@@ -17,7 +17,6 @@ use std::{
     collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 /// Returns the files that now belong to this compile.
@@ -150,13 +149,13 @@ fn verify(plan: &Plan, artifacts: &BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {
 
 /// Gives a new object the present date, and returns that for its new modules. Make takes a newer
 /// `k.mod` for the Modula-2 source of `k.o`, and an older one for out of date.
-fn common_date(plan: &Plan, workspace: &Workspace) -> Option<SystemTime> {
+fn common_date(plan: &Plan, workspace: &Workspace) -> Option<i64> {
     let object = workspace
         .object
         .as_ref()
         .or(plan.object.as_ref().filter(|_| !plan.can_move_object()))?;
     (plan.request.phase == Phase::Whole).then(|| touch(object).ok())??;
-    object.metadata().ok()?.modified().ok()
+    files::modified(object)
 }
 
 fn replace(
@@ -213,12 +212,7 @@ fn replace(
     for file in renewed {
         let incoming = moves.iter().find(|(_, path)| *path == file);
         let path = incoming.map_or(&file, |(temporary, _)| temporary);
-        match date {
-            Some(date) => fs::File::open(path)
-                .and_then(|file| file.set_modified(date))
-                .map_err(Diagnostic::io("set the date of", path))?,
-            None => touch(path)?,
-        }
+        date.map_or_else(|| touch(path), |date| files::set_modified(path, date))?;
     }
     moves
         .iter()
@@ -269,28 +263,22 @@ fn prepare(
     workspace: &Workspace,
     path: &Path,
     contents: &[u8],
-    date: Option<SystemTime>,
+    date: Option<i64>,
 ) -> Result<(PathBuf, u64)> {
     let name = Digest::of_value(&(path, &workspace.folder));
     let temporary = path.with_file_name(format!(".fortmod-{name}"));
-    let write = || {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        fs::write(&temporary, contents)?;
-        let date = match fs::read(path).is_ok_and(|old| old == contents) {
-            true => Some(path.metadata()?.modified()?),
-            false => date,
-        };
-        date.map_or(Ok(()), |date| {
-            fs::File::open(&temporary)?.set_modified(date)
-        })
-    };
-    write().map_err(Diagnostic::io("write", path))?;
+    files::create_folder(path.parent().unwrap_or(path))?;
+    fs::write(&temporary, contents).map_err(Diagnostic::io("write", path))?;
+    let is_equal = fs::read(path).is_ok_and(|old| old == contents);
+    if let Some(date) = if is_equal {
+        files::modified(path)
+    } else {
+        date
+    } {
+        files::set_modified(&temporary, date)?;
+    }
     Ok((
         temporary.clone(),
         Stamp::of(&temporary).map_or(0, |stamp| stamp.inode),
     ))
-}
-
-fn rename(from: &Path, to: &Path) -> Result<()> {
-    fs::rename(from, to).map_err(Diagnostic::io("put in place", to))
 }

@@ -37,7 +37,7 @@ pub struct ScannedBuild {
     pub unscanned: Vec<(usize, Diagnostic)>,
 }
 
-pub struct BuildGraph {
+pub struct ResolvedBuild {
     pub graph: Graph,
     pub imported: IndexVec<UnitId, Imported>,
     pub unscanned: Vec<(usize, Diagnostic)>,
@@ -190,8 +190,8 @@ impl ScannedBuild {
         Ok(())
     }
 
-    pub fn resolve(self) -> Result<BuildGraph> {
-        Ok(BuildGraph {
+    pub fn resolve(self) -> Result<ResolvedBuild> {
+        Ok(ResolvedBuild {
             graph: Graph::new(self.scopes, self.units)?,
             imported: self.imported,
             unscanned: self.unscanned,

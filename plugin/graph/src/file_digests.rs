@@ -12,6 +12,9 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+/// A larger file, such as a compiler or a library, is known by its size and date.
+const LARGEST_READ: u64 = 8 << 20;
+
 type States = FxHashMap<OsString, FileState>;
 
 pub struct FileDigests {
@@ -29,7 +32,7 @@ impl FileDigests {
             before: postcard::from_bytes(&std::fs::read(path).unwrap_or_default())
                 .unwrap_or_default(),
             now: Mutex::default(),
-            started: files::now_beside(path)?.1.changed,
+            started: files::now_beside(path)?,
         })
     }
 
@@ -43,9 +46,16 @@ impl FileDigests {
             file,
             self.before.get(file.as_os_str()),
             self.started,
-            |_| modfile::version(file),
+            |stamp| match stamp.size {
+                ..=LARGEST_READ => modfile::version(file),
+                _ => Some(Digest::of_value(&stamp.size_and_second())),
+            },
         );
         now().entry(file.into()).or_insert(state).contents
+    }
+
+    pub fn of_all<'a>(&self, files: impl IntoIterator<Item = &'a Path>) -> Digest {
+        Digest::of_value(&Vec::from_iter(files.into_iter().map(|file| self.of(file))))
     }
 
     /// Whether the file had a date in the future when it was last looked at.
@@ -54,7 +64,7 @@ impl FileDigests {
             .before
             .get(file.as_os_str())
             .and_then(|state| state.stamp);
-        stamp.is_some_and(|stamp| stamp.modified > self.started.max(stamp.changed))
+        stamp.is_some_and(|stamp| stamp.is_dated_ahead(self.started))
     }
 
     /// Forgets the files that have not been asked about.

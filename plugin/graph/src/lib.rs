@@ -1,20 +1,30 @@
 //! The graph of a build, whoever schedules it.
 //!
-//! A door imports the build's compiles as they will run. `ScannedBuild` scans them, `BuildGraph` says
-//! who provides what to whom, and `nodes` gives what a door exports: for each compile the files that
-//! it writes and reads, and what the compile step is to expect.
+//! A door imports its compiles into a `BuildGraph`: with `by_scope` where the build says which library
+//! sees which, and with `in_serial_order` for a Makefile. It exports the graph as its build tool's
+//! rules, with a `CompilePlan` for each compile, and keeps a `Snapshot` of what it has read.
 //!
 //! This crate is a part of `fortmod`, and its items are not an interface for other programs.
 #![doc(hidden)]
 
 mod build;
+mod by_scope;
 mod compile;
+pub mod expectations;
 pub mod file_digests;
-pub mod nodes;
+mod graph;
+pub mod module_use;
+mod plan;
 mod preprocessing;
 pub mod scans;
 mod scopes;
+mod serial;
+mod snapshot;
 
-pub use build::{BuildGraph, Imported, ScannedBuild};
+pub use build::{Imported, ResolvedBuild, ScannedBuild};
 pub use compile::{Compile, Flags, Library};
+pub use graph::{BuildGraph, CompileNode, Read};
+pub use plan::CompilePlan;
 pub use preprocessing::Preprocessing;
+pub use serial::{Reach, SerialCompile};
+pub use snapshot::Snapshot;

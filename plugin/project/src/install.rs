@@ -127,7 +127,7 @@ impl Plan {
                 .filter(|step| graph.units[step.unit].scope == id)
         };
         let mut modules = BTreeMap::new();
-        for module in compiles().flat_map(|step| &step.modules_written) {
+        for module in compiles().flat_map(|step| &steps.graph.nodes[step.unit].writes) {
             let file = paths::relative(&graph.scopes[id].module_folder, module);
             for folder in [&include].into_iter().chain(&self.shared_module_folder) {
                 self.files

@@ -9,6 +9,7 @@ pub mod discover;
 pub mod explain;
 pub mod init;
 pub mod install;
+pub mod ledger;
 pub mod packages;
 pub mod project;
 pub mod report;

@@ -49,8 +49,6 @@ pub struct Project {
     pub described_by: BTreeSet<PathBuf>,
     /// Whether parts of the project are left out of this build, whose outputs should stay.
     pub is_partial: bool,
-    /// Whether an edit that leaves a source's scan as it was can change the steps.
-    pub depends_on_calls: bool,
     pub warnings: Vec<Diagnostic>,
     /// Those of `warnings` that mean a program may be wrong, and so are shown in every build.
     pub standing_warnings: Vec<Diagnostic>,
@@ -190,7 +188,7 @@ impl Loader<'_> {
                 .iter()
                 .map(|(_, source)| source.path.clone()),
         );
-        let left_out_by_calls = included::leave_out(
+        included::leave_out(
             &mut units,
             &description.listed,
             &mut unreadable,
@@ -245,9 +243,6 @@ impl Loader<'_> {
             described_by,
             is_partial,
 
-            depends_on_calls: left_out_by_calls
-                || !description.offered.is_empty()
-                || !settings.programs.is_empty(),
             warnings: [standing_warnings.clone(), warnings].concat(),
             standing_warnings,
         };

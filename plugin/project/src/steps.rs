@@ -7,10 +7,10 @@ pub use fortran::FortranStep;
 pub use link::{LinkKind, LinkStep};
 
 use crate::project::{CSource, Language, Product, Project};
-use fortmod_scanner::Digest;
+use fortmod_graph::BuildGraph;
 use fortmod_scanner::{
-    IndexVec, Result,
-    modules::graph::{ScopeId, UnitId, artifacts::Artifacts, smods::Smods},
+    Digest, IndexVec, Result,
+    modules::graph::{ScopeId, UnitId},
     toolchain::args::Argument,
     words,
 };
@@ -22,7 +22,7 @@ pub struct Steps {
     pub c: Vec<CStep>,
     /// Each after those that it needs.
     pub links: Vec<LinkStep>,
-    pub smods: Smods,
+    pub graph: BuildGraph,
 }
 
 /// The compile of a source in C or C++.
@@ -36,9 +36,7 @@ pub struct CStep {
 
 impl Steps {
     pub fn new(project: &Project) -> Result<Self> {
-        let artifacts = Artifacts::predict(&project.graph);
-        let fortran = fortran::steps(project, &artifacts)?;
-        let smods = artifacts.into_smods();
+        let fortran = fortran::steps(project)?;
         let mut c = Vec::new();
         for (id, product) in project.products.iter_enumerated() {
             c.extend(
@@ -53,7 +51,7 @@ impl Steps {
             fortran,
             c,
             links,
-            smods,
+            graph: BuildGraph::by_scope(&project.graph),
         })
     }
 

@@ -48,6 +48,10 @@ impl Draft {
         }
     }
 
+    pub(super) fn hidden_path(&self) -> &Path {
+        self.file.get_ref().path()
+    }
+
     pub fn beside(path: &Path) -> Result<Self> {
         Self::new(path, path.parent().unwrap_or(Path::new(".")))
     }
@@ -64,7 +68,7 @@ impl Draft {
     /// Leaves an equal file alone, with its date. Returns whether it wrote.
     pub fn publish_if_changed(mut self) -> Result<bool> {
         self.add(|file| file.flush())?;
-        let paths = [&self.path, self.file.get_ref().path()];
+        let paths = [&self.path, self.hidden_path()];
         let [old_size, size] = paths.map(|path| Some(Stamp::of(path)?.size));
         if old_size == size && Digest::of_file(paths[0]).ok() == Some(Digest::of_file(paths[1])?) {
             return Ok(false);

@@ -5,7 +5,7 @@ use crate::{Diagnostic, Result};
 use std::{
     fs, io,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 const PRIVATE_MODE: u32 = 0o700;
@@ -28,6 +28,17 @@ pub fn scratch_folder_in(parent: &Path) -> Result<tempfile::TempDir> {
         .permissions(fs::Permissions::from_mode(PRIVATE_MODE))
         .tempdir_in(parent)
         .map_err(Diagnostic::io("create a folder in", parent))
+}
+
+/// For state that has to outlast a run, where the user has no home to write in.
+pub fn own_temporary_folder() -> Option<PathBuf> {
+    let name = format!("fortmod-{}", rustix::process::geteuid().as_raw());
+    let mut folders = [std::env::temp_dir(), "/tmp".into()]
+        .into_iter()
+        .map(|it| it.join(&name));
+    folders.find(|folder| {
+        folder.parent().is_some_and(Path::is_dir) && ensure_private_folder(folder).is_ok()
+    })
 }
 
 /// Creates a folder that only this user can enter, or closes an existing one to others. Fails if it

@@ -1,6 +1,6 @@
 //! The result of scanning one source for one target.
 
-use crate::{Digest, Location, ModuleName};
+use crate::{Location, ModuleName};
 use serde::{Deserialize, Serialize};
 use std::{
     path::{Path, PathBuf},
@@ -73,13 +73,6 @@ pub struct MissingInclude {
 }
 
 impl SourceScan {
-    /// Equal for two scans that differ only in where things stand.
-    pub fn digest_without_places(&self) -> Digest {
-        let (mut scan, nowhere) = (self.clone(), Location::new("", 0));
-        scan.locations().for_each(|at| at.clone_from(&nowhere));
-        Digest::of_value(&scan)
-    }
-
     /// With `new` in each location that has the path `old`.
     pub fn with_path_replaced(mut self, old: &Path, new: &Arc<Path>) -> Self {
         let in_old = self

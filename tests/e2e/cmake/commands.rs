@@ -73,7 +73,7 @@ fn a_compile_that_the_scan_did_not_foresee_fails(cmake: &'static str, generator:
     for _ in 0..2 {
         let failed = build
             .build()
-            .says("the scan did not declare: it uses module `k`");
+            .says("uses module `k`, which the scan did not declare");
         assert_ne!(failed.status, 0);
     }
 }

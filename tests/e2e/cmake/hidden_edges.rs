@@ -164,3 +164,20 @@ fn a_subdirectory_installs_its_variants_by_itself() {
         );
     }
 }
+
+matrix!(a_file_overwritten_with_an_older_date_is_seen: ninja = OLDEST NINJA, multi = NEWEST MULTI, make = NEWEST MAKE);
+
+fn a_file_overwritten_with_an_older_date_is_seen(cmake: &'static str, generator: &'static str) {
+    let space = small_project(PROGRAM);
+    space.write("../k.f90", "module k\ninclude 'n.inc'\nend\n");
+    space.write("../n.inc", "integer, parameter :: n = 3\n");
+    space.write("n.inc", "integer, parameter :: n = 2\n");
+    space.sh("touch k.f90").ok();
+    let build = Build::start(&space, cmake, generator, "");
+    for (file, expected) in [("k.f90", "2"), ("n.inc", "3")] {
+        space.sh(&format!("cp -p ../{file} {file}")).ok();
+        build.build().ok();
+        assert_eq!(build.prints("p"), expected);
+        build.does_nothing();
+    }
+}

@@ -275,3 +275,45 @@ fn the_headers_of_c_files_count() {
     assert_eq!(space.output("./p"), "2");
     run(&space, "").ok().says("up to date");
 }
+
+#[test]
+fn the_first_run_does_not_trust_the_flags_of_plain_make() {
+    let space = Space::with(&[
+        ("p.F90", "integer f\nprint '(i0)', N + f()\nend\n"),
+        ("f.c", "int f_(void) { return 10 * N; }\n"),
+        ("Makefile", "FC = gfortran\nCPPFLAGS = -DN=1\np: p.o f.o\n\t$(FC) -o $@ $^\np.o: p.F90\n\t$(FC) $(CPPFLAGS) -c $<\ninstall: p\n"),
+    ]);
+    space.sh("make CPPFLAGS=-DN=2").ok();
+    builds(&space, "install", &[]);
+    builds(&space, "", &["p.F90"]);
+    assert_eq!(space.output("./p"), "11");
+    run(&space, "").ok().says("up to date");
+}
+
+#[test]
+fn flags_from_a_shell_command_follow_what_that_command_reads() {
+    let commit = "git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m next";
+    for (flags, change) in [
+        ("$(shell ./config)", "echo N=2 >settings"),
+        ("`./config`", "sed -i 's/-DN=$N/-DN=2/' config"),
+        ("$(shell n-config)", "ln -s ../two ../bin/n-config"),
+        ("`echo -DN=$${VALUE:-1}`", "echo VALUE=2 >../variables"),
+        ("$(shell pkg-config --cflags n)", "sed -i s/=1/=2/ ../n.pc"),
+        ("-DN=$(shell git rev-list --count HEAD)", commit),
+    ] {
+        let space = printing_a_macro(&format!("gfortran {flags}"));
+        space.write("settings", "N=1\n");
+        space.write("../variables", "");
+        space.write("../n.pc", "Name: n\nDescription:\nVersion: 0\nCflags: -DN=1\n");
+        space.script("config", ". \"${0%/*}/settings\"; echo -DN=$N");
+        space.script("../last/n-config", "echo -DN=1");
+        space.script("../two", "echo -DN=2");
+        space.sh(&format!("mkdir ../bin && git init -q && {commit}")).ok();
+        let make = "set -a; . ../variables; PATH=$PWD/../bin:$PATH:$PWD/../last PKG_CONFIG_PATH=$PWD/.. fortmod make";
+        for (before, value) in [(":", "1"), (change, "2")] {
+            space.sh(&format!("{before} && {make}")).ok();
+            assert_eq!(space.output("./p"), value, "{flags}");
+            space.sh(make).ok().says("up to date");
+        }
+    }
+}

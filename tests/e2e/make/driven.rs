@@ -55,10 +55,11 @@ fn new_sources_uses_and_includes_are_right_on_the_next_run() {
 fn plain_make_and_fortmod_make_take_turns() {
     let space = chain(&format!("{PROGRAM}%.o: %.f90\n\t$(FC) -c $<\n"));
     space.sh("make c.o b.o prog").ok();
-    builds(&space, "", &[]);
+    let all = ["a.f90", "b.f90", "c.f90"];
+    builds(&space, "", &all).says("its last command is not known");
     space.edit("c.f90", "= 1", "= 5");
     assert_eq!(space.output("make -s && ./prog"), "3");
-    builds(&space, "", &["a.f90", "b.f90"]);
+    builds(&space, "", &all);
     assert_eq!(space.output("./prog"), "7");
     space.sh("make -q").ok();
 }
@@ -181,11 +182,12 @@ fn vpath_object_folders_and_archive_members_work() {
     );
     builds(&space, "-C build", &["../a.f90", "../b.f90", "../c.f90"]);
     assert_eq!(space.output("build/prog"), "3");
-    // An archive keeps its members' dates in whole seconds.
-    space.sh("sleep 1.1").ok();
-    space.edit("c.f90", "= 1", "= 5");
-    run(&space, "-C build").ok();
-    assert_eq!(space.output("build/prog"), "7");
+    // An archive keeps its members' dates in whole seconds, and these edits come faster.
+    for one in 2..6 {
+        space.edit("c.f90", &format!("= {}", one - 1), &format!("= {one}"));
+        run(&space, "-C build").ok();
+        assert_eq!(space.output("build/prog"), (one + 2).to_string());
+    }
 }
 
 #[test]

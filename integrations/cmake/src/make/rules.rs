@@ -4,18 +4,15 @@
 //! for every path that CMake's rules work for. A target's link to a module file stands for that file.
 
 use crate::{
-    compile_plan::{FIRST_PASS, first_pass_stamp},
-    package,
-    plan::{Plan, Planned},
+    planned::{Plan, Planned},
     tree::StageFiles,
+    tree::{FIRST_PASS, first_pass_stamp},
 };
 use fortmod_compile::{Expected, ModuleFolders};
-use fortmod_scanner::{Diagnostic, Digest, Result, files, paths, words};
+use fortmod_scanner::{Digest, Result, files, paths, quote};
 use std::{
     collections::BTreeMap,
-    fs,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 /// The variable that holds the digest of the rules.
@@ -29,11 +26,7 @@ fn bytes(path: &Path) -> &[u8] {
 
 /// How the rules name a source's link to a module file that it writes.
 fn kept(plan: &Plan, writer: &Planned, file: &Path) -> Vec<u8> {
-    let name = words::replace(
-        &words::replace(bytes(writer.name_of(file)), "$", "$$"),
-        ":",
-        "\\:",
-    );
+    let name = quote::make(writer.name_of(file));
     let folder = bytes(&plan.description.targets[writer.target].make_folder);
     [folder, &name, ModuleFolders::KEPT_ENDING.as_bytes()].concat()
 }
@@ -44,21 +37,13 @@ pub fn write(plan: &Plan, stage: usize, sources: &[&Planned]) -> Result<Vec<Path
     for planned in sources {
         let object = bytes(&planned.source.make_name);
         let mut step = object.to_vec();
-        if planned.is_split {
+        if planned.plan.is_split {
             step.extend(FIRST_PASS.bytes());
             rules.extend([object, b": ", &step, b"\n"].concat());
         }
         for written in &planned.node.writes {
             // The empty recipe makes Make look at the file's date again after the compile.
-            rules.extend(
-                [
-                    &kept(plan, planned, &written.file)[..],
-                    b": ",
-                    &step,
-                    b" ; @:\n",
-                ]
-                .concat(),
-            );
+            rules.extend([&kept(plan, planned, written)[..], b": ", &step, b" ; @:\n"].concat());
         }
         rules.extend(
             [
@@ -68,16 +53,14 @@ pub fn write(plan: &Plan, stage: usize, sources: &[&Planned]) -> Result<Vec<Path
             ]
             .concat(),
         );
-        for read in &planned.node.reads {
-            let (writer, name) = (
-                plan.writer(read.writer),
-                kept(plan, plan.writer(read.writer), &read.file),
-            );
+        for (file, writer) in planned.node.built_reads() {
+            let writer = plan.writer(writer);
+            let name = kept(plan, writer, file);
             rules.extend([b" ", &name[..]].concat());
             if writer.target != planned.target {
                 from_others
                     .entry(name)
-                    .or_insert_with(|| on_demand(plan, writer, planned, &read.file));
+                    .or_insert_with(|| on_demand(plan, writer, planned, file));
             }
         }
         rules.push(b'\n');
@@ -104,10 +87,10 @@ fn on_demand(plan: &Plan, writer: &Planned, user: &Planned, file: &Path) -> (boo
         .folder
         .join("build.make");
     let [makefile, goal] =
-        [makefile, writer.kept(file)].map(|path| words::quoted(plan.tree.relative(&path)));
+        [makefile, writer.kept(file)].map(|path| quote::shell(plan.tree.relative(&path)));
     let arguments = [
         &b"$(MAKESILENT) -f"[..],
-        &words::replace(&[makefile, goal].join(&b' '), "$", "$$"),
+        &quote::command(&[makefile, goal].join(&b' ')),
         ON_DEMAND.as_bytes(),
     ];
     (
@@ -125,17 +108,18 @@ fn write_for_cmake(folder: &Path, sources: &[&Planned]) -> Result<Vec<PathBuf>> 
     for planned in sources {
         let mut outputs = Vec::from_iter(
             planned
+                .plan
                 .is_split
                 .then(|| first_pass_stamp(&planned.source.object)),
         );
         for written in &planned.node.writes {
-            outputs.extend([written.file.clone(), planned.kept(&written.file)]);
-            list.extend([b" ", bytes(planned.name_of(&written.file)), b"\n"].concat());
+            outputs.extend([written.clone(), planned.kept(written)]);
+            list.extend([b" ", bytes(planned.name_of(written)), b"\n"].concat());
         }
         // A copy of the build folder must not remove the original's files.
         for path in outputs
             .iter()
-            .map(|path| package::quote(&paths::relative(folder, path)))
+            .map(|path| quote::cmake(paths::relative(folder, path)))
         {
             script.extend(
                 [
@@ -159,9 +143,8 @@ pub fn have_them_read(stage: &StageFiles, loaded: &str) -> Result<()> {
     if files::read(&path)?.starts_with(format!("{DIGEST} := {loaded}\n").as_bytes()) {
         return Ok(());
     }
-    let redate = || {
-        let file = fs::File::open(&path)?;
-        file.set_modified(file.metadata()?.modified()? - Duration::from_secs(2))
-    };
-    redate().map_err(Diagnostic::io("set the date of", &path))
+    files::set_modified(
+        &path,
+        files::modified(&path).unwrap_or_default() - 2_000_000_000,
+    )
 }

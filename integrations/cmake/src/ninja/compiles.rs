@@ -11,7 +11,7 @@ use crate::{
     flag_word::FlagWord,
 };
 use fortmod_ninja::reader::{EdgeId, Manifest};
-use fortmod_scanner::{Diagnostic, Result, paths, words};
+use fortmod_scanner::{Diagnostic, Result, paths, quote, words};
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
@@ -147,7 +147,7 @@ impl Finder<'_> {
         let mut flags = line.flags();
         // Ninja writes a response file only while its edge runs.
         if let Some((name, contents)) = &command.response_file {
-            let listed = Vec::from_iter(words::split_gnu_words(contents).iter().map(words::quoted));
+            let listed = Vec::from_iter(words::split_gnu_words(contents).iter().map(quote::shell));
             flags = words::replace(&flags, [b"@", &name[..]].concat(), listed.join(&b' '));
         }
         let key = (
@@ -244,7 +244,7 @@ impl Finder<'_> {
                 of(compile, "INCLUDES"),
             ];
             changed.extend([
-                ("in", words::quoted(&manifest.edges[scan].input_words[0])),
+                ("in", quote::shell(&manifest.edges[scan].input_words[0])),
                 ("DEFINES", Vec::new()),
                 ("INCLUDES", includes.join(&b' ').trim_ascii().into()),
                 ("FLAGS", of(scan, "FLAGS")),

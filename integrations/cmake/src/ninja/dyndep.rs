@@ -1,14 +1,13 @@
 //! Exports a stage of the plan as a dyndep file, which declares every module file of every target.
 
-use super::ALWAYS;
 use crate::{
     cache::Cache,
-    compile_plan::first_pass_stamp,
-    plan::{Plan, Planned},
-    tree::StageFiles,
+    planned::{Plan, Planned},
+    stage_inputs::StageInputs,
+    tree::first_pass_stamp,
+    tree::{ALWAYS, StageFiles},
 };
-use fortmod_ninja::syntax::path_bytes;
-use fortmod_scanner::{Result, files, paths};
+use fortmod_scanner::{Result, files, paths, quote};
 use serde_json::{Map, json};
 use std::{
     collections::{BTreeMap, HashSet},
@@ -34,7 +33,7 @@ pub fn write(
     plan: &Plan,
     stage: usize,
     sources: &[&Planned],
-    dated_ahead: &HashSet<PathBuf>,
+    stage_inputs: &StageInputs,
 ) -> Result<Vec<PathBuf>> {
     let (own, mut text) = (
         plan.folder.stage(stage),
@@ -44,14 +43,14 @@ pub fn write(
         let list = |paths: &[PathBuf]| {
             let names = paths
                 .iter()
-                .flat_map(|path| [b" ".into(), path_bytes(plan.tree.relative(path))]);
+                .flat_map(|path| [b" ".into(), quote::ninja(plan.tree.relative(path))]);
             [
                 &b" |"[..paths.len().min(1) * 2],
                 &Vec::from_iter(names).concat(),
             ]
             .concat()
         };
-        let output = path_bytes(plan.tree.relative(output));
+        let output = quote::ninja(plan.tree.relative(output));
         text.extend(
             [
                 &b"build "[..],
@@ -84,11 +83,12 @@ pub fn write(
         // Two writers in one target are a fault, which their compiles explain better than Ninja.
         outputs.retain(|file| declared.insert(file.clone()));
         inputs.extend(
-            dated_ahead
+            stage_inputs
+                .dated_ahead
                 .contains(&planned.source.path)
                 .then(|| ALWAYS.into()),
         );
-        if planned.is_split {
+        if planned.plan.is_split {
             edge(&first_pass_stamp(object), &outputs, &inputs);
             edge(object, &[], &inputs);
             continue;
@@ -98,7 +98,9 @@ pub fn write(
         edge(object, &outputs, &inputs);
     }
     files::write_if_changed(&own.dyndep(), &text)?;
-    let mut written = vec![own.dyndep()];
+    let (older, dated) = (plan.tree.older_files(&own), stage_inputs.dated(plan));
+    older.write(dated)?;
+    let mut written = [&[own.dyndep()][..], &older.outputs()].concat();
     if plan.description.has_stock_targets {
         written.extend(write_module_lists(plan, sources)?);
     }
@@ -109,36 +111,34 @@ pub fn write(
 /// Ninja allows one edge for each output. So each writer of a contested file declares its own link to it.
 fn outputs(plan: &Plan, planned: &Planned) -> Vec<PathBuf> {
     let mut outputs = Vec::new();
-    for written in &planned.node.writes {
-        let is_taken = plan.description.generated.contains(&written.file);
-        outputs.extend((written.is_first && !is_taken).then(|| written.file.clone()));
-        outputs.extend((written.is_contested || is_taken).then(|| planned.kept(&written.file)));
+    for file in &planned.node.writes {
+        let is_taken = plan.description.generated.contains(file);
+        let is_first = std::ptr::eq(plan.writer(plan.graph.writers(file)[0]), planned);
+        outputs.extend((is_first && !is_taken).then(|| file.clone()));
+        outputs
+            .extend((is_taken || plan.graph.has_several_writers(file)).then(|| planned.kept(file)));
     }
     outputs
 }
 
 fn inputs(plan: &Plan, planned: &Planned) -> Vec<PathBuf> {
     let generated = &plan.description.generated;
-    let module = |read: &fortmod_graph::nodes::Read| {
-        let writer = plan.writer(read.writer);
+    let module = |(file, writer): (&Path, _)| {
+        let writer = plan.writer(writer);
         if !plan.is_in_order(writer, planned) {
             writer.writing_step()
-        } else if read.is_contested || generated.contains(&*read.file) {
-            writer.kept(&read.file)
+        } else if plan.graph.has_several_writers(file) || generated.contains(file) {
+            writer.kept(file)
         } else {
-            read.file.to_path_buf()
+            file.into()
         }
     };
-    let others = planned
-        .files
-        .iter()
-        .filter(|file| **file != planned.source.path && generated.contains(*file));
+    let others = (planned.node.leaves().skip(1)).filter(|file| generated.contains(*file));
     planned
         .node
-        .reads
-        .iter()
+        .built_reads()
         .map(module)
-        .chain(others.cloned())
+        .chain(others.map(PathBuf::from))
         .collect()
 }
 
@@ -154,13 +154,13 @@ fn write_module_lists(plan: &Plan, sources: &[&Planned]) -> Result<Vec<PathBuf>>
             )
             .or_default();
         for written in &planned.node.writes {
-            let path = paths::text(plan.tree.relative(&written.file));
+            let path = paths::text(plan.tree.relative(written));
             let value = if is_old {
                 json!(path)
             } else {
                 json!({"bmi": path, "is-private": false})
             };
-            list.insert(paths::text(planned.name_of(&written.file)), value);
+            list.insert(paths::text(planned.name_of(written)), value);
         }
     }
     for (path, modules) in &lists {

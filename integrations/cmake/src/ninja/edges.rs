@@ -1,23 +1,22 @@
 //! Replaces CMake's scan, collator and compile edges by fortmod's own.
 
 use super::{
-    ALWAYS,
     compiles::{Command, CompileEdges, Found},
     dyndep::{MODULE_LIST, loaded_marker, modules_marker},
     stages::Stage,
 };
 use crate::{
     Tree,
-    compile_plan::first_pass_stamp,
     description::{Description, Source},
-    tree::PlanFolder,
+    tree::first_pass_stamp,
+    tree::{ALWAYS, PlanFolder},
 };
 use fortmod_compile::{Expected, Phase};
 use fortmod_ninja::{
+    older_files,
     reader::{EdgeId, Manifest},
-    syntax::{path_bytes, value_bytes},
 };
-use fortmod_scanner::{Result, files, words};
+use fortmod_scanner::{Result, files, quote};
 use std::{
     cmp::Reverse,
     collections::BTreeSet,
@@ -64,10 +63,13 @@ impl Rewriting<'_> {
         let Some(first) = collators.first() else {
             return Ok(());
         };
-        let mut text = [HEADER, "build ", ALWAYS, ": phony\n"]
+        let mut text = [HEADER, older_files::RULE, "build ", ALWAYS, ": phony\n"]
             .concat()
             .into_bytes();
         for stage in 0..self.stages.len() {
+            let older = self.tree.older_files(&self.folder().stage(stage));
+            older.create()?;
+            text.extend(older.include());
             self.planning(stage)
                 .iter()
                 .for_each(|edge| edge.write(&mut text));
@@ -142,15 +144,18 @@ impl Rewriting<'_> {
                     .then(|| target.folder.join(MODULE_LIST)),
             );
         }
-        let state = [Description::path(&folder)]
-            .into_iter()
-            .chain(earlier.iter().map(|it| folder.stage(*it).0));
+        let state = [
+            Description::path(&folder),
+            self.tree.older_files(&own).target(),
+        ]
+        .into_iter()
+        .chain(earlier.iter().map(|it| folder.stage(*it).0));
         let mut inputs = Vec::from_iter(state.map(|path| self.name(&path)));
         inputs.extend(self.stages[stage].inputs.iter().map(PathBuf::from));
         inputs.extend(self.stages[stage].is_always_due.then(|| ALWAYS.into()));
-        let configuration = words::quoted(format!("--config={}", self.configuration));
+        let configuration = quote::shell(format!("--config={}", self.configuration));
         let command = [
-            words::quoted(self.program),
+            quote::shell(self.program),
             format!("cmake-step plan {stage}").into(),
             configuration,
         ];
@@ -193,7 +198,7 @@ impl Rewriting<'_> {
         let goals = Vec::from_iter(
             [of_stock("TARGETS")]
                 .into_iter()
-                .chain(markers.map(words::quoted)),
+                .chain(markers.map(quote::shell)),
         );
         Some(Edge {
             rule: Some("CLEAN"),
@@ -271,7 +276,7 @@ impl Edge {
             text.extend(lead.bytes());
             for (index, path) in paths.iter().enumerate() {
                 text.extend(if index == 1 { second } else { " " }.bytes());
-                text.extend(path_bytes(path));
+                text.extend(quote::ninja(path));
             }
         };
         list("build", &self.outputs, " | ");
@@ -290,7 +295,7 @@ impl Edge {
             " ",
         );
         for (name, value) in self.variables.iter().filter(|(_, value)| !value.is_empty()) {
-            text.extend([b"\n  ", name.as_bytes(), b" = ", &value_bytes(value)].concat());
+            text.extend([b"\n  ", name.as_bytes(), b" = ", &quote::command(value)].concat());
         }
         text.extend(b"\n\n");
     }

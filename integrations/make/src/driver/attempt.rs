@@ -2,15 +2,16 @@
 
 use crate::{
     answers::Answers,
-    history::modified,
     plan::{Gate, Plan, sources::Sources},
     session::{Compiled, Outcome},
     survey::{Survey, TargetId},
 };
+use fortmod_scanner::files::modified;
 use fortmod_scanner::{Diagnostic, Result};
 use std::{
     collections::{BTreeSet, HashSet},
     path::{Path, PathBuf},
+    time::{Duration, UNIX_EPOCH},
 };
 
 /// All that one start of Make is based on.
@@ -160,6 +161,22 @@ impl Attempt {
             }
         }
         overtaken
+    }
+
+    /// An archive dates its members to the second, so Make would miss an edit within that of the last.
+    pub fn outlast_archive_dates(&self) {
+        let archives = (self.survey.recipes()).filter_map(|(id, _)| self.survey.archive_of(id));
+        let newest = BTreeSet::from_iter(archives)
+            .iter()
+            .filter_map(|path| modified(path))
+            .max();
+        if let Some(date) = newest.filter(|date| Some(*date) >= self.started) {
+            let next_second = Duration::from_secs(date.unsigned_abs() / 1_000_000_000 + 1);
+            // The clock of files may lag behind by a tick.
+            let end = next_second + Duration::from_millis(10);
+            let rest = end.saturating_sub(UNIX_EPOCH.elapsed().unwrap_or(end));
+            std::thread::sleep(rest.min(Duration::from_millis(1010)));
+        }
     }
 
     /// Fails if Make has compiled a source with modules that the dry run had no way to find. Later

@@ -2,12 +2,12 @@
 
 use super::attempt::Attempt;
 use crate::{
-    history::modified,
     plan::reachable,
     recipe::is_compiler_output,
     session::{Compiled, Line, Outcome, Session},
     survey::{Recipe, Target, TargetId},
 };
+use fortmod_scanner::files::modified;
 use fortmod_scanner::{Diagnostic, Result, words};
 use std::{
     collections::{BTreeSet, HashMap, HashSet},

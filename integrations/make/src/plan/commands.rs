@@ -1,16 +1,23 @@
 //! The command, tools and settings with which each target was made. Make compares only dates.
 //!
-//! A record is written before Make starts a recipe, in a form that stays true if the build is killed.
-//! It is kept by the target's own folder, as two makefiles may share an object.
+//! A target without a record is made again, as its flags may have been any. A record stays true if
+//! the build is killed. It is kept by the target's own folder, as two makefiles may share an object.
 
-use super::sources::{Sources, Tooling};
+use super::{
+    flag_sources::FlagSources,
+    sources::{Sources, Tooling},
+};
 use crate::{
-    history::modified,
+    recipe::is_compiler_output,
     state::State,
-    survey::{Recipe, Survey, TargetId, expansion::is_unknown, is_depfile, tools::is_archiver},
+    survey::{
+        CompilerCommand, Recipe, Survey, TargetId, expansion::is_unknown, is_depfile,
+        tools::is_archiver,
+    },
     whole_build::WholeBuild,
 };
 use fortmod_probe::process;
+use fortmod_scanner::files::modified;
 use fortmod_scanner::{Diagnostic, Digest, Result, files, files::Stamp, paths};
 use serde::{Deserialize, Serialize};
 use std::{
@@ -34,8 +41,8 @@ struct Record {
     folder: Digest,
     tools: Digest,
     tooling: Option<Tooling>,
-    /// Of the files from which the command takes words. None while one is still to be made.
-    flag_files: Option<Digest>,
+    /// Of all that decides the words which the shell adds. None while a file is still to be made.
+    flag_sources: Option<Digest>,
     /// Of the newest makefile.
     makefile_date: Option<i64>,
     validity: Validity,
@@ -64,13 +71,19 @@ pub struct Outdated {
     pub reasons: BTreeMap<TargetId, String>,
     /// The files that hold their records, and their names there.
     records: BTreeMap<PathBuf, Vec<String>>,
+    /// The targets that do not exist yet, by the files that are to hold their records.
+    missing: BTreeMap<PathBuf, Vec<Candidate>>,
 }
 
 /// A target, with the record that it would get if it were made now.
 struct Candidate {
     id: TargetId,
     name: String,
+    /// Its file, or the archive of which it is a member.
+    path: PathBuf,
     date: Option<i64>,
+    /// False for a source that a tool generates which may not even be installed.
+    can_be_remade: bool,
     /// Make would not miss it, but build its users from what they were last made of.
     is_intermediate: bool,
     record: Record,
@@ -83,11 +96,11 @@ impl Record {
         Some(if self.command != new.command {
             changed_words(&self.command, &new.command)
         } else if self
-            .flag_files
-            .zip(new.flag_files)
+            .flag_sources
+            .zip(new.flag_sources)
             .is_some_and(|(old, new)| old != new)
         {
-            "a file that holds some of its flags has changed".into()
+            "a file, program or variable behind its flags has changed".into()
         } else if self.folder != new.folder {
             "the last build was from another folder".into()
         } else if tooling.is_some_and(|(old, new)| old.options != new.options) {
@@ -107,36 +120,42 @@ impl Record {
 }
 
 impl Candidate {
+    fn is_missing(&self) -> bool {
+        self.date.is_none() && !self.is_intermediate
+    }
+
     /// Brings the target's record up to date. With `may_stay`, what was built is to be left alone.
+    /// Returns why it is outdated, and its last command.
     fn judge(
         &self,
         records: &mut Records,
-        may_stay: impl Fn(&Record) -> bool,
-    ) -> Option<(String, Record)> {
-        let mut new = self.record.clone();
-        let old = records
-            .get_mut(&self.name)
-            .filter(|_| self.date.is_some() || self.is_intermediate);
-        let mut outdated = None;
-        if let Some(old) = old {
-            match old.difference(&new, self.date) {
-                None => new.tooling = new.tooling.or(old.tooling),
-                Some(_) if may_stay(old) => {
-                    if old.validity != Validity::Except(self.date)
-                        && !matches!(old.validity, Validity::Only(_))
-                    {
-                        old.validity = Validity::Only(self.date);
-                    }
-                    return None;
-                }
-                Some(reason) => {
-                    new.validity = Validity::Except(self.date);
-                    outdated = Some((reason, old.clone()));
-                }
-            }
+        may_stay: impl Fn(Option<&Record>) -> bool,
+    ) -> Option<(String, String)> {
+        if self.is_missing() {
+            records.remove(&self.name);
+            return None;
         }
-        records.insert(self.name.clone(), new);
-        outdated
+        let (mut new, old) = (self.record.clone(), records.get_mut(&self.name));
+        let reason = match &old {
+            Some(old) => old.difference(&new, self.date),
+            None => (self.date.is_some() && self.can_be_remade)
+                .then(|| "its last command is not known".into()),
+        };
+        if reason.is_none() {
+            new.tooling = new.tooling.or(old.as_ref().and_then(|old| old.tooling));
+        } else if may_stay(old.as_deref()) {
+            if let Some(old) = old
+                && old.validity != Validity::Except(self.date)
+                && !matches!(old.validity, Validity::Only(_))
+            {
+                old.validity = Validity::Only(self.date);
+            }
+            return None;
+        } else {
+            new.validity = Validity::Except(self.date);
+        }
+        let old = records.insert(self.name.clone(), new);
+        Some((reason?, old.map(|old| old.command).unwrap_or_default()))
     }
 }
 
@@ -177,7 +196,8 @@ impl<'a> Commands<'a> {
         for (file, candidates) in self.candidates(survey) {
             let judge = |records: &mut Records| {
                 let one = |(at, it): (usize, &Candidate)| {
-                    let may_stay = |old: &Record| left.contains(&it.id) || self.is_kept(old, it);
+                    let may_stay =
+                        |old: Option<&Record>| left.contains(&it.id) || self.is_kept(old, it);
                     Some((at, it.judge(records, may_stay)?))
                 };
                 Vec::from_iter(candidates.iter().enumerate().filter_map(one))
@@ -193,7 +213,7 @@ impl<'a> Commands<'a> {
                 if self.build.acts
                     && let Some(recipe) = &survey.targets[*id].recipe
                 {
-                    remove_lost_members(survey, &survey.path(*id), recipe, &old.command)?;
+                    remove_lost_members(survey, &survey.path(*id), recipe, &old)?;
                 }
                 outdated.reasons.insert(*id, reason);
                 outdated
@@ -204,6 +224,8 @@ impl<'a> Commands<'a> {
             }
             let own = candidates.iter().filter(|it| !left.contains(&it.id));
             reached.extend(own.map(|it| survey.path(it.id)));
+            let missing = candidates.into_iter().filter(Candidate::is_missing);
+            outdated.missing.insert(file, missing.collect());
         }
         self.build.note_reached(&reached)?;
         Ok(outdated)
@@ -215,18 +237,21 @@ impl<'a> Commands<'a> {
             && self.candidates(make).iter().any(|(file, candidates)| {
                 let mut records = load(file);
                 candidates.iter().any(|it| {
-                    let may_stay = |old: &Record| {
+                    let may_stay = |old: Option<&Record>| {
+                        let has_other_words =
+                            old.is_some_and(|old| old.command != it.record.command);
                         self.is_kept(old, it)
                             || self.build.was_reached(&make.path(it.id))
-                            || is_unknown(&it.record.command)
+                            || (has_other_words && is_unknown(&it.record.command))
                     };
                     it.judge(&mut records, may_stay).is_some()
                 })
             })
     }
 
-    fn is_kept(&self, old: &Record, candidate: &Candidate) -> bool {
-        self.build.uses_last_build && old.makefile_date >= candidate.record.makefile_date
+    fn is_kept(&self, old: Option<&Record>, candidate: &Candidate) -> bool {
+        self.build.uses_last_build
+            && old.is_none_or(|old| old.makefile_date >= candidate.record.makefile_date)
     }
 
     /// By the file that holds their records.
@@ -234,6 +259,7 @@ impl<'a> Commands<'a> {
         let makefiles = survey.makefiles.iter().filter(|path| !is_depfile(path));
         let makefile_date = makefiles.filter_map(|path| modified(path)).max();
         let mut by_folder = BTreeMap::<PathBuf, Vec<_>>::new();
+        let mut flag_sources = FlagSources::new(survey);
         for (id, recipe) in survey
             .recipes()
             .filter(|(_, recipe)| !recipe.command.is_empty())
@@ -251,21 +277,37 @@ impl<'a> Commands<'a> {
                     .iter()
                     .map(|word| self.tool(word.as_ref(), &survey.folder)),
             );
-            let from_make = (survey.flag_files.iter()).filter(|_| is_unknown(&recipe.command));
-            let flag_files = recipe.flag_files.iter().chain(from_make);
-            let flag_files = flag_files.map(|name| Digest::of_file(&survey.folder.join(name)).ok());
-            let flag_files = flag_files.collect::<Option<Vec<_>>>();
+            let mut behind_flags = Vec::new();
+            for call in survey
+                .recipe_calls
+                .iter()
+                .filter(|_| is_unknown(&recipe.command))
+            {
+                behind_flags.push(flag_sources.of(call, &survey.folder));
+            }
+            for CompilerCommand { folder, words } in &recipe.substitutions {
+                let folder = paths::absolute(&survey.folder, folder);
+                behind_flags.extend(words.iter().map(|text| flag_sources.of(text, &folder)));
+            }
+            let archive = survey.archive_of(id);
             by_folder.entry(folder.into()).or_default().push(Candidate {
                 id,
                 name: paths::text(name),
-                date: modified(&path),
+                // The date of an archive changes with each of its members.
+                date: archive
+                    .as_ref()
+                    .map_or(modified(&path), |it| it.exists().then_some(0)),
+                path: archive.unwrap_or(path.clone()),
+                can_be_remade: is_compiler_output(&path)
+                    || (!tools.is_empty() && !tools.contains(&None)),
                 is_intermediate: target.is_intermediate,
                 record: Record {
                     command: recipe.command.clone(),
                     folder: Digest::of_value(&survey.folder),
                     tools: Digest::of_value(&tools),
                     tooling: self.sources.tooling.get(&path).copied(),
-                    flag_files: flag_files.map(|all| Digest::of_value(&all)),
+                    flag_sources: Option::<Vec<_>>::from_iter(behind_flags)
+                        .map(|all| Digest::of_value(&all)),
                     makefile_date,
                     validity: Validity::Always,
                 },
@@ -310,9 +352,21 @@ impl Outdated {
         by_reason.into_iter().map(note).collect()
     }
 
-    /// For a Make that has succeeded. A recipe may have left its target's date as it was.
-    pub fn note_remade(&self) {
-        for (file, names) in &self.records {
+    /// For a Make that has ended.
+    pub fn note_outcome(&self, has_succeeded: bool) {
+        for (file, candidates) in &self.missing {
+            let made = Vec::from_iter(candidates.iter().filter(|it| it.path.exists()));
+            if !made.is_empty() {
+                // A Make below this one may have made it, and noted its own command.
+                files::update_state(file, |records: &mut Records| {
+                    for it in made {
+                        records.entry(it.name.clone()).or_insert(it.record.clone());
+                    }
+                });
+            }
+        }
+        // A recipe may have left its target's date as it was.
+        for (file, names) in self.records.iter().filter(|_| has_succeeded) {
             files::update_state(file, |records: &mut Records| {
                 for name in names {
                     if let Some(Record {

@@ -1,18 +1,18 @@
 //! Turns what sources need into edges between Make's targets.
 
 use super::{
-    Need, c_headers, links,
+    c_headers, links,
     order::{Edge, Reason},
-    sources::{Certainty, Source, Sources},
-    writers::Writers,
+    sources::{Certainty, Need, Source, Sources},
 };
 use crate::{
-    history::{History, modified},
+    history::History,
     stamps,
     state::State,
     survey::{Survey, TargetId},
 };
 use fortmod_scanner::Result;
+use fortmod_scanner::files::modified;
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
@@ -24,7 +24,7 @@ pub struct Planner<'a> {
     state: &'a State,
     /// The targets whose recipes may start a Make that writes modules of which nothing is known.
     opaque: BTreeSet<TargetId>,
-    pub writers: Writers<'a>,
+    sources: &'a Sources,
     /// The targets that have a recipe, by their absolute paths.
     made: HashMap<PathBuf, TargetId>,
     /// The stamps that have been brought up to date.
@@ -39,7 +39,6 @@ impl<'a> Planner<'a> {
     pub fn new(
         survey: &'a Survey,
         sources: &'a Sources,
-        needs: &[Need],
         history: &'a History,
         state: &'a State,
     ) -> Result<Self> {
@@ -53,7 +52,7 @@ impl<'a> Planner<'a> {
             history,
             opaque: opaque.map(|(id, _)| id).collect(),
             state,
-            writers: Writers::new(survey, &sources.all),
+            sources,
             made: survey
                 .recipes()
                 .map(|(id, _)| (survey.path(id), id))
@@ -63,17 +62,19 @@ impl<'a> Planner<'a> {
             includes: Vec::new(),
             edges: Vec::new(),
         };
-        needs.iter().try_for_each(|need| planner.add_need(need))?;
+        sources
+            .needs()
+            .try_for_each(|need| planner.add_need(need))?;
         planner.add_links();
         planner.add_c_headers()?;
         planner.add_missing_includes(sources);
         planner.add_unknown_sources(sources);
         planner.keep_order_of_unknown_sub_makes(sources);
-        planner.add_contested_modules(needs);
+        planner.separate_writers();
         Ok(planner)
     }
 
-    pub fn wait(&mut self, user: TargetId, after: TargetId) {
+    fn wait(&mut self, user: TargetId, after: TargetId) {
         self.edges.push(Edge {
             user,
             after: Some(after),
@@ -82,8 +83,7 @@ impl<'a> Planner<'a> {
         });
     }
 
-    fn add_need(&mut self, need: &Need) -> Result<()> {
-        let Need { user, file, writer } = need;
+    fn add_need(&mut self, Need { user, file, writer }: Need) -> Result<()> {
         let after = writer
             .map(|writer| writer.target)
             .or(self.made.get(file).copied());
@@ -93,7 +93,7 @@ impl<'a> Planner<'a> {
         }
         let is_module = !user.usage.includes.contains(file);
         let watched = match writer {
-            _ if !is_module && after.is_some() => file.clone(),
+            _ if !is_module && after.is_some() => file.into(),
             _ if !is_module => self.watch_include(file)?,
             Some(writer) if self.has_no_stamp(writer, file) => self.survey.path(writer.target),
             _ => {
@@ -124,7 +124,7 @@ impl<'a> Planner<'a> {
             after,
             file: watched,
             reason: match is_sure(user) && writer.is_none_or(is_sure) {
-                true => Reason::Reads(file.clone()),
+                true => Reason::Reads(file.into()),
                 false => Reason::MayRead,
             },
         });
@@ -202,14 +202,8 @@ impl<'a> Planner<'a> {
         let target = &self.survey.targets[writer.target];
         let is_unseen =
             self.survey.hides_its_compile(writer.target) && self.history.of(&target.name).is_none();
-        !target.is_phony && (is_unseen || self.writers.rivals(writer, module).next().is_some())
-    }
-
-    /// Whether it reads a module that no source is known to write. `is_missed` tells of each such file.
-    fn reads_unwritten(&self, user: &Source, is_missed: impl Fn(&str) -> bool) -> bool {
-        user.usage.reads.iter().any(|(file, read)| {
-            !read.is_intrinsic && self.writers.for_user(user, file).is_none() && is_missed(file)
-        })
+        !target.is_phony
+            && (is_unseen || self.sources.other_writers(writer, module).next().is_some())
     }
 
     /// A Make that the dry run could not follow may read any module, and write any that no known
@@ -221,10 +215,7 @@ impl<'a> Planner<'a> {
         let (mut writers, mut users) = (self.opaque.clone(), BTreeSet::new());
         for source in &sources.all {
             writers.extend((!source.usage.writes.is_empty()).then_some(source.target));
-            users.extend(
-                self.reads_unwritten(source, |_| true)
-                    .then_some(source.target),
-            );
+            users.extend(sources.unwritten(source).next().map(|_| source.target));
         }
         for user in users {
             let earlier = Vec::from_iter(self.opaque.range(..user).copied());
@@ -246,8 +237,8 @@ impl<'a> Planner<'a> {
             .iter()
             .filter_map(|folder| self.made.get(&folder.join(name)));
         let mut movers = Vec::from_iter(copies.copied());
-        if movers.is_empty() && !self.writers.movers.contains(&writer.target) {
-            let mut later = self.writers.movers.range(writer.target..).copied();
+        if movers.is_empty() && !self.sources.movers.contains(&writer.target) {
+            let mut later = self.sources.movers.range(writer.target..).copied();
             movers.extend(later.next());
             movers.extend(later.take_while(|mover| *mover < user.target));
             // In a serial build, the module is there by the time that they run.
@@ -283,8 +274,7 @@ impl<'a> Planner<'a> {
     /// A source that is still to be generated may provide any module that is missing, and one of
     /// which nothing is known may use any module.
     fn add_unknown_sources(&mut self, sources: &Sources) {
-        let is_unwritten =
-            |user: &Source| self.reads_unwritten(user, |file| user.usage.find(file).is_none());
+        let is_unwritten = |user: &Source| sources.unwritten(user).any(|found| found.is_none());
         let doubtful = sources
             .all
             .iter()
@@ -328,17 +318,16 @@ impl<'a> Planner<'a> {
     }
 
     /// Where two sources write one module file, the second waits until the first has been used.
-    fn add_contested_modules(&mut self, needs: &[Need]) {
-        for need in needs {
-            let Some(writer) = need.writer else { continue };
-            let rivals = self.writers.rivals(writer, &need.file);
-            for rival in Vec::from_iter(
-                rivals
-                    .map(|rival| rival.target)
-                    .filter(|rival| *rival > writer.target),
-            ) {
-                if !self.survey.targets[rival].is_spare {
-                    self.wait(rival, need.user.target);
+    fn separate_writers(&mut self) {
+        let sources = self.sources;
+        for Need { user, file, writer } in sources.needs() {
+            let Some(writer) = writer else { continue };
+            for later in sources
+                .other_writers(writer, file)
+                .map(|other| other.target)
+            {
+                if later > writer.target && !self.survey.targets[later].is_spare {
+                    self.wait(later, user.target);
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Adds edges to Make's graph, and leaves out those that would close a cycle.
 
 use crate::survey::{Survey, TargetId};
-use fortmod_scanner::Diagnostic;
+use fortmod_scanner::{Diagnostic, quote};
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
@@ -34,13 +34,13 @@ pub struct Order<'a> {
     pulled: Vec<TargetId>,
 }
 
-/// Whether a rule can name this target, as `escape_bytes` writes it.
+/// Whether a rule can name this target.
 pub fn can_be_named(name: &Path) -> bool {
     !name
         .as_os_str()
         .as_encoded_bytes()
         .iter()
-        .any(|byte| b"\n\t;=%|*?[\\".contains(byte))
+        .any(|byte| quote::NOT_FOR_MAKE.contains(byte))
 }
 
 /// For each target, whether `links` lead to it from one of `starts`.

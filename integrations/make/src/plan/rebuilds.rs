@@ -1,23 +1,18 @@
 //! The targets that are out of date although their prerequisites' dates do not show it.
 
 use super::{
-    Need,
     commands::Commands,
     order::Edge,
-    sources::{Certainty, Source, Sources},
-    writers::Writers,
+    sources::{Certainty, Need, Source, Sources},
 };
 use crate::{
-    history::{Entry, History, modified},
+    history::{Entry, History},
     state::State,
     survey::{Survey, TargetId},
 };
+use fortmod_scanner::files::modified;
 use fortmod_scanner::modules::suffixes::is_module_file;
-use std::{
-    collections::{BTreeSet, HashMap},
-    fmt,
-    path::PathBuf,
-};
+use std::{collections::BTreeSet, fmt};
 
 pub struct Rebuilds<'a> {
     pub survey: &'a Survey,
@@ -72,13 +67,6 @@ impl<'a> Rebuilds<'a> {
             if !source.usage.writes.is_disjoint(missing) {
                 self.force(source.target, format_args!("one of its modules is missing"));
             }
-            let is_guess = self.sources.with_guessed_flags.contains(&source.target);
-            if is_guess && self.survey.path(source.target).exists() {
-                self.force(
-                    source.target,
-                    format_args!("only a compile shows its flags"),
-                );
-            }
             match self.built(source.target) {
                 Built::ByTheStep(entry) => {
                     if let Some(lost) = entry.lost_files(state).next() {
@@ -120,8 +108,8 @@ impl<'a> Rebuilds<'a> {
         }
     }
 
-    pub fn add_changed_files(&mut self, needs: &[Need]) {
-        for Need { user, file, writer } in needs {
+    pub fn add_changed_files(&mut self) {
+        for Need { user, file, writer } in self.sources.needs() {
             if !self.is_own(user)
                 || user.certainty == Certainty::Doubted
                 || writer.is_some_and(|writer| writer.target == user.target)
@@ -215,45 +203,9 @@ impl<'a> Rebuilds<'a> {
         renewed
     }
 
-    /// Forces the users of modules that have been taken out of their sources. Returns each with the
-    /// target whose compile is going to remove the module file.
-    pub fn add_withdrawn_modules(&mut self, needs: &[Need]) -> Vec<(TargetId, TargetId)> {
-        let mut former = HashMap::<PathBuf, TargetId>::new();
-        for source in self
-            .own_sources()
-            .into_iter()
-            .filter(|source| source.certainty == Certainty::Scanned)
-        {
-            if let Built::ByTheStep(entry) = self.built(source.target) {
-                let old = entry
-                    .sources
-                    .iter()
-                    .filter(|old| old.source == source.usage.source);
-                for old in old.filter(|_| modified(&source.usage.source) > entry.modified) {
-                    former.extend(
-                        old.writes
-                            .difference(&source.usage.writes)
-                            .map(|file| (old.module_folder.join(file), source.target)),
-                    );
-                }
-            }
-        }
-        let mut waits = Vec::new();
-        for need in needs.iter().filter(|need| need.writer.is_none()) {
-            if let Some(writer) = former.get(&need.file) {
-                self.force(
-                    need.user.target,
-                    format_args!("{} is no longer written", need.file.display()),
-                );
-                waits.push((need.user.target, *writer));
-            }
-        }
-        waits
-    }
-
     /// A module file that two sources write holds the last one's module. So as soon as anything is
     /// to be compiled, both are, each before its own users.
-    pub fn add_contested_modules(&mut self, writers: &Writers) {
+    pub fn add_contested_modules(&mut self) {
         let is_needed = |source: &&Source| {
             let target = &self.survey.targets[source.target];
             !target.is_spare && !target.is_phony
@@ -263,7 +215,7 @@ impl<'a> Rebuilds<'a> {
             source
                 .usage
                 .written_paths()
-                .any(|path| writers.rivals(source, &path).next().is_some())
+                .any(|path| self.sources.other_writers(source, &path).next().is_some())
         };
         let contested = Vec::from_iter(needed.iter().filter(is_contested));
         let is_stale = |source: &&Source| {

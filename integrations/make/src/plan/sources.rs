@@ -1,24 +1,21 @@
 //! Scans the sources that a survey's recipes compile, each under its own flags.
 
-use super::{
-    links,
-    templates::{self, Origin},
-};
+use super::{links, templates};
 use crate::{
-    history::{Entry, History, modified},
-    module_use::ModuleUse,
+    history::{Entry, History},
     state::State,
-    survey::{CompilerCommand, Survey, TargetId},
+    survey::{CompilerCommand, Survey, TargetId, origin::Origin},
 };
-use fortmod_graph::scans::scan_all;
+use fortmod_graph::module_use::ModuleUse;
+use fortmod_graph::{BuildGraph, Reach, SerialCompile, scans::scan_all};
 use fortmod_probe::{
     Compiler, Invocation,
     call::{Call, CallReader, ReadOptions},
 };
+use fortmod_scanner::files::modified;
 use fortmod_scanner::{
     Diagnostic, Digest, Options, Result,
-    files::Stamp,
-    modules::graph::{ScopeId, Unit},
+    modules::graph::{ScopeId, Unit, UnitId},
     paths,
     toolchain::family::is_fortran_source,
 };
@@ -40,6 +37,8 @@ pub enum Certainty {
 }
 
 pub struct Source {
+    /// Its place in `Sources::all`, and in the graph.
+    pub id: UnitId,
     /// The target of this Make whose recipe leads to the compile.
     pub target: TargetId,
     pub usage: ModuleUse,
@@ -60,6 +59,10 @@ pub struct Tooling {
 pub struct Sources {
     /// In the order of their targets.
     pub all: Vec<Source>,
+    /// Has a node for each of those.
+    pub graph: BuildGraph,
+    /// The needed targets whose recipes move or copy module files.
+    pub movers: BTreeSet<TargetId>,
     /// The targets that compile a source of which nothing can be known before it has been made.
     pub unknown: BTreeSet<TargetId>,
     /// The targets whose compile gets words from the shell, and has not been seen to run.
@@ -92,7 +95,83 @@ struct Place {
     is_in_sub_make: bool,
 }
 
+/// A target's need for a file that the Makefile may not know of.
+pub struct Need<'a> {
+    pub user: &'a Source,
+    /// The include, or the host's module file where it is written or found.
+    pub file: &'a Path,
+    /// The source that writes it, if it is a module of this build.
+    pub writer: Option<&'a Source>,
+}
+
 impl Sources {
+    fn make_graph(&mut self, survey: &Survey) {
+        self.all.sort_by_key(|source| source.target);
+        (self.all.iter_mut().enumerate()).for_each(|(index, it)| it.id = UnitId::new(index));
+        let movers = survey
+            .all_recipes()
+            .filter(|(.., recipe)| recipe.moves_modules);
+        self.movers = (movers.map(|(id, ..)| id))
+            .filter(|id| !survey.targets[*id].is_spare)
+            .collect();
+        let compiles = self.all.iter().map(|source| SerialCompile {
+            turn: source.target,
+            usage: &source.usage,
+            reach: match &survey.targets[source.target] {
+                target if target.is_by_product => Reach::Nobody,
+                target if target.is_spare => Reach::SearchPath,
+                _ => Reach::Anybody,
+            },
+        });
+        self.graph =
+            BuildGraph::in_serial_order(&Vec::from_iter(compiles), !self.movers.is_empty());
+    }
+
+    /// Every module and include that is read, where it can be found or is going to be.
+    pub fn needs(&self) -> impl Iterator<Item = Need<'_>> {
+        self.all
+            .iter()
+            .zip(&self.graph.nodes)
+            .flat_map(move |(user, node)| {
+                let modules = node.reads.iter().map(|read| (&*read.file, read.writer));
+                let all = modules.chain(node.includes.iter().map(|file| (&**file, None)));
+                all.map(move |(file, writer)| Need {
+                    user,
+                    file,
+                    writer: writer.map(|id| &self.all[id.index()]),
+                })
+            })
+    }
+
+    /// The modules of `user` that no source is known to write, each with its file if there is one.
+    pub fn unwritten<'a>(&'a self, user: &'a Source) -> impl Iterator<Item = Option<&'a Path>> {
+        let reads = &self.graph.nodes[user.id].reads;
+        let names = user.usage.reads.iter().filter(|(_, it)| !it.is_intrinsic);
+        names.filter_map(|(name, _)| {
+            // One that a source writes comes first.
+            let first = reads
+                .iter()
+                .find(|read| read.file.file_name() == Some(name.as_ref()));
+            (first.is_none_or(|read| read.writer.is_none())).then(|| first.map(|read| &*read.file))
+        })
+    }
+
+    /// The other sources, of other targets, that write a module file of `writer`'s.
+    pub fn other_writers<'a>(
+        &'a self,
+        writer: &'a Source,
+        file: &Path,
+    ) -> impl Iterator<Item = &'a Source> {
+        let all = self
+            .graph
+            .writers(file)
+            .iter()
+            .map(|id| &self.all[id.index()]);
+        all.filter(|other| {
+            other.target != writer.target && other.usage.source != writer.usage.source
+        })
+    }
+
     pub fn of(&self, target: TargetId) -> &[Source] {
         let start = self.all.partition_point(|source| source.target < target);
         &self.all[start..self.all.partition_point(|source| source.target <= target)]
@@ -152,7 +231,7 @@ impl<'a> Reader<'a> {
             let usage = ModuleUse::new(&unit.context, &unit.source, &unit.scans)?;
             self.add(places[unit.scope.index()], usage, Certainty::Scanned);
         }
-        self.sources.all.sort_by_key(|source| source.target);
+        self.sources.make_graph(survey);
         Ok(std::mem::take(&mut self.sources))
     }
 
@@ -187,6 +266,7 @@ impl<'a> Reader<'a> {
         certainty: Certainty,
     ) {
         self.sources.all.push(Source {
+            id: UnitId::new(0),
             target,
             usage,
             certainty,
@@ -256,8 +336,7 @@ impl<'a> Reader<'a> {
             let recipe = survey.targets[id].recipe.as_ref();
             // What the compiler answers depends on the flags, and these may be a guess this time.
             let programs = if recipe.is_some_and(|recipe| recipe.has_unknown_words) {
-                let look = |path: &PathBuf| Stamp::of(path).map(|it| (it.size, it.modified));
-                Digest::of_value(&Vec::from_iter(context.toolchain.programs.iter().map(look)))
+                context.toolchain.digest_of_programs()
             } else {
                 *(self.programs.entry(Arc::as_ptr(&context).addr()))
                     .or_insert_with(|| context.toolchain.digest())

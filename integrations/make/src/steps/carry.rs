@@ -36,7 +36,7 @@ pub fn run(words: &[OsString]) -> Result<u8> {
     if operation == FileOperation::Move {
         session.await_writers(&words.iter().map(|word| program_name(word)).collect());
     }
-    let lock = fs::File::open(&session.folder).and_then(|folder| folder.lock().map(|()| folder));
+    let _turn = files::Lock::exclusive(&session.folder);
     let is_gone = |word: &OsString| is_module_file(word.as_ref()) && !here.join(word).exists();
     if operation == FileOperation::Move && words[..words.len() - 1].iter().any(is_gone) {
         let journal = session.journal::<Compiled>();
@@ -114,7 +114,7 @@ pub fn run(words: &[OsString]) -> Result<u8> {
             .keys()
             .try_for_each(|folder| note_moved_modules(&session.state, &paths::real(folder)))?;
     }
-    drop(lock);
+
     Ok(status)
 }
 

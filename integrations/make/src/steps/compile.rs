@@ -1,12 +1,12 @@
 //! What happens around the compile step: a check that its modules are ready, and a note afterwards.
 
 use crate::{
-    module_use::ModuleUse,
     recipe::is_compiler,
     session::{COMPILERS, Compiled, Fact, Outcome, Session, current_target},
     stamps,
     survey::CompilerCommand,
 };
+use fortmod_graph::module_use::ModuleUse;
 use fortmod_probe::{
     Invocation,
     call::{Call, CallReader},

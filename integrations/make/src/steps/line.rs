@@ -8,12 +8,12 @@ use crate::{
         runs_script,
     },
     rules::LINKS,
-    scripts::{prefix, quoted, write_script},
+    scripts::{prefix, write_script},
     session::{self, COMPILERS, Session, current_target},
     shells,
 };
 use fortmod_probe::shell::{self, Line, Word};
-use fortmod_scanner::{Digest, Result, environment::holds_stand_ins, words};
+use fortmod_scanner::{Digest, Result, environment::holds_stand_ins, quote, words};
 use std::{
     env,
     ffi::{OsStr, OsString},
@@ -152,7 +152,7 @@ fn path_with_stand_ins(session: &Session, steps: &[&str]) -> Result<OsString> {
         if folders.contains(&folder) {
             continue;
         }
-        let own = quoted(fortmod_scanner::paths::with_ending(&folder, ":"));
+        let own = quote::shell(fortmod_scanner::paths::with_ending(&folder, ":"));
         let script: &[&[u8]] = &[
             b"own=",
             &own,

@@ -155,7 +155,7 @@ impl<'a> Copies<'a> {
             b"MAKEFILE_LIST := $(subst ",
             own,
             b",$(or ",
-            &crate::rules::literal(name.as_os_str().as_bytes()),
+            &crate::prelude::literal(name.as_os_str().as_bytes()),
             b"),$(MAKEFILE_LIST))\n",
             &inert_makefile(&text),
         ];

@@ -13,13 +13,12 @@ use crate::{
     answers::{Answer, Answers},
     arguments::{Arguments, split_makeflags},
     channel::{Channel, Reply},
+    prelude::{self, TARGET_NAME},
     program::Make,
-    rules::{self, TARGET_NAME},
-    scripts::quoted,
     session::Session,
     signals,
 };
-use fortmod_scanner::{Diagnostic, Result, files, words};
+use fortmod_scanner::{Diagnostic, Result, files, quote, words};
 use std::{
     collections::BTreeSet,
     ffi::{OsStr, OsString},
@@ -60,7 +59,7 @@ pub struct Outcome {
     pub makefiles: Vec<PathBuf>,
     pub wildcards: BTreeSet<PathBuf>,
     pub read_files: BTreeSet<PathBuf>,
-    pub flag_files: BTreeSet<PathBuf>,
+    pub recipe_calls: Vec<Text>,
     pub assignments: Vec<WrittenAssignment>,
     /// The recipes' lines, each after a mark, and then the rules.
     pub listing: Vec<u8>,
@@ -203,8 +202,9 @@ impl Outcome {
             None => (Vec::new(), 0),
         };
         if self.has_read_all {
-            self.flag_files
-                .extend(super::tools::files_of_cat(command.as_ref()));
+            if !self.recipe_calls.contains(&command) {
+                self.recipe_calls.push(command);
+            }
         } else {
             self.calls.push(ShellCall {
                 command,
@@ -213,7 +213,7 @@ impl Outcome {
             });
         }
         let (output, exit) = (
-            quoted(OsStr::from_bytes(&output)),
+            quote::shell(OsStr::from_bytes(&output)),
             format!("; exit {status}"),
         );
         Reply::Text([b"printf %s ", &output[..], exit.as_bytes()].concat())
@@ -228,7 +228,7 @@ fn first_makefile(session: &Session, channel: &Channel) -> Result<String> {
         channel.ask_from_shell("\"S$1\"")
     );
     let script = session.write("inert.sh", script)?;
-    let (script, common) = (script.display(), rules::common(session));
+    let (script, common) = (script.display(), prelude::common(session));
     let ask_for_copies = channel.ask_from_make(&format!("I$(.INCLUDE_DIRS){MARK}$1"));
     let tell_flags = channel.ask_from_make(&format!("F$({PREFIX}.SHELLFLAGS)"));
     // .POSIX sets SCCSGETFLAGS, and changes the default of .SHELLFLAGS.
@@ -254,7 +254,7 @@ unexport $(addprefix {PREFIX},SHELL include file wildcard error load guile warni
 /// under `-n`, and this one's recipe shows the environment. The copies are not to be remade.
 fn last_makefile(session: &Session, channel: &Channel) -> String {
     let scratch = session.folder.display();
-    let (end_of_reading, own_rules) = (channel.ask_from_make("E"), rules::own_rules(session));
+    let (end_of_reading, own_rules) = (channel.ask_from_make("E"), prelude::own_rules(session));
     format!(
         "\
 {own_rules}

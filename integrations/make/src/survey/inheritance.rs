@@ -4,8 +4,7 @@
 //! `b.o: FFLAGS += -O0`, making b.o wait for a.o would compile a.o at -O0 too.
 
 use super::{Survey, TargetId, Text, database::Database, inert::pattern};
-use crate::fragment::escape_bytes;
-use fortmod_scanner::{Diagnostic, Result};
+use fortmod_scanner::{Diagnostic, Result, quote};
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -178,7 +177,7 @@ pub fn assignments(survey: &Survey, targets: &BTreeSet<TargetId>) -> Result<Vec<
                     export = "export ";
                 }
             }
-            text.extend(escape_bytes(target.name.as_os_str().as_bytes()));
+            text.extend(quote::make(&target.name));
             text.extend(format!(": {export}override {name} = {value}\n").bytes());
         }
     }

@@ -145,7 +145,7 @@ pub fn read(outcome: &Outcome, arguments: &Arguments) -> Survey {
         makefiles: outcome.makefiles.clone(),
         wildcards: outcome.wildcards.clone(),
         read_files: outcome.read_files.clone(),
-        flag_files: outcome.flag_files.clone(),
+        recipe_calls: outcome.recipe_calls.clone(),
         scoped_variables: database.variables,
         shell: value(b'H').zip(value(b'F')),
         compilers,

@@ -21,7 +21,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// The starts of names of variables that differ between shells or runs, and steer no build.
 const INCIDENTAL_VARIABLES: &str =
     "FORTMOD_ MFLAGS MAKE_TERM OLDPWD PWD SHLVL SSH_ TERM TMUX WINDOW XDG_SESSION";

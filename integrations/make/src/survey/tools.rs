@@ -1,7 +1,7 @@
 //! Takes from a recipe's command what decides its product, and which libraries it reads and writes.
 
 use super::{
-    Recipe,
+    CompilerCommand, Recipe, Text,
     expansion::{Expanded, Expander, is_unknown},
     inert::pattern,
 };
@@ -39,16 +39,15 @@ pub fn is_archiver(program: &OsStr) -> bool {
     has_name(program, "ar xiar")
 }
 
-/// The operands of each `cat` in a shell's text.
-pub fn files_of_cat(text: &OsStr) -> Vec<PathBuf> {
-    static CAT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bcat\s+([^`)|;&>]+)"));
-    let lists = CAT
-        .captures_iter(text.as_bytes())
-        .map(|found| found.extract::<1>().1[0]);
-    lists
-        .flat_map(words::split_gnu_words)
-        .map(PathBuf::from)
-        .collect()
+/// The response files of a command, and the commands that the shell runs for the words of its line.
+fn substitutions(command: &SimpleCommand, line: &[u8]) -> Vec<Text> {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r"`[^`]*`|\$\([^)]*\)"));
+    let mut all = command.assignments.iter().chain(&command.words);
+    let files = (all.clone()).filter_map(|word| words::strip_prefix(&word.value, "@"));
+    let is_expanded = all.any(|word| !word.is_literal);
+    let commands = COMMAND.find_iter(line).filter(|_| is_expanded);
+    let texts = files.chain(commands.map(|found| OsStr::from_bytes(found.as_bytes())));
+    texts.map(|text| text.to_owned().into()).collect()
 }
 
 impl RuleOf<'_> {
@@ -73,17 +72,14 @@ impl RuleOf<'_> {
                     recipe.command += &expander.with_environment(word);
                     recipe.command.push(' ');
                 }
-                if let Some(file) = words::strip_prefix(&word.value, "@") {
-                    recipe
-                        .flag_files
-                        .push(command.folder().unwrap_or_default().join(file));
-                } else if !word.is_literal {
-                    let files = files_of_cat(&word.value).into_iter();
-                    recipe
-                        .flag_files
-                        .extend(files.map(|file| command.folder().unwrap_or_default().join(file)));
-                }
             }
+            let (folder, words) = (
+                command.folder().unwrap_or_default(),
+                substitutions(command, expander.text),
+            );
+            recipe
+                .substitutions
+                .extend((!words.is_empty()).then_some(CompilerCommand { folder, words }));
         }
         if is_tool {
             recipe.tools.push(program.clone().into());

@@ -37,7 +37,7 @@ pub fn scan(units: &[Unit], path: &Path, scan: Scan) -> Vec<Scanned> {
         Some((entry.key, entry))
     });
     let old: FxHashMap<_, _> = old.collect();
-    let started = files::now_beside(path).map_or(0, |(_, stamp)| stamp.changed);
+    let started = files::now_beside(path).unwrap_or(0);
     let program = std::env::current_exe()
         .ok()
         .and_then(|program| Stamp::of(&program));

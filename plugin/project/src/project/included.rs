@@ -15,14 +15,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// `listed` are the files that a manifest names one by one. Returns whether the decision rests on
-/// the procedures that sources call.
+/// `listed` are the files that a manifest names one by one.
 pub fn leave_out(
     units: &mut Vec<Unit>,
     listed: &HashSet<PathBuf>,
     unreadable: &mut Vec<(PathBuf, Diagnostic)>,
     warnings: &mut Vec<Diagnostic>,
-) -> bool {
+) {
     let mut included = HashSet::new();
     let mut named_when_off = HashSet::<&OsStr>::new();
     for (unit, scan) in units
@@ -73,13 +72,12 @@ pub fn leave_out(
         is_left_out.push(scan.is_fragment || included.contains(path) || is_alternative());
     }
     if !is_left_out.contains(&true) {
-        return false;
+        return;
     }
-    let depends_on_calls = take_back_called(units, listed, &mut is_left_out);
+    take_back_called(units, listed, &mut is_left_out);
     take_back_providers(units, &mut is_left_out);
     let mut is_left_out = is_left_out.into_iter();
     units.retain(|_| is_left_out.next() == Some(false));
-    depends_on_calls
 }
 
 fn definitions(unit: &Unit) -> impl Iterator<Item = &str> {
@@ -140,7 +138,7 @@ fn take_back(units: &[Unit], is_left_out: &mut [bool], index: usize) {
 
 /// The same for an external procedure. Where its file is included, macros may rename it, or it
 /// may become a module's procedure, and neither defines the external one.
-fn take_back_called(units: &[Unit], listed: &HashSet<PathBuf>, is_left_out: &mut [bool]) -> bool {
+fn take_back_called(units: &[Unit], listed: &HashSet<PathBuf>, is_left_out: &mut [bool]) {
     let compiled = compiled(units, is_left_out);
     let defined: HashSet<_> = compiled.iter().flat_map(|unit| definitions(unit)).collect();
     let candidates = units.iter().enumerate().filter(|(index, unit)| {
@@ -150,7 +148,7 @@ fn take_back_called(units: &[Unit], listed: &HashSet<PathBuf>, is_left_out: &mut
     });
     let candidates = Vec::from_iter(candidates);
     if candidates.is_empty() {
-        return false;
+        return;
     }
     let statements = |unit: &Unit| {
         unit.context
@@ -208,7 +206,6 @@ fn take_back_called(units: &[Unit], listed: &HashSet<PathBuf>, is_left_out: &mut
     for index in needed {
         take_back(units, is_left_out, index);
     }
-    true
 }
 
 /// A module procedure or an internal procedure that has the name of an external one.

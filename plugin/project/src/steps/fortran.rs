@@ -6,11 +6,11 @@ use fortmod_compile::{Caller, Request};
 use fortmod_probe::Invocation;
 use fortmod_scanner::{
     CompilerArgs, IndexVec, Result,
-    modules::graph::{ScopeId, Unit, UnitId, artifacts::Artifacts},
+    modules::graph::{ScopeId, Unit, UnitId},
 };
 use std::{
     collections::{HashMap, hash_map::Entry},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -19,8 +19,6 @@ pub struct FortranStep {
     pub object: PathBuf,
     /// Lacks only `-c SOURCE -o OBJECT`, so that sources with the same flags share it.
     pub common: Arc<Request>,
-    pub modules_read: Arc<[Arc<Path>]>,
-    pub modules_written: Vec<PathBuf>,
 }
 
 impl FortranStep {
@@ -39,7 +37,7 @@ impl FortranStep {
     }
 }
 
-pub fn steps(project: &Project, artifacts: &Artifacts) -> Result<IndexVec<UnitId, FortranStep>> {
+pub fn steps(project: &Project) -> Result<IndexVec<UnitId, FortranStep>> {
     let mut requests = HashMap::new();
     let mut steps = IndexVec::new();
     for (id, unit) in project.graph.units.iter_enumerated() {
@@ -53,8 +51,6 @@ pub fn steps(project: &Project, artifacts: &Artifacts) -> Result<IndexVec<UnitId
             unit: id,
             object: object_path(project, &project.products[unit.scope], &unit.source),
             common: Arc::clone(common),
-            modules_read: artifacts.inputs(id)?,
-            modules_written: artifacts.outputs(id),
         });
     }
     Ok(steps)

@@ -44,10 +44,6 @@ impl<'a> Artifacts<'a> {
         }
     }
 
-    pub fn into_smods(self) -> Smods {
-        self.smods
-    }
-
     /// What a unit writes for the target with this index.
     pub fn written(&self, id: UnitId, target: usize) -> Vec<Artifact> {
         let unit = &self.graph.units[id];
@@ -74,11 +70,7 @@ impl<'a> Artifacts<'a> {
     }
 
     /// The absolute path of every module file whose change calls for a new compile of a unit.
-    pub fn inputs(&self, id: UnitId) -> Result<Arc<[Arc<Path>]>> {
-        Ok(self.reads(id)?.into_iter().map(|(path, _)| path).collect())
-    }
-
-    /// As `inputs`, each with the unit that writes it.
+    /// Each comes with the unit that writes it.
     pub fn reads(&self, id: UnitId) -> Result<Vec<(Arc<Path>, Option<UnitId>)>> {
         let (graph, unit) = (self.graph, &self.graph.units[id]);
         let toolchain = &unit.context.toolchain;

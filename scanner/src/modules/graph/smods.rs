@@ -2,7 +2,7 @@
 
 use super::{Graph, Origin, UnitId};
 use crate::{
-    Digest, IndexVec, ModuleName,
+    IndexVec, ModuleName,
     modules::smod::{SmodPredictor, SmodTriggers},
     source::Exports,
 };
@@ -15,8 +15,6 @@ use std::{cell::OnceCell, path::Path, sync::Arc};
 pub struct Smods {
     /// The modules that get one, by their units.
     writers: FxHashMap<UnitId, Vec<ModuleName>>,
-    /// The units whose declarations decided that, each with a digest of its `Scanner::exports`.
-    declarations: FxHashMap<UnitId, Digest>,
 }
 
 type Visible<'a> = FxHashMap<&'a ModuleName, Arc<SmodTriggers>>;
@@ -39,11 +37,6 @@ impl Smods {
     pub fn has(&self, id: UnitId, module: &ModuleName) -> bool {
         let modules = self.writers.get(&id);
         modules.is_some_and(|own| own.contains(module))
-    }
-
-    /// A digest of the unit's `Scanner::exports`, if the prediction depends on more than its scans.
-    pub fn declarations(&self, id: UnitId) -> Option<Digest> {
-        self.declarations.get(&id).copied()
     }
 }
 
@@ -133,8 +126,6 @@ impl<'a> Prediction<'a> {
                 visible.insert(&module.name, self.enter(id, &module.name, triggers));
             }
         }
-        let digest = exports.get().map(|exports| (id, Digest::of_value(exports)));
-        self.smods.declarations.extend(digest);
     }
 
     fn enter(

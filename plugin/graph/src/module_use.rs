@@ -26,7 +26,7 @@ pub struct ModuleUse {
     #[serde(default, with = "paths::stored_list")]
     pub implicit_folders: Vec<PathBuf>,
     pub writes: BTreeSet<String>,
-    pub reads: BTreeMap<String, Read>,
+    pub reads: BTreeMap<String, Use>,
     #[serde(with = "paths::stored_list")]
     pub includes: BTreeSet<PathBuf>,
     /// The files that the compiler opens because a module of another folder names them.
@@ -37,7 +37,7 @@ pub struct ModuleUse {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Read {
+pub struct Use {
     /// The compiler has a module of this name, for when the search finds none.
     pub is_intrinsic: bool,
     #[serde(skip)]
@@ -63,7 +63,7 @@ impl ModuleUse {
                 usage
                     .reads
                     .entry(required.file(naming))
-                    .or_insert_with(|| Read {
+                    .or_insert_with(|| Use {
                         is_intrinsic: context.scanner.is_intrinsic(&required.name, target),
                         at: Some(required.at.clone()),
                     });
@@ -156,7 +156,7 @@ impl ModuleUse {
     /// Whether a module or an include is nowhere to be found.
     pub fn lacks_input(&self) -> bool {
         let is_missing =
-            |(file, read): (&String, &Read)| !read.is_intrinsic && self.find(file).is_none();
+            |(file, read): (&String, &Use)| !read.is_intrinsic && self.find(file).is_none();
         !self.missing_includes.is_empty() || self.reads.iter().any(is_missing)
     }
 

@@ -1,15 +1,14 @@
 //! What a stage's plan was made from. While that stays as it is, planning has nothing to do.
 
-use super::{Plan, Planned};
 use crate::{
     configuration::PROTOCOL,
     description::Description,
     flag_word::{Expander, FlagWord},
-    ninja::ALWAYS,
-    tree::StageFiles,
+    planned::{Plan, Planned},
+    tree::{ALWAYS, StageFiles},
 };
 use fortmod_compile::Expected;
-use fortmod_graph::file_digests::FileDigests;
+use fortmod_graph::{Snapshot, file_digests::FileDigests};
 use fortmod_scanner::{
     Digest, Result, depfile,
     files::{self, Stamp},
@@ -24,27 +23,15 @@ use std::{
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct StageInputs {
-    /// The files that were read, the folders that hold them, and then what planning has written.
-    #[serde(with = "paths::stored_list")]
-    paths: Vec<PathBuf>,
-    /// Of their stamps and of what the substitutions gave. None if that proves nothing.
-    digest: Option<Digest>,
+    pub snapshot: Snapshot,
     substitutions: Vec<Substitution>,
+    /// Of what those gave.
+    expansions: Option<Digest>,
     /// Under Make, whose rules cannot name module files.
     writers: Vec<Writer>,
-    #[serde(skip)]
-    stamps: Vec<Option<Stamp>>,
-    #[serde(skip)]
-    expansions: Option<Digest>,
-    /// How many of `paths` were read.
-    #[serde(skip)]
-    read: usize,
+    /// Also the sources that had such a date at the last planning, which Ninja may have logged.
     #[serde(skip)]
     pub dated_ahead: HashSet<PathBuf>,
-    #[serde(skip)]
-    pub is_settled: bool,
-    #[serde(skip)]
-    is_complete: bool,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -70,8 +57,7 @@ impl StageInputs {
         let Some(last) = files::load_state::<Self>(&stage.inputs(), PROTOCOL) else {
             return Ok(false);
         };
-        let stamps = Vec::from_iter(last.paths.iter().map(|path| Stamp::of(path)));
-        if last.digest != Some(Digest::of_value(&(stamps, last.expand(expander)))) {
+        if !last.snapshot.holds() || last.expansions != last.expand(expander) {
             return Ok(false);
         }
         last.repair().map(|()| true)
@@ -99,33 +85,31 @@ impl StageInputs {
     }
 
     pub fn new(
-        plan: &Plan,
-        stage: usize,
-        sources: &[&Planned],
-        digests: &FileDigests,
+        plan: &Plan, sources: &[&Planned], digests: &FileDigests,
         expander: &mut Expander,
     ) -> Result<Self> {
         let (description, mut own) = (plan.description, Self::default());
         let (mut read, mut flag_sets) = (BTreeSet::<&OsStr>::new(), HashSet::new());
         for planned in sources {
-            read.extend(planned.files.iter().map(|file| file.as_os_str()));
+            read.insert(planned.source.path.as_os_str());
+            read.extend(planned.node.leaves().skip(1).map(Path::as_os_str));
             // Nothing else has such a writer planned first.
-            let writers = planned
-                .node
-                .reads
-                .iter()
-                .map(|read| plan.writer(read.writer));
+            let writers = planned.node.built_reads().map(|(_, id)| plan.writer(id));
             read.extend(
                 writers
                     .filter(|it| !plan.is_in_order(it, planned))
                     .map(|it| it.source.path.as_os_str()),
             );
             if flag_sets.insert(planned.source.flags) {
-                read.extend(planned.programs.iter().map(|file| file.as_os_str()));
+                let programs = planned
+                    .unit
+                    .iter()
+                    .flat_map(|it| &it.context.toolchain.programs);
+                read.extend(programs.map(|file| file.as_os_str()));
                 own.add_substitutions(description, planned);
             }
         }
-        // A file that is replaced by an older one shows only in the date of its folder.
+        // A new file beside an input may take the place of an include or a module.
         let written = plan
             .sources
             .iter()
@@ -148,36 +132,24 @@ impl StageInputs {
             let real = paths::real(folder.as_ref());
             !real.starts_with(&plan.tree.top) && !busy.contains(real.as_os_str())
         };
-        own.is_settled = true;
-        for path in read
+        let all = read
             .iter()
             .copied()
-            .chain(folders.into_iter().filter(is_quiet))
-            .map(Path::new)
-        {
-            let stamp = Stamp::of(path);
-            own.is_settled &= stamp.is_none_or(|stamp| stamp.changed < digests.started);
-            if stamp.is_some_and(|stamp| stamp.modified > digests.started.max(stamp.changed)) {
-                own.dated_ahead.insert(path.into());
-            }
-            own.paths.push(path.into());
-            own.stamps.push(stamp);
-        }
-        own.read = own.paths.len();
-        own.is_complete = sources.iter().all(|planned| planned.node.is_complete);
+            .chain(folders.into_iter().filter(is_quiet));
+        own.snapshot = Snapshot::new(all.map(PathBuf::from).collect(), digests.started);
         own.expansions = own.expand(expander);
-        // Ninja may have put such a date into its log, and would overlook every edit until then.
-        own.dated_ahead.extend(
-            sources
-                .iter()
-                .map(|it| &it.source.path)
-                .filter(|path| digests.was_dated_ahead(path))
-                .cloned(),
-        );
+        let sources_ahead =
+            (sources.iter().map(|it| &*it.source.path)).filter(|it| digests.was_dated_ahead(it));
+        own.dated_ahead = own
+            .snapshot
+            .dated_ahead()
+            .chain(sources_ahead)
+            .map(PathBuf::from)
+            .collect();
         if !description.is_for_ninja {
             own.add_writers(sources);
         }
-        tracing::trace!("stage {stage} has {} inputs", own.read);
+
         own.repair().map(|()| own)
     }
 
@@ -204,7 +176,7 @@ impl StageInputs {
                 .node
                 .writes
                 .iter()
-                .flat_map(|it| [it.file.clone(), planned.kept(&it.file)]);
+                .flat_map(|it| [it.clone(), planned.kept(it)]);
             self.writers.push(Writer {
                 output: planned.writing_step(),
                 module_files: files.collect(),
@@ -212,43 +184,36 @@ impl StageInputs {
         }
     }
 
-    /// `clean` removes these, and planning then has to write them again.
-    pub fn add_outputs(&mut self, outputs: Vec<PathBuf>, sources: &[&Planned]) {
-        let plans = sources
-            .iter()
-            .map(|planned| Expected::path(&planned.source.object));
-        for path in outputs.into_iter().chain(plans) {
-            self.stamps.push(Stamp::of(&path));
-            self.paths.push(path);
-        }
+    /// The inputs whose dates the build tool is to watch. The build's own steps come in through the
+    /// manifest, and here they could close a cycle.
+    pub fn dated<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Path, Stamp)> {
+        self.snapshot.dated_inputs().filter(|(path, _)| {
+            !self.dated_ahead.contains(*path) && !plan.description.generated.contains(*path)
+        })
     }
 
-    /// Also writes the depfile by which Ninja and `fortmod watch` know when to plan.
-    pub fn save(mut self, plan: &Plan, stage: usize) -> Result<()> {
-        let (files, tree) = (plan.folder.stage(stage), plan.tree);
-        // The build's own steps come in through the manifest. Here they could close a cycle.
-        let is_listed = |path: &&Path| {
-            !self.dated_ahead.contains(*path) && !plan.description.generated.contains(*path)
-        };
-        let existing = self.paths[..self.read]
-            .iter()
-            .zip(&self.stamps)
-            .filter(|(_, stamp)| stamp.is_some());
-        let always =
-            (!self.is_settled || !self.dated_ahead.is_empty()).then_some(Path::new(ALWAYS));
-        let listed = existing
-            .map(|(path, _)| &**path)
-            .filter(is_listed)
-            .chain(always);
+    /// Also writes the depfile by which Ninja and `fortmod watch` know when to plan. `written` are the
+    /// files of the stage's rules.
+    pub fn save(
+        mut self,
+        plan: &Plan,
+        stage: usize,
+        sources: &[&Planned],
+        mut written: Vec<PathBuf>,
+    ) -> Result<()> {
+        let files = plan.folder.stage(stage);
+        let is_due = !self.snapshot.is_settled() || !self.dated_ahead.is_empty();
+        let listed =
+            (self.dated(plan).map(|(path, _)| path)).chain(is_due.then_some(ALWAYS.as_ref()));
         files::write_if_changed(
             &files.depfile(),
-            &depfile::write(tree.relative(&files.0), listed),
+            &depfile::write(plan.tree.relative(&files.0), listed),
         )?;
-
-        self.paths.push(Description::path(plan.folder));
-        self.stamps.push(Stamp::of(&Description::path(plan.folder)));
-        let is_proof = self.is_complete && self.is_settled && self.dated_ahead.is_empty();
-        self.digest = is_proof.then(|| Digest::of_value(&(&self.stamps, self.expansions)));
-        files::save_state_if_changed(&files.inputs(), PROTOCOL, &self)
+        if !is_due && sources.iter().all(|planned| planned.node.is_complete) {
+            written.extend(sources.iter().map(|it| Expected::path(&it.source.object)));
+            written.push(Description::path(plan.folder));
+            self.snapshot.complete(written);
+        }
+        files::save_state_if_changed(&files.inputs(), PROTOCOL, &self).map(drop)
     }
 }

@@ -1,0 +1,166 @@
+//! What the flags that a recipe takes from the shell depend on.
+//!
+//! Plain Make would not run such a command for a target that is up to date, so fortmod must not either.
+//! It goes by the programs, files and variables that the command names, and that its scripts name.
+
+use crate::{
+    recipe::is_compiler_output,
+    survey::{Survey, Text, inert::pattern},
+};
+use fortmod_scanner::{Digest, files::Stamp, paths, toolchain::family::is_fortran_source};
+use regex::bytes::Regex;
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    env,
+    ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+/// A larger file is known by its size and date.
+const LARGEST_READ: u64 = 1 << 20;
+/// These differ from run to run.
+const INCIDENTAL_VARIABLES: [&str; 6] = ["_", "MAKEFLAGS", "OLDPWD", "PATH", "PWD", "SHLVL"];
+
+pub struct FlagSources {
+    /// The files that the build makes.
+    made: HashSet<PathBuf>,
+    known: HashMap<(PathBuf, Text), Option<Digest>>,
+}
+
+/// The words of shell text, but for comments and the files that it writes. A variable keeps its `$`.
+fn names_in(text: &[u8]) -> BTreeSet<&OsStr> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?m)(?:^|\s)#.*|>[>&]?\s*[^\s;|`)]*|(\$\{?\w+|[\w./+\x80-\xff-]+)")
+    });
+    let names = NAME.captures_iter(text).filter_map(|found| found.get(1));
+    names
+        .map(|name| OsStr::from_bytes(name.as_bytes()))
+        .collect()
+}
+
+/// The files that git and pkg-config read without being told.
+fn implied_files(words: &BTreeSet<&OsStr>, folder: &Path) -> Vec<PathBuf> {
+    let runs = |name: &str| words.iter().any(|word| Path::new(word).ends_with(name));
+    let mut files = Vec::new();
+    if let Some(git) = runs("git").then(|| paths::git_folder(folder)).flatten() {
+        let tags = git
+            .join("refs/tags")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        files.extend(BTreeSet::from_iter(tags.map(|tag| tag.path())));
+        files.extend(["HEAD", "logs/HEAD", "packed-refs"].map(|name| git.join(name)));
+    }
+    if runs("pkg-config") || runs("pkgconf") {
+        // Only it knows its own folders.
+        let own = ["pkg-config", "--variable=pc_path", "pkg-config"].map(OsString::from);
+        let own = fortmod_probe::process::ask(&own, folder, None)
+            .map(|it| it.stdout)
+            .unwrap_or_default();
+        let lists = ["PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR"]
+            .into_iter()
+            .filter_map(env::var_os);
+        for list in lists.chain([OsStr::from_bytes(own.trim_ascii()).into()]) {
+            for place in env::split_paths(&list) {
+                files.extend(
+                    words
+                        .iter()
+                        .map(|word| paths::with_ending(&place.join(word), ".pc")),
+                );
+            }
+        }
+    }
+    files
+}
+
+impl FlagSources {
+    pub fn new(survey: &Survey) -> Self {
+        Self {
+            made: survey.recipes().map(|(id, _)| survey.path(id)).collect(),
+            known: HashMap::new(),
+        }
+    }
+
+    /// None while the build is still to make a file that `command` names.
+    pub fn of(&mut self, command: &Text, folder: &Path) -> Option<Digest> {
+        let key = (folder.to_owned(), command.clone());
+        if !self.known.contains_key(&key) {
+            self.known.insert(key.clone(), self.look(command, folder));
+        }
+        self.known[&key]
+    }
+
+    fn look(&self, command: &Text, folder: &Path) -> Option<Digest> {
+        let (words, mut files, mut variables) = (
+            names_in(command.as_ref().as_bytes()),
+            Vec::new(),
+            Vec::new(),
+        );
+        for word in &words {
+            let file = paths::absolute(folder, word);
+            if self.made.contains(&file) && !is_compiler_output(&file) && !file.exists() {
+                return None;
+            }
+            files.extend(which::which_in(word, env::var_os("PATH"), folder));
+            files.push(file);
+            variables.extend(variable(word));
+        }
+        files.extend(implied_files(&words, folder));
+        let is_script = |(path, text): &(&PathBuf, Vec<u8>)| {
+            text.starts_with(b"#!") || path.extension() == Some("sh".as_ref())
+        };
+        let scripts = files
+            .iter()
+            .filter_map(|path| Some((path, small_contents(path)?)))
+            .filter(is_script);
+        let mut named = Vec::new();
+        for (script, text) in scripts {
+            let words = names_in(&text);
+            variables.extend(words.iter().filter_map(|word| variable(word)));
+            // `$here/config` leaves `/config`.
+            let beside = words.iter().map(|word| {
+                script.with_file_name(Path::new(word).strip_prefix("/").unwrap_or(word.as_ref()))
+            });
+            let places = words
+                .iter()
+                .map(|word| paths::absolute(folder, word))
+                .chain(beside);
+            named.extend(places.filter(|path| !self.made.contains(path)));
+            named.extend(implied_files(&words, folder));
+        }
+        // The sources and objects that a recipe names are its prerequisites.
+        let files = (files.iter().chain(&named)).filter(|path| {
+            !is_fortran_source(path)
+                && !is_compiler_output(path)
+                && !path.starts_with("/proc")
+                && path.is_file()
+        });
+        let identify = |path: &PathBuf| match small_contents(path) {
+            Some(contents) => Digest::of(&contents),
+            None => Digest::of_value(&Stamp::of(path).map(Stamp::size_and_second)),
+        };
+        Some(Digest::of_value(&(
+            Vec::from_iter(files.map(identify)),
+            variables,
+        )))
+    }
+}
+
+fn variable(word: &OsStr) -> Option<OsString> {
+    let name = word.to_str()?.strip_prefix('$')?.trim_start_matches('{');
+    if INCIDENTAL_VARIABLES.contains(&name) {
+        None
+    } else {
+        env::var_os(name)
+    }
+}
+
+fn small_contents(path: &Path) -> Option<Vec<u8>> {
+    let is_small = path
+        .metadata()
+        .is_ok_and(|file| file.is_file() && file.len() <= LARGEST_READ);
+    is_small.then(|| std::fs::read(path).ok())?
+}
