@@ -1,48 +1,17 @@
-//! The command line. It is a promise to users' scripts: add to it, and change nothing.
+//! The options that several commands share.
 
-use crate::commands::{cache, cmake, compile, compilers, project, tools};
-use clap::{Args, Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValueParser};
+use clap::{
+    Args, CommandFactory, Parser, builder::PossibleValuesParser, builder::TypedValueParser,
+};
 use fortmod_compile::Shortcuts;
 use fortmod_probe::Compiler;
 pub use fortmod_scanner::environment::{switch, variable, working_folder};
-use fortmod_scanner::paths;
-use fortmod_scanner::{Diagnostic, Family, Layout, Options, Result};
-use std::path::{Path, PathBuf};
-
-#[derive(Parser)]
-#[command(version, about, args_override_self = true)]
-pub struct Fortmod {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-// `defer` builds only the chosen command's options, which saves time in every compile. It would
-// take the doc comment of an `Args` type for the command's summary, so those have plain comments.
-#[derive(Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    #[command(flatten)]
-    Project(Box<project::Command>),
-    #[command(flatten)]
-    Tools(tools::Command),
-    #[command(flatten)]
-    Compilers(compilers::Command),
-    /// Compile with one module file per target; a launcher for any build system
-    Compile(compile::Arguments),
-    /// Run CMake, with the hook added when it configures
-    Cmake(cmake::Arguments),
-    /// Print the folder of the CMake files
-    CmakeDir(cmake::FolderArguments),
-    /// The steps of a CMake build
-    #[command(subcommand, hide = true)]
-    CmakeStep(cmake::Step),
-    /// Look at or empty the compile cache
-    Cache(cache::Arguments),
-    /// Print the script that completes fortmod's arguments in a shell
-    Completions { shell: clap_complete::Shell },
-    /// Print the man page
-    ManPage,
-}
+use fortmod_scanner::{Diagnostic, Family, Layout, Options, Result, paths};
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 // The options that let a compile be skipped, restored or run elsewhere.
 #[derive(Args, Clone, Default)]
@@ -83,43 +52,43 @@ impl ShortcutOptions {
         self.over(Shortcuts::default().overruled_by_environment(&working_folder()?))
     }
 
-    /// The options that are given, as variables for a build tool to pass on to each compile.
-    pub fn variables(&self) -> Result<Vec<(&'static str, std::ffi::OsString)>> {
-        let given = [
-            self.prune.is_some() || self.no_prune,
-            self.no_cache || self.cache_dir.is_some(),
-            self.cache_dir.is_some(),
-            self.base_dir.is_some(),
-            self.remote.is_some(),
-            self.remote_execute,
-            self.remote_read_only,
-            self.remote_platform.is_some(),
+    /// Each option that is given, as the variable that says the same. A build tool passes those on to
+    /// each compile.
+    pub fn variables(&self) -> Result<Vec<(&'static str, OsString)>> {
+        let here = working_folder()?;
+        let folder =
+            |folder: &Option<PathBuf>| Some(paths::absolute(&here, folder.as_ref()?).into());
+        let text = |text: &Option<String>| text.clone().map(OsString::from);
+        let value_if = |is_given: bool, value: &str| is_given.then(|| value.into());
+        let all = [
+            (
+                "FORTMOD_PRUNE",
+                text(&self.prune).or(value_if(self.no_prune, "0")),
+            ),
+            (
+                "FORTMOD_CACHE",
+                value_if(self.no_cache, "0").or(value_if(self.cache_dir.is_some(), "1")),
+            ),
+            ("FORTMOD_CACHE_DIR", folder(&self.cache_dir)),
+            ("FORTMOD_BASE_DIR", folder(&self.base_dir)),
+            ("FORTMOD_REMOTE", text(&self.remote)),
+            ("FORTMOD_REMOTE_EXECUTE", value_if(self.remote_execute, "1")),
+            (
+                "FORTMOD_REMOTE_READ_ONLY",
+                value_if(self.remote_read_only, "1"),
+            ),
+            ("FORTMOD_REMOTE_PLATFORM", text(&self.remote_platform)),
         ];
-        let variables = self.shortcuts()?.variables().into_iter().zip(given);
-        Ok(variables
-            .filter_map(|(variable, is_given)| is_given.then_some(variable))
+        Ok(all
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
             .collect())
     }
 
     /// Lets each option that is given overrule `below`.
     pub fn over(&self, below: Shortcuts) -> Result<Shortcuts> {
-        let here = working_folder()?;
-        let absolute =
-            |folder: &Option<PathBuf>| folder.as_ref().map(|path| paths::absolute(&here, path));
-        let shortcuts = Shortcuts {
-            prune: self.prune.is_some() || (below.prune && !self.no_prune),
-            prune_if_worthwhile: self
-                .prune
-                .as_ref()
-                .map_or(below.prune_if_worthwhile, |when| when == "auto"),
-            no_cache: self.no_cache || (below.no_cache && self.cache_dir.is_none()),
-            cache_folder: absolute(&self.cache_dir).or(below.cache_folder),
-            base_folder: absolute(&self.base_dir).or(below.base_folder),
-            remote: self.remote.clone().or(below.remote),
-            remote_execute: self.remote_execute || below.remote_execute,
-            remote_read_only: self.remote_read_only || below.remote_read_only,
-            remote_platform: self.remote_platform.clone().or(below.remote_platform),
-        };
+        let given = HashMap::<_, _>::from_iter(self.variables()?);
+        let shortcuts = below.overruled(&working_folder()?, |name| given.get(name).cloned());
         crate::remote::check_settings(&shortcuts).map(|()| shortcuts)
     }
 }
@@ -148,15 +117,10 @@ pub struct CompilerOptions {
 impl CompilerOptions {
     /// None if the user has not chosen.
     pub fn chosen_layout(&self) -> Result<Option<Layout>> {
-        let from_environment = variable("FORTMOD_LAYOUT")
-            .filter(|_| self.layout.is_none())
-            .map(|name| {
-                name.parse().map_err(|help| {
-                    Diagnostic::unable(format!("FORTMOD_LAYOUT holds `{name}`, which is no layout"))
-                        .help(help)
-                })
-            });
-        Ok(self.layout.or(from_environment.transpose()?))
+        match self.layout {
+            None => Layout::from_variable(variable(Layout::VARIABLE)),
+            chosen => Ok(chosen),
+        }
     }
 
     pub fn options(&self) -> Result<Options> {
@@ -231,33 +195,41 @@ pub fn split(what: &str, text: &str) -> Result<Vec<String>> {
     })
 }
 
-/// The program's arguments. `compile` may be left out before `[OPTIONS] -- FC ARGS`, because Meson
-/// takes a compiler's second word for a program unless it starts with a dash.
-pub fn words() -> Vec<std::ffi::OsString> {
-    let mut words: Vec<_> = std::env::args_os().collect();
-    let starts_with_option =
-        (words.get(1)).is_some_and(|word| word.as_encoded_bytes().starts_with(b"--"));
-    if starts_with_option && words.iter().any(|word| word == "--") {
-        words.insert(1, "compile".into());
-    }
-    words
+#[derive(Parser)]
+#[command(no_binary_name = true, args_override_self = true)]
+struct Launcher {
+    #[command(flatten)]
+    compiler: CompilerOptions,
 }
 
-#[cfg(test)]
-mod tests {
-    use clap::CommandFactory;
-
-    #[test]
-    fn each_command_keeps_its_own_summary_when_its_options_are_built() {
-        let summaries = |command: &clap::Command| {
-            let commands = command
-                .get_subcommands()
-                .filter(|each| each.get_name() != "help");
-            Vec::from_iter(commands.map(|each| each.get_about().cloned()))
-        };
-        let mut command = super::Fortmod::command();
-        let listed = summaries(&command);
-        command.build();
-        assert_eq!(summaries(&command), listed);
+/// The compiler options among a launcher's words. Its other options do not change what a module holds.
+pub fn launcher_options(words: &[OsString]) -> Result<Options> {
+    let words = Vec::from_iter(words.iter().map(|word| word.to_string_lossy().into_owned()));
+    let command = Launcher::command();
+    let is_known = |word: &str| {
+        let name = word
+            .split('=')
+            .next()
+            .and_then(|name| name.strip_prefix("--"));
+        name.is_some()
+            && command
+                .get_arguments()
+                .any(|option| option.get_long() == name)
+    };
+    let (mut kept, mut words) = (Vec::new(), words.iter());
+    while let Some(word) = words.find(|word| is_known(word)) {
+        kept.push(word);
+        if !word.contains('=') {
+            kept.extend(words.next());
+        }
     }
+    let launcher = Launcher::try_parse_from(kept).map_err(|error| {
+        let cause = error.to_string();
+        Diagnostic::unable(format!(
+            "the build starts fortmod with options that it refuses\n{}",
+            cause.lines().next().unwrap_or_default()
+        ))
+        .help("correct the launcher, and configure the build again")
+    })?;
+    launcher.compiler.options()
 }

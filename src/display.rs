@@ -225,3 +225,7 @@ pub fn tally(findings: &[Finding]) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+pub fn size(bytes: u64) -> String {
+    format!("{bytes} ({})", bytesize::ByteSize(bytes).display().si())
+}

@@ -13,6 +13,6 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     runtime::start_log();
     runtime::fit_threads_to_limits();
-    let command = arguments::Fortmod::parse_from(arguments::words()).command;
+    let command = commands::Fortmod::parse_from(commands::words()).command;
     ExitCode::from(commands::run(command).unwrap_or_else(|faults| display::show(&faults.0)))
 }

@@ -1,6 +1,6 @@
 //! All that the commands need of a remote server. `no_remote.rs` stands in without the `remote` feature.
 
-use crate::commands::cache::size;
+use crate::display::size;
 use fortmod_compile::{Request, Shortcuts};
 use fortmod_remote::Remote;
 use fortmod_scanner::Result;

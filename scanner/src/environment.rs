@@ -1,21 +1,37 @@
-//! Reads settings from environment variables.
+//! The process's environment: its variables, and the user's folders that they name.
 
-use crate::{Diagnostic, Result, files};
+use crate::{
+    Diagnostic, Digest, Result,
+    files::{self, Lock},
+    paths,
+};
 use std::{
     env,
     ffi::OsString,
+    fs::File,
     path::{Path, PathBuf},
+    process::Command,
 };
 
-/// An empty variable counts as not set.
 pub fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.trim().is_empty())
+    as_text(env::var_os(name)?)
+}
+
+/// An empty variable counts as not set.
+pub fn as_text(value: OsString) -> Option<String> {
+    value
+        .into_string()
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }
 
 /// A variable that turns something on or off.
 pub fn switch(name: &str) -> Option<bool> {
-    variable(name)
-        .map(|value| !["0", "false", "no", "off"].contains(&value.to_lowercase().as_str()))
+    variable(name).as_deref().map(is_on)
+}
+
+pub fn is_on(value: &str) -> bool {
+    !["0", "false", "no", "off"].contains(&value.to_lowercase().as_str())
 }
 
 /// The running program.
@@ -80,4 +96,24 @@ pub fn path_without_stand_ins() -> OsString {
         .into_iter()
         .filter(|folder| !holds_stand_ins(folder));
     env::join_paths(real).unwrap_or_default()
+}
+
+/// A turn for a whole build in `folder`. Builds that `command` starts there in its turn share it.
+pub fn turn_for_build(folder: &Path, command: &mut Command, announce: impl FnOnce()) -> Lock {
+    const HELD: &str = "FORTMOD_HELD_FOLDERS";
+    let (name, held) = (
+        Digest::of_value(&paths::real(folder)).to_string(),
+        variable(HELD).unwrap_or_default(),
+    );
+    // The compile step locks module folders, and one may be the build folder. So this file stands for it.
+    let path = user_cache_folder().map(|cache| cache.join("turns").join(&name));
+    let Some(path) = path.filter(|_| !held.contains(&name)) else {
+        return Lock::default();
+    };
+    command.env(HELD, format!("{held} {name}"));
+    if !path.exists() {
+        drop(path.parent().map(files::create_folder));
+        drop(File::create_new(&path));
+    }
+    Lock::exclusive_after(&path, announce)
 }

@@ -1,6 +1,7 @@
 //! Module files: which ones a source writes, where they lie, who reads them, and what they hold.
 
 pub mod bundle;
+mod foreign;
 pub mod graph;
 pub mod imports;
 pub mod layout;

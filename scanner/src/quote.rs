@@ -19,6 +19,11 @@ pub fn shell(word: impl AsRef<OsStr>) -> Vec<u8> {
     quoted.unwrap_or_default().into()
 }
 
+/// A line that a shell splits into exactly these words.
+pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8> {
+    Vec::from_iter(words.into_iter().map(shell)).join(&b' ')
+}
+
 /// Shell text, for a recipe of Make's or a variable of Ninja's.
 pub fn command(text: &[u8]) -> Vec<u8> {
     escaped(text, |byte| (byte == b'$').then_some(b'$'))

@@ -60,7 +60,7 @@ impl Toolchain {
             targets,
             late_devices: Vec::new(),
             native: String::new(),
-            naming: Naming::of(family),
+            naming: family.conventions().naming,
             module_writer: None,
         }
     }

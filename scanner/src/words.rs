@@ -40,10 +40,9 @@ pub fn to_text<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>) -> Result<Ve
     words.into_iter().map(as_text).collect()
 }
 
-/// A line that a shell splits into exactly these words, provided that they are UTF-8.
+/// As `quote::shell_line`, for a message or for words that are UTF-8.
 pub fn shell_words<S: AsRef<OsStr>>(words: &[S]) -> String {
-    let quoted = Vec::from_iter(words.iter().map(crate::quote::shell));
-    String::from_utf8_lossy(&quoted.join(&b' ')).into()
+    String::from_utf8_lossy(&crate::quote::shell_line(words)).into()
 }
 
 /// Splits as GCC and LLVM split response files and quote `-###` output. Unlike in a shell, `#`

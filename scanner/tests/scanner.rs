@@ -204,7 +204,7 @@ fn the_documented_families_read_their_own_flags() {
     assert_eq!(required(&scan(Nvfortran, "m.CUF", &[], cuda)), ["a", "b"]);
     let submodule = ModuleName::submodule("a", "b");
     assert_eq!(
-        [Nvfortran, Ifx, Cray].map(|f| Naming::of(f).module_file(&submodule)),
+        [Nvfortran, Ifx, Cray].map(|f| f.conventions().naming.module_file(&submodule)),
         ["a-b.mod", "a@b.smod", "A.B.smod"]
     );
 }

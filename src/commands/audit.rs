@@ -2,13 +2,13 @@
 
 use super::Status;
 use crate::{
-    arguments::CompilerOptions,
+    arguments::launcher_options,
     display::{self, Format},
 };
-use clap::{Args, CommandFactory, Parser};
+use clap::Args;
 use fortmod_audit::{Audit, BuildFolder, audit};
 use fortmod_project::check::finding::{self, Verdict};
-use fortmod_scanner::{Diagnostic, Options, Result, paths};
+use fortmod_scanner::paths;
 use serde_json::json;
 use std::{
     ffi::OsString,
@@ -109,43 +109,4 @@ fn text(audit: &Audit, written: Option<&Path>) -> String {
         None if audit.sources.is_empty() => String::new(),
         None => "To turn fortmod on, start each Fortran compile with:\nfortmod compile --\n".into(),
     }
-}
-
-#[derive(Parser)]
-#[command(no_binary_name = true, args_override_self = true)]
-struct Launcher {
-    #[command(flatten)]
-    compiler: CompilerOptions,
-}
-
-/// The compiler options among a launcher's words. Its other options do not change what a module holds.
-pub fn launcher_options(words: &[OsString]) -> Result<Options> {
-    let words = Vec::from_iter(words.iter().map(|word| word.to_string_lossy().into_owned()));
-    let command = Launcher::command();
-    let is_known = |word: &str| {
-        let name = word
-            .split('=')
-            .next()
-            .and_then(|name| name.strip_prefix("--"));
-        name.is_some()
-            && command
-                .get_arguments()
-                .any(|option| option.get_long() == name)
-    };
-    let (mut kept, mut words) = (Vec::new(), words.iter());
-    while let Some(word) = words.find(|word| is_known(word)) {
-        kept.push(word);
-        if !word.contains('=') {
-            kept.extend(words.next());
-        }
-    }
-    let launcher = Launcher::try_parse_from(kept).map_err(|error| {
-        let cause = error.to_string();
-        Diagnostic::unable(format!(
-            "the build starts fortmod with options that it refuses\n{}",
-            cause.lines().next().unwrap_or_default()
-        ))
-        .help("correct the launcher, and configure the build again")
-    })?;
-    launcher.compiler.options()
 }

@@ -157,7 +157,7 @@ pub fn run_build_tool(command: &mut Command, folder: Option<&Path>) -> Status {
                 display::shown(folder)
             ))
         };
-        fortmod_scanner::files::Lock::for_build(folder, command, announce)
+        fortmod_scanner::environment::turn_for_build(folder, command, announce)
     });
     if let Some(tree) = folder.and_then(|folder| fortmod_cmake::Tree::at(folder).ok()) {
         fortmod_cmake::plan::look_for_changes(&tree)?;

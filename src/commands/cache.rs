@@ -5,7 +5,6 @@ use crate::{
     arguments::{ShortcutOptions, working_folder},
     display, remote,
 };
-use bytesize::ByteSize;
 use clap::{Args, Subcommand};
 use fortmod_cache::Cache;
 use fortmod_compile::{Shortcuts, Summary, last_compiles_under};
@@ -114,13 +113,9 @@ fn statistics(cache: &Cache) -> Vec<String> {
     vec![
         format!("folder: {}", cache.root.display()),
         format!("entries: {}", statistics.entries),
-        format!("bytes: {}", size(statistics.bytes)),
-        format!("limit: {}", size(statistics.limit)),
+        format!("bytes: {}", display::size(statistics.bytes)),
+        format!("limit: {}", display::size(statistics.limit)),
         format!("hits: {}", statistics.hits),
         format!("misses: {}", statistics.misses),
     ]
-}
-
-pub fn size(bytes: u64) -> String {
-    format!("{bytes} ({})", ByteSize(bytes).display().si())
 }

@@ -1,7 +1,7 @@
 //! `fortmod completions`
 
 use super::Status;
-use crate::{arguments::Fortmod, display};
+use crate::{commands::Fortmod, display};
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use std::io::Write;

@@ -2,11 +2,13 @@
 
 use super::{
     Status,
-    audit::launcher_options,
     compile::{Launch, show},
     summary::with_summary,
 };
-use crate::{arguments::ShortcutOptions, display};
+use crate::{
+    arguments::{ShortcutOptions, launcher_options},
+    display,
+};
 use clap::{Args, ValueEnum};
 use fortmod_compile::{Caller, Phase};
 use fortmod_make::{

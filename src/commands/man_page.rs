@@ -1,7 +1,7 @@
 //! `fortmod man-page`
 
 use super::Status;
-use crate::{arguments::Fortmod, display};
+use crate::{commands::Fortmod, display};
 use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 use std::io::{self, Write};

@@ -1,6 +1,7 @@
 //! The sources that `check` and `explain` look at: a project's, or those of the build that -B names.
 
-use super::{audit::launcher_options, build::ProjectArguments};
+use super::project_arguments::ProjectArguments;
+use crate::arguments::launcher_options;
 use fortmod_audit::{Build, BuildFolder, holds_build};
 use fortmod_compile::compare_variants;
 use fortmod_project::{discover::pattern_for, project::Project, settings::Settings};

@@ -1,6 +1,7 @@
 //! `fortmod watch`
 
-use super::{Status, audit::launcher_options, build, project_arguments::ProjectArguments};
+use super::{Status, build, project_arguments::ProjectArguments};
+use crate::arguments::launcher_options;
 use clap::Args;
 use fortmod_make::arguments::default_makefile;
 use fortmod_project::{config, settings::Settings};

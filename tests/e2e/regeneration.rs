@@ -223,7 +223,9 @@ fn plain_ninja_sees_a_file_that_is_overwritten_with_an_older_date() {
         ("b.f90", &constant("b", "n", 5)),
         ("main.f90", &printing("a", "n")),
     ]);
-    space.sh("sed s/1/2/ n.inc >../n.inc && sed 's/use a/use b/' main.f90 >../main.f90").ok();
+    space
+        .sh("sed s/1/2/ n.inc >../n.inc && sed 's/use a/use b/' main.f90 >../main.f90")
+        .ok();
     space.sh("touch n.inc main.f90 && fortmod build").ok();
     for (file, expected) in [("n.inc", "2"), ("main.f90", "5")] {
         space.sh(&format!("cp -p ../{file} {file}")).ok();

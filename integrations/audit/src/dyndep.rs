@@ -5,7 +5,7 @@ use crate::build::{NinjaBuild, ninja_command};
 use fortmod_ninja::reader::{EdgeId, Manifest};
 use fortmod_scanner::{
     Diagnostic, Result,
-    files::{self, Stamp},
+    files::{self, modified},
     paths,
 };
 use rayon::prelude::*;
@@ -26,7 +26,6 @@ const SCANNERS: &[&str] = &[
 
 /// Returns the edges whose modules are not known to be declared, with the reason in `build.unknown`.
 pub fn complete(build: &mut NinjaBuild) -> Result<HashSet<EdgeId>> {
-    let modified = |path: &Path| Stamp::of(path).map(|stamp| stamp.modified);
     // For each dyndep file: the edges that it completes, and the date of the newest text behind it.
     let mut dyndeps = BTreeMap::<PathBuf, (Vec<EdgeId>, Option<i64>)>::new();
     for (unit, compile) in build.graph.units.iter().zip(&build.compiles) {

@@ -7,7 +7,7 @@ use fortmod_project::check::finding::{Finding, Kind};
 use fortmod_scanner::{
     Diagnostic, Layout, ModuleName,
     diagnostic::Severity,
-    files::Stamp,
+    files::modified,
     modules::{
         graph::{Origin, UnitId, artifacts::Artifacts, faults::definition},
         prediction::predict,
@@ -136,16 +136,10 @@ fn writers<M>(
 
 /// fortmod's own manifest is rewritten before the next build, if a source has changed.
 fn awaits_regeneration(build: &NinjaBuild, id: UnitId) -> bool {
-    let (unit, changed) = (&build.graph.units[id], |path: &PathBuf| {
-        Stamp::of(path).map(|stamp| stamp.modified)
-    });
-    let mut texts = unit
-        .scans
-        .iter()
-        .flat_map(|scan| &scan.includes)
-        .chain([&unit.source]);
+    let unit = &build.graph.units[id];
+    let mut texts = unit.includes().into_iter().chain([&unit.source]);
     build.compiles[id].has_fortmod_option("--generated")
-        && texts.any(|path| changed(path) > changed(&build.manifest.path))
+        && texts.any(|path| modified(path) > modified(&build.manifest.path))
 }
 
 /// The files that the compiler names. Device variants need no declaration of their own: the compile

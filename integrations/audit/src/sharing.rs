@@ -10,7 +10,7 @@ use fortmod_scanner::{
     Diagnostic, Layout, Location, ModuleName, Result, files,
     modules::{
         graph::{Origin, UnitId},
-        modfile::difference,
+        modfile,
     },
 };
 use std::collections::{BTreeSet, HashSet};
@@ -198,7 +198,7 @@ fn ignored_variants(build: &Build, id: UnitId) -> Result<Vec<Finding>> {
         if found.layout == Layout::Shared || !host.is_file() {
             continue;
         }
-        let differences = difference::between(&files::read(&host)?, &found.read(target)?);
+        let differences = modfile::differences(&files::read(&host)?, &found.read(target)?);
         if let Some(first) = differences.unwrap_or_default().first() {
             let (on_host, on_device) = first.first_lines();
             let fault = Diagnostic::fault(format!(

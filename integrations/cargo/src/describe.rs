@@ -12,7 +12,7 @@ use fortmod_project::{
     settings::{PKG_CONFIG_VARIABLES, Settings},
 };
 use fortmod_scanner::words::to_text;
-use fortmod_scanner::{Diagnostic, Options, Result, files, paths};
+use fortmod_scanner::{Diagnostic, Layout, Options, Result, files, paths};
 use std::path::Path;
 
 pub struct Description {
@@ -64,12 +64,6 @@ impl Description {
             .canonicalize()
             .map_err(Diagnostic::io("open", &cargo.out_folder))?;
         let profile = given("PROFILE")?;
-        let layout = cargo.variable("FORTMOD_LAYOUT").map(|name| {
-            name.parse().map_err(|help| {
-                Diagnostic::unable(format!("FORTMOD_LAYOUT holds `{name}`, which is no layout"))
-                    .help(help)
-            })
-        });
         let target_folder = cargo.target_folder_in(&cargo.root);
 
         let settings = Settings {
@@ -81,7 +75,7 @@ impl Description {
                 device_flags: cargo.words("FORTMOD_DEVICE_FLAGS")?,
                 ..Options::default()
             },
-            layout: layout.transpose()?,
+            layout: Layout::from_variable(cargo.variable(Layout::VARIABLE))?,
             flags,
             link_flags: cargo.words("LDFLAGS")?,
             link_libraries: cargo.words("LDLIBS")?,

@@ -85,7 +85,9 @@ impl StageInputs {
     }
 
     pub fn new(
-        plan: &Plan, sources: &[&Planned], digests: &FileDigests,
+        plan: &Plan,
+        sources: &[&Planned],
+        digests: &FileDigests,
         expander: &mut Expander,
     ) -> Result<Self> {
         let (description, mut own) = (plan.description, Self::default());

@@ -20,7 +20,11 @@ use crate::{
 use attempt::Attempt;
 use fortmod_probe::call::ReadOptions;
 use fortmod_scanner::files::modified;
-use fortmod_scanner::{Diagnostic, Result, environment::working_folder, files::Lock};
+use fortmod_scanner::{
+    Diagnostic, Result,
+    environment::{turn_for_build, working_folder},
+    files::Lock,
+};
 use restart::Finished;
 use std::{
     cell::RefCell,
@@ -162,7 +166,7 @@ impl Driver<'_> {
         Channel::tie_to_this_process(&mut command);
         if self.build.acts && self.build.folder != self.session.folder {
             self.turn.take();
-            self.turn.replace(Some(Lock::for_build(
+            self.turn.replace(Some(turn_for_build(
                 &self.arguments.folder,
                 &mut command,
                 || (),

@@ -11,6 +11,7 @@ mod listing;
 mod memory;
 pub(crate) mod origin;
 mod recipes;
+mod scoped_variable;
 pub(crate) mod tools;
 
 pub use crate::text::{CompilerCommand, Text};
@@ -18,7 +19,7 @@ pub(crate) use memory::Memory;
 
 use crate::recipe::is_compiler_output;
 use fortmod_scanner::{Digest, paths, toolchain::family::is_fortran_source};
-use inheritance::ScopedVariable;
+use scoped_variable::ScopedVariable;
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeSet, HashMap},

@@ -1,6 +1,7 @@
-//! Words and commands as they are stored.
+//! Words and commands as bytes, which need not be UTF-8.
 
 use fortmod_scanner::paths;
+use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 use std::{
     ffi::{OsStr, OsString},
@@ -43,4 +44,10 @@ impl AsRef<OsStr> for Text {
     fn as_ref(&self) -> &OsStr {
         self.0.as_os_str()
     }
+}
+
+/// Makefiles need not be UTF-8.
+pub fn pattern(text: &str) -> Regex {
+    let regex = RegexBuilder::new(text).unicode(false).build();
+    regex.expect("the patterns are constants, which the tests use")
 }

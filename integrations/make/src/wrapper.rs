@@ -11,18 +11,15 @@ use std::{
 /// The path of a script that runs `fortmod compile -- COMPILER`. It has the name of the
 /// compiler's program, as fpm, Meson and Libtool choose their flags by that name.
 pub fn create(compiler: &[OsString], name: &OsStr) -> Result<PathBuf> {
-    let mut words = vec![
-        b"exec".to_vec(),
-        quote::shell(own_path()?),
-        b"compile --".to_vec(),
-    ];
-    words.extend(
-        compiler
-            .iter()
-            .map(quote::shell)
-            .chain([b"\"$@\"\n".to_vec()]),
-    );
-    let script = words.join(&b' ');
+    let (fortmod, compiler) = (quote::shell(own_path()?), quote::shell_line(compiler));
+    let script = [
+        b"exec ",
+        &fortmod[..],
+        b" compile -- ",
+        &compiler,
+        b" \"$@\"\n",
+    ]
+    .concat();
     in_lasting_folder(|root| {
         let path = root
             .join(format!("wrappers/{:.12}", Digest::of(&script)))

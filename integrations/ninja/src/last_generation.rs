@@ -78,9 +78,3 @@ pub fn holds(settings: &Settings) -> bool {
         && (last.module_folders.iter()).all(|name| settings.build.join(name).is_dir())
         && (last.answers.iter()).all(|(flags, options, answer)| ask(flags, options) == Ok(*answer))
 }
-
-/// Has the next build, also one by plain `ninja`, load the project again.
-pub fn invalidate(settings: &Settings) -> Result<()> {
-    let trigger = Settings::path(&settings.build);
-    files::write_atomically(&trigger, &files::read(&trigger)?)
-}

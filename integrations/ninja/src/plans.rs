@@ -1,7 +1,6 @@
 //! The plan of each step. Ninja sees only inputs that are newer than an output, and not those that are
 //! merely other, so each step also depends on a file with a digest of them.
 
-use crate::last_generation::invalidate;
 use fortmod_compile::Outcome;
 use fortmod_graph::{CompilePlan, file_digests::FileDigests};
 use fortmod_project::{
@@ -148,7 +147,7 @@ pub fn check_compile(settings: &Settings, command: &[OsString], outcome: &Outcom
         .collect();
     }
     if !plan.foresaw(outcome) {
-        invalidate(settings)?;
+        settings.invalidate_rules()?;
     }
     plan.check_modules(outcome, source.as_ref(), &object)
 }

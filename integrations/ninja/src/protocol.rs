@@ -3,10 +3,7 @@
 //! Ninja runs `fortmod regenerate` when the program is newer than build.ninja. A package manager
 //! may install it with an older date, and then a compile is the first to meet the old rules.
 
-use crate::{
-    last_generation,
-    syntax::{FILE_NAME, HEADING},
-};
+use crate::syntax::{FILE_NAME, HEADING};
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Result};
 use std::{fs::File, io::Read};
@@ -34,7 +31,7 @@ fn of_manifest(settings: &Settings) -> Option<u32> {
 pub fn check_protocol(settings: &Settings) -> Result<()> {
     let found = of_manifest(settings);
     if found != Some(PROTOCOL) {
-        last_generation::invalidate(settings)?;
+        settings.invalidate_rules()?;
     }
     if found.is_none_or(|found| found == PROTOCOL) {
         return Ok(());

@@ -5,24 +5,22 @@ use crate::{
     Build,
     inputs::{Inputs, include_folders},
     report::{Product, name_in},
-    rules::{Rules, ninja_tool},
+    rules::Rules,
 };
 use fortmod_cmake::cache::{Cache, FILE_NAME as CACHE};
 use fortmod_cmake::{Tree, configuration::Configuration};
+use fortmod_ninja::reader::Manifest;
 use fortmod_probe::shell;
 use fortmod_project::discover::{Finder, Patterns};
 use fortmod_scanner::environment::variable;
 use fortmod_scanner::modules::suffixes::is_module_file;
 use fortmod_scanner::{Diagnostic, Faults, Location, Result, files, paths};
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::BTreeSet,
     io::IsTerminal,
     path::{Path, PathBuf},
     process::Command,
 };
-
-/// Keeps a command line well below the system's limit.
-const MOST_QUERIED: usize = 200;
 
 pub struct CmakeBuild {
     root: PathBuf,
@@ -34,16 +32,16 @@ pub struct CmakeBuild {
     manifest: Option<String>,
     has_hook: bool,
     options: BuildOptions,
-    known: BuildGraph,
+    known: KnownRules,
     /// A CMake file changed without getting a newer date. Stays set until a build succeeds.
     must_configure: bool,
 }
 
 /// What the build folder's rules say, as of the last build.
-struct BuildGraph {
+struct KnownRules {
     rules: Rules,
-    /// The manifest's own inputs, each with the name by which Ninja knows it.
-    sources: HashMap<PathBuf, String>,
+    /// Those of Ninja's edges, one on each line.
+    commands: String,
     configuration: BTreeSet<PathBuf>,
     outputs: BTreeSet<PathBuf>,
 }
@@ -100,7 +98,7 @@ impl CmakeBuild {
                 top: folder.clone(),
             })
             .is_some(),
-            known: BuildGraph::new(&folder),
+            known: KnownRules::new(&folder),
             // CMake spells it as it was told, perhaps through a link.
             folder: Some(PathBuf::from(entry("CMAKE_CACHEFILE_DIR")?))
                 .filter(|spelt| paths::same_file(spelt, &folder))
@@ -176,8 +174,8 @@ impl CmakeBuild {
         found
     }
 
-    fn learn(&self, rule_files: &[PathBuf]) -> BuildGraph {
-        let mut known = BuildGraph::new(&self.folder);
+    fn learn(&self, rule_files: &[PathBuf]) -> KnownRules {
+        let mut known = KnownRules::new(&self.folder);
         let absolute = |name: &str| paths::absolute(&self.folder, name);
         for path in rule_files {
             known.rules.add_makefile(&read_text(path));
@@ -192,32 +190,30 @@ impl CmakeBuild {
             return known;
         };
         known.rules.add_ninja_log(self.tool());
-        let sources = ninja_tool(self.tool(), ["targets", "rule"]);
-        known.sources = sources
-            .lines()
-            .map(|name| (absolute(name), name.into()))
-            .collect();
-        let targets = ninja_tool(self.tool(), ["targets", "all"]);
-        let targets = targets.lines().filter_map(|line| line.rsplit_once(": "));
-        let mut phony = HashMap::new();
-        for (name, rule) in targets {
-            match rule {
-                "phony" => drop(phony.insert(absolute(name), name.to_owned())),
-                _ => drop(known.outputs.insert(absolute(name))),
+        // If it cannot be read, the build fails too, and says why.
+        let Ok(manifest) = Manifest::read(&paths::real(&self.folder), &self.folder.join(manifest))
+        else {
+            return known;
+        };
+        for (id, edge) in manifest.edges.iter().enumerate() {
+            let inputs = edge
+                .input_words
+                .iter()
+                .map(|word| paths::absolute(&self.folder, word));
+            if edge.rule == "RERUN_CMAKE" {
+                known.configuration.extend(inputs);
+            } else if edge.rule != "phony" {
+                for input in inputs {
+                    (edge.output_words.iter()).for_each(|output| known.rules.add(output, &input));
+                }
+                known.outputs.extend(
+                    edge.output_words
+                        .iter()
+                        .map(|it| paths::absolute(&self.folder, it)),
+                );
+                known.commands += &(manifest.variable(id, "command") + "\n");
             }
         }
-        // An input that may be missing has a phony edge.
-        known.sources.extend(
-            phony
-                .into_iter()
-                .filter(|(path, _)| !self.is_build_output(path) && path.is_file()),
-        );
-        let query = ninja_tool(self.tool(), ["query", manifest]);
-        let read = query.lines().take_while(|line| *line != "  outputs:");
-        let names = read.filter_map(|line| line.strip_prefix("    "));
-        known.configuration = names
-            .map(|name| absolute(name.trim_start_matches(['|', ' '])))
-            .collect();
         known
     }
 
@@ -255,7 +251,7 @@ impl CmakeBuild {
             .iter()
             .filter(|path| path.ends_with("flags.make"));
         let commands = match self.manifest {
-            Some(_) => ninja_tool(self.tool(), ["commands"]),
+            Some(_) => self.known.commands.clone(),
             None => flag_files.map(|path| read_text(path)).collect(),
         };
         let commands = shell::parse(commands.as_bytes()).commands;
@@ -286,11 +282,11 @@ impl CmakeBuild {
     }
 }
 
-impl BuildGraph {
+impl KnownRules {
     fn new(folder: &Path) -> Self {
         Self {
             rules: Rules::new(folder),
-            sources: HashMap::new(),
+            commands: String::new(),
             configuration: BTreeSet::new(),
             outputs: BTreeSet::new(),
         }
@@ -315,27 +311,6 @@ impl Build for CmakeBuild {
         _: &[PathBuf],
         overlooked: &[PathBuf],
     ) -> std::result::Result<Vec<Command>, Faults> {
-        let names: Vec<_> = overlooked
-            .iter()
-            .filter_map(|path| self.known.sources.get(path).cloned())
-            .collect();
-        for names in names.chunks(MOST_QUERIED) {
-            let query = ["query"]
-                .into_iter()
-                .chain(names.iter().map(String::as_str));
-            let (mut input, mut lists_outputs) = ("", false);
-            let answer = ninja_tool(self.tool(), query);
-            for line in answer.lines() {
-                match line.strip_prefix("    ") {
-                    Some(name) if lists_outputs && !name.ends_with(".ninja") => {
-                        self.known.rules.add(name, input)
-                    }
-                    Some(_) => {}
-                    None if line.starts_with("  ") => lists_outputs = line == "  outputs:",
-                    None => input = line.strip_suffix(':').unwrap_or(line),
-                }
-            }
-        }
         for output in self.known.rules.remove_outdated(overlooked)? {
             // CMake's scanner for Make goes by dates too. Without its list it scans again.
             let is_of_target = |folder: &&Path| folder.extension().is_some_and(|end| end == "dir");
@@ -366,11 +341,7 @@ impl Build for CmakeBuild {
         self.known = self.learn(&rule_files);
         let known = &self.known;
         let mut inputs = Inputs::default();
-        let read = known
-            .rules
-            .inputs()
-            .chain(known.sources.keys())
-            .chain(&known.configuration);
+        let read = known.rules.inputs().chain(&known.configuration);
         inputs.files.extend(
             read.filter(|path| !self.is_build_output(path) && !path.is_dir())
                 .cloned(),

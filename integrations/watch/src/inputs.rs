@@ -1,7 +1,10 @@
 //! What a build depends on, as watch mode needs to know it.
 
 use fortmod_project::discover::{Finder, Patterns, nearest_folder};
-use fortmod_scanner::{CompilerArgs, Family, toolchain::family::is_fortran_source};
+use fortmod_scanner::{
+    CompilerArgs, Family,
+    toolchain::family::{is_c_source, is_fortran_source},
+};
 use std::{
     collections::BTreeSet,
     ffi::OsStr,
@@ -68,11 +71,11 @@ pub fn include_folders(words: &[impl AsRef<OsStr>], folder: &Path) -> Vec<PathBu
 
 fn looks_like_code(path: &Path) -> bool {
     let extensions = [
-        "c", "cc", "cpp", "cu", "cxx", "h", "hh", "hpp", "inc", "fh", "fi", "i90", "h90", "fypp",
-        "in", "cmake",
+        "h", "hh", "hpp", "inc", "fh", "fi", "i90", "h90", "fypp", "in", "cmake",
     ];
     let extension = path.extension().unwrap_or_default();
     is_fortran_source(path)
+        || is_c_source(path)
         || extensions
             .iter()
             .any(|known| extension.eq_ignore_ascii_case(known))

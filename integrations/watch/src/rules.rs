@@ -2,7 +2,7 @@
 
 use fortmod_scanner::{
     Result,
-    files::{self, Stamp},
+    files::{self, modified},
     paths,
 };
 use std::{
@@ -49,10 +49,15 @@ impl Rules {
     }
 
     /// The headers that Ninja has moved from depfiles into its log.
-    pub fn add_ninja_log(&mut self, ninja: Command) {
+    pub fn add_ninja_log(&mut self, mut ninja: Command) {
         let mut output = "";
-        let listing = ninja_tool(ninja, ["deps"]);
-        for line in listing.lines() {
+        // If this fails, so does the build, which says why.
+        let listing = ninja
+            .args(["-t", "deps"])
+            .output()
+            .map(|it| it.stdout)
+            .unwrap_or_default();
+        for line in String::from_utf8_lossy(&listing).lines() {
             match line.strip_prefix("    ") {
                 Some(input) => self.add(output, input),
                 None => output = line.rsplit_once(": #deps ").unwrap_or_default().0,
@@ -63,13 +68,12 @@ impl Rules {
     /// Removes the outputs in the build folder that look newer than these inputs but are not
     /// made from them as they are now. Returns them.
     pub fn remove_outdated(&self, overlooked: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let date = |path: &Path| Stamp::of(path).map(|stamp| stamp.modified);
         let mut removed = Vec::new();
         for input in overlooked {
             for output in self.readers.get(input).into_iter().flatten() {
                 if output.starts_with(&self.build)
                     && output.is_file()
-                    && date(output) >= date(input)
+                    && modified(output) >= modified(input)
                 {
                     files::remove(output)?;
                     removed.push(output.clone());
@@ -78,12 +82,4 @@ impl Rules {
         }
         Ok(removed)
     }
-}
-
-/// What `ninja -t` prints. If it fails, so does the build, which says why.
-pub fn ninja_tool<'a>(mut ninja: Command, words: impl IntoIterator<Item = &'a str>) -> String {
-    let output = ninja.arg("-t").args(words).output();
-    output.map_or(String::new(), |output| {
-        String::from_utf8_lossy(&output.stdout).into()
-    })
 }

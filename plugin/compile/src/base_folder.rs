@@ -5,7 +5,7 @@
 //! folder, as $PWD spells it. The compiler gets a spelling that is the same everywhere, which is replaced
 //! when the object is published.
 
-use crate::plan::Plan;
+use crate::{ScriptJob, plan::Plan};
 use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{CompilerArgs, paths, toolchain::args::Argument};
 use fortmod_scanner::{Result, files, toolchain::family::Driver, words};
@@ -141,6 +141,15 @@ fn padded(plan: &Plan) -> Option<Vec<u8>> {
 /// What the jobs that make the object need in their environment.
 pub fn environment(plan: &Plan) -> Vec<(OsString, OsString)> {
     Vec::from_iter(padded(plan).map(|_| ("PWD".into(), mark().into())))
+}
+
+/// A job in which the compiler makes the object.
+pub fn job(plan: &Plan, arguments: &[OsString]) -> ScriptJob {
+    let words = plan.request.invocation.compiler.with_arguments(arguments);
+    ScriptJob {
+        environment: environment(plan),
+        ..ScriptJob::new(words, &plan.args.working_folder)
+    }
 }
 
 /// An object from the cache or from the compiler, as it is published.

@@ -1,19 +1,11 @@
 //! Holds a compile against its plan, and each device's modules against the host's.
 
-use crate::{
-    intel,
-    plan::{Plan, TargetPlan},
-    tie,
-    workspace::Modules,
-};
+use crate::{inputs::TargetPlan, intel, plan::Plan, tie, workspace::Modules};
 use fortmod_scanner::{
     Diagnostic, Layout, Result,
     modules::{
         graph::faults::stray_fault,
-        modfile::{
-            difference::{self, Difference},
-            flang::Kind,
-        },
+        modfile::{self, difference::Difference, flang::Kind},
     },
     paths,
     source::Provided,
@@ -105,7 +97,7 @@ pub fn after(plan: &Plan, modules: &Modules) -> Result<Vec<Diagnostic>> {
         for provided in planned.scan.provides.iter().filter(|_| !target.is_host()) {
             let file = plan.toolchain.naming().module_file(&provided.name);
             let both = modules[0].get(&file).zip(written.get(&file));
-            let found = both.and_then(|(host, device)| difference::between(host, device));
+            let found = both.and_then(|(host, device)| modfile::differences(host, device));
             let found = found.unwrap_or_default();
             if plan.layout() == Layout::Shared {
                 warnings.extend(

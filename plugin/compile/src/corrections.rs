@@ -13,7 +13,7 @@ use fortmod_scanner::{
     files::{self, Stamp},
     modules::imports::Import,
     paths,
-    toolchain::family::{ModuleFormat, SearchStep},
+    toolchain::family::ModuleFormat,
     words,
 };
 use std::{
@@ -211,7 +211,9 @@ impl Corrections {
             own.display(),
             version.folders.name
         );
-        if comes_before_every_flag(plan, &import.found.folder) {
+        let (family, working) = (plan.toolchain.family, &plan.args.working_folder);
+        let first = family.folders_before_flags(working, &plan.source, Some(&plan.module_folder));
+        if first.contains(&&*import.found.folder) {
             let fault = Diagnostic::fault(message)
                 .at(place, "the compiler looks there before every other folder");
             return Err(fault.help("delete that file, or copy it with its variants"));
@@ -269,20 +271,4 @@ impl Drop for Substitutes {
     fn drop(&mut self) {
         drop(fs::remove_dir_all(&self.0));
     }
-}
-
-fn comes_before_every_flag(plan: &Plan, folder: &Path) -> bool {
-    let mut steps = plan
-        .toolchain
-        .family
-        .conventions()
-        .module_search
-        .iter()
-        .map_while(|step| match step {
-            SearchStep::Named(_) => None,
-            SearchStep::WorkingFolder => Some(&*plan.args.working_folder),
-            SearchStep::SourceFolder => plan.source.parent(),
-            SearchStep::ModuleFolder => Some(&*plan.module_folder),
-        });
-    steps.any(|implicit| implicit == folder)
 }

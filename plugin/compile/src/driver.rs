@@ -1,7 +1,7 @@
 //! Runs a compile on this machine, through the user's own compiler command where that will do.
 
 use crate::{
-    Phase, in_place, intel,
+    Phase, base_folder, in_place, intel,
     listing::Listing,
     plan::Plan,
     staging::StagedJobs,
@@ -49,12 +49,15 @@ pub fn run(plan: &Plan, workspace: &Workspace, listing: Option<&Listing>) -> Res
         }
     }
     if must_write_in_place(plan, phase) {
-        return in_place::run(plan, workspace, &plan.job(&args.words()), phase);
+        return in_place::run(
+            plan,
+            workspace,
+            &base_folder::job(plan, &args.words()),
+            phase,
+        );
     }
     let folder = workspace.subfolder("modules")?;
-    let output = plan
-        .job(&with_module_folder(plan, args, &folder))
-        .run(launcher)?;
+    let output = base_folder::job(plan, &with_module_folder(plan, args, &folder)).run(launcher)?;
     Ok(Products {
         modules: vec![read_folder(&folder)?],
         output,

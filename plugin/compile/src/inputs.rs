@@ -1,18 +1,47 @@
-//! Digests of the files that a compile reads, as its record keeps them.
+//! The files that a compile reads, and their digests as its record keeps them.
 
-use crate::{
-    Request,
-    plan::{TargetPlan, Text},
-};
+use crate::Request;
 use fortmod_scanner::{
-    CompilerArgs, Digest, Result, Toolchain,
-    files::Stamp,
-    modules::{imports::Import, modfile::intel::IntelModule},
+    CompilerArgs, Digest, Result, TargetFacts, Toolchain,
+    files::{self, Stamp},
+    modules::{
+        imports::{Import, Imports},
+        lookup::SearchPath,
+        modfile::intel::IntelModule,
+    },
     paths,
+    source::SourceScan,
     toolchain::family::ModuleFormat,
 };
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+/// One run of the front end.
+pub struct TargetPlan<'a> {
+    pub facts: &'a TargetFacts,
+    pub scan: Arc<SourceScan>,
+    pub search: SearchPath,
+    pub imports: Imports,
+}
+
+pub struct Text {
+    pub path: PathBuf,
+    pub contents: Vec<u8>,
+    pub stamp: Option<Stamp>,
+}
+
+impl Text {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self {
+            stamp: Stamp::of(path),
+            contents: files::read(path)?,
+            path: path.into(),
+        })
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inputs {

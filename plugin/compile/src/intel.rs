@@ -4,13 +4,15 @@
 //! with a link to every file that the plan has chosen for them. That keeps a stray `.modmic` from
 //! winning, and the device's `m@s.smod` from replacing the host's.
 
-pub mod depfile;
+mod depfile;
+pub mod depfile_flags;
 pub mod interfaces;
 pub mod seal;
 
 use crate::{
-    Phase, in_place,
-    plan::{Plan, TargetPlan},
+    Phase, base_folder, in_place,
+    inputs::TargetPlan,
+    plan::Plan,
     workspace::{Modules, Products, Workspace, read_folder},
 };
 use fortmod_probe::jobs::intel::device_words;
@@ -30,7 +32,12 @@ pub fn run(plan: &Plan, workspace: &Workspace) -> Result<Products> {
     let phase = plan.request.phase;
     let mut args = workspace.args(plan)?;
     if plan.shows_its_command() && !plan.toolchain.has_devices() {
-        return in_place::run(plan, workspace, &plan.job(&args.words()), phase);
+        return in_place::run(
+            plan,
+            workspace,
+            &base_folder::job(plan, &args.words()),
+            phase,
+        );
     }
     if phase == Phase::Modules || args.arguments.iter().any(Argument::stops_after_analysis) {
         args = front_end_only(plan, workspace, args)?;
@@ -109,7 +116,7 @@ impl PrivateFolders {
             &plan.request.options,
             self.devices.as_deref(),
         )?);
-        let output = plan.job(&words).run(launcher)?;
+        let output = base_folder::job(plan, &words).run(launcher)?;
 
         let mut modules: Modules = vec![read_folder(&self.host)?];
         interfaces::add_unchanged(plan, &mut modules[0]);
@@ -154,7 +161,7 @@ fn wrong_variant(device: &TargetPlan, import: &Import) -> Option<Diagnostic> {
     let path = import.found.path.display();
     if import.found.layout == Layout::Driver {
         let host = device.search.named(&import.file, Layout::Shared).next()?;
-        return (pairing::judge(&host, &import.found) == Pairing::Doubtful).then(|| {
+        return (pairing::judge(&host.path, &import.found.path) == Pairing::Doubtful).then(|| {
             Diagnostic::fault(format!(
                 "the device would read {path}, which was not written with the host's {}",
                 host.path.display()

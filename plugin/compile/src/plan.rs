@@ -1,10 +1,14 @@
 //! What one compile reads and writes, on each target.
 
-use crate::{Request, ScriptJob, base_folder, inputs::Inputs, intel::depfile::Depfile};
+use crate::{
+    Request,
+    inputs::{Inputs, TargetPlan, Text},
+    intel::depfile_flags::Depfile,
+};
 use fortmod_scanner::source::Footprint;
 use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Digest, Layout, Result, TargetFacts, Toolchain,
+    CompilerArgs, Diagnostic, Digest, Layout, Result, Toolchain,
     files::{self, Stamp},
     modules::{
         imports::Imports,
@@ -12,11 +16,11 @@ use fortmod_scanner::{
         prediction::{PredictedFile, predict},
     },
     paths,
-    source::{Scanner, SourceScan},
+    source::Scanner,
     toolchain::family::{Driver, compiling::Compiling},
 };
 use memchr::memmem;
-use std::{ffi::OsString, path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 pub struct Plan<'a> {
     pub request: &'a Request,
@@ -43,30 +47,6 @@ pub struct Plan<'a> {
     pub calls_compiler_options: bool,
     /// Whether `base_folder` has made the result independent of the checkout's place.
     pub is_portable: bool,
-}
-
-/// One run of the front end.
-pub struct TargetPlan<'a> {
-    pub facts: &'a TargetFacts,
-    pub scan: Arc<SourceScan>,
-    pub search: SearchPath,
-    pub imports: Imports,
-}
-
-pub struct Text {
-    pub path: PathBuf,
-    pub contents: Vec<u8>,
-    stamp: Option<Stamp>,
-}
-
-impl Text {
-    fn read(path: &std::path::Path) -> Result<Self> {
-        Ok(Self {
-            stamp: Stamp::of(path),
-            contents: files::read(path)?,
-            path: path.into(),
-        })
-    }
 }
 
 impl<'a> Plan<'a> {
@@ -237,15 +217,6 @@ impl<'a> Plan<'a> {
             || (self.object.is_some()
                 && self.args.family.conventions().driver == Driver::Gcc
                 && self.all_args.arguments.iter().all(|a| is_known(&a.option)))
-    }
-
-    /// A job in which the compiler makes the object.
-    pub fn job(&self, arguments: &[OsString]) -> ScriptJob {
-        let words = self.request.invocation.compiler.with_arguments(arguments);
-        ScriptJob {
-            environment: base_folder::environment(self),
-            ..ScriptJob::new(words, &self.args.working_folder)
-        }
     }
 
     pub fn predicted_files<'t>(&self, target: &'t TargetPlan) -> Vec<PredictedFile<'t>> {

@@ -254,7 +254,7 @@ pub fn last_compile(object: &Path) -> Option<LastCompile> {
 
 /// For each object of a build folder.
 pub fn last_compiles_under(folder: &Path) -> Vec<LastCompile> {
-    let records = crate::repair::records_under(folder).into_iter();
+    let records = records_under(folder).into_iter();
     records
         .filter(|record| record.finished > 0.0)
         .map(Into::into)
@@ -293,4 +293,19 @@ impl Recipe {
             options: plan.request.options.clone(),
         })
     }
+}
+
+pub fn records_under(top: &Path) -> Vec<Record> {
+    let (mut folders, mut records) = (vec![top.to_owned()], Vec::new());
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(path);
+            } else if path.extension().is_some_and(|ending| ending == "fortmod") {
+                records.extend(Record::read(&path, &folder));
+            }
+        }
+    }
+    records
 }

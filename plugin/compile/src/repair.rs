@@ -3,11 +3,14 @@
 //! Its date is new, so no build tool asks for it again. The compile that fails to read it finds
 //! the record of the one that wrote it, and runs that one's front end.
 
-use crate::{Caller, Phase, Request, plan::Plan, record::Record};
+use crate::{
+    Caller, Phase, Request,
+    plan::Plan,
+    record::{Record, records_under},
+};
 use crate::{driver, publish, workspace::Workspace};
 use fortmod_probe::Invocation;
 use fortmod_scanner::{Digest, Result, files, modules::modfile::is_cut_short, paths};
-use std::{fs, path::Path};
 
 /// Returns whether it remade one of the modules that this compile reads.
 pub fn damaged_imports(plan: &Plan) -> bool {
@@ -35,21 +38,6 @@ pub fn damaged_imports(plan: &Plan) -> bool {
         }
     }
     has_remade
-}
-
-pub fn records_under(top: &Path) -> Vec<Record> {
-    let (mut folders, mut records) = (vec![top.to_owned()], Vec::new());
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-            let path = entry.path();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push(path);
-            } else if path.extension().is_some_and(|ending| ending == "fortmod") {
-                records.extend(Record::read(&path, &folder));
-            }
-        }
-    }
-    records
 }
 
 /// Writes only files that come out exactly as they were published.

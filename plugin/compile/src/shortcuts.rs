@@ -3,7 +3,7 @@
 use fortmod_cache::Cache;
 use fortmod_scanner::{
     Result,
-    environment::{switch, variable},
+    environment::{as_text, is_on},
     paths,
 };
 use serde::{Deserialize, Serialize};
@@ -72,15 +72,20 @@ impl Shortcuts {
         ]
     }
 
+    pub fn overruled_by_environment(self, base: &Path) -> Self {
+        self.overruled(base, |name| std::env::var_os(name))
+    }
+
     /// Lets each variable that is set overrule these values; an empty one turns its setting off.
     /// A relative folder starts at `base`.
-    pub fn overruled_by_environment(self, base: &Path) -> Self {
-        let folder = |name, recorded| match std::env::var_os(name) {
-            Some(value) if value.is_empty() => None,
-            Some(value) => Some(paths::absolute(base, value)),
+    pub fn overruled(self, base: &Path, value: impl Fn(&str) -> Option<OsString>) -> Self {
+        let folder = |name, recorded| match value(name) {
+            Some(value) => (!value.is_empty()).then(|| paths::absolute(base, value)),
             None => recorded,
         };
-        let text = |name, recorded| std::env::var_os(name).map_or(recorded, |_| variable(name));
+        let variable = |name| value(name).and_then(as_text);
+        let text = |name, recorded| value(name).map_or(recorded, as_text);
+        let switch = |name| variable(name).as_deref().map(is_on);
         Self {
             prune: switch("FORTMOD_PRUNE").unwrap_or(self.prune),
             prune_if_worthwhile: variable("FORTMOD_PRUNE")
@@ -88,7 +93,7 @@ impl Shortcuts {
                     value.eq_ignore_ascii_case("auto")
                 }),
             no_cache: (switch("FORTMOD_CACHE").map(|is_on| !is_on))
-                .or(std::env::var_os("FORTMOD_CACHE_DIR").map(|folder| folder.is_empty()))
+                .or(value("FORTMOD_CACHE_DIR").map(|folder| folder.is_empty()))
                 .unwrap_or(self.no_cache),
             cache_folder: folder("FORTMOD_CACHE_DIR", self.cache_folder),
             base_folder: folder("FORTMOD_BASE_DIR", self.base_folder),

@@ -2,8 +2,9 @@
 
 use crate::{
     JobOutput, Phase, ScriptJob,
+    inputs::TargetPlan,
     listing::Listing,
-    plan::{Plan, TargetPlan},
+    plan::Plan,
     workspace::{Products, Workspace, read_folder},
 };
 use fortmod_probe::jobs::Job;

@@ -9,7 +9,10 @@ use fortmod_scanner::{
     files,
     modules::{
         graph::{Graph, Origin, ScopeId, UnitId},
-        modfile::difference::{self, Comparison, Divergence},
+        modfile::{
+            self,
+            difference::{Comparison, Divergence},
+        },
     },
 };
 use fortmod_scanner::{IndexVec, words};
@@ -211,7 +214,7 @@ impl Runner<'_> {
                     let artifact = layout.artifact(&file, target).unwrap_or_default();
                     files::read(&self.module_folder(unit.scope).join(artifact))
                 };
-                let differences = difference::between(&read(host)?, &read(device)?);
+                let differences = modfile::differences(&read(host)?, &read(device)?);
                 let differences = differences.ok_or_else(|| {
                     Diagnostic::unable(format!(
                         "the compiler wrote {file} in a format that fortmod cannot compare"

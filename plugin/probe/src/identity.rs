@@ -5,8 +5,8 @@ use crate::{
     call::has_compiler_name,
     listing::{Listing, Question, Sample, Snapshot},
     memory::{self, Slot},
-    probe,
     process::ask,
+    relevant::relevant,
 };
 use fortmod_scanner::{
     CompilerArgs, Digest, Family, Result, toolchain::family::Driver, words::split_gnu_words,
@@ -66,7 +66,7 @@ impl Identity {
         let still_holds = known.environment == environment()
             && match (known.family, &known.question) {
                 (Some(family), Some(question)) => {
-                    let args = probe::relevant(&CompilerArgs::parse(family, arguments, folder)?);
+                    let args = relevant(&CompilerArgs::parse(family, arguments, folder)?);
                     let now = Snapshot::take(
                         &Invocation {
                             compiler: compiler.clone(),

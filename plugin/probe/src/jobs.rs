@@ -3,9 +3,13 @@
 pub mod intel;
 mod targets;
 
-use crate::{Compiler, listing::Listing, process::ask_successfully};
+use crate::{
+    Compiler,
+    listing::{Listing, split_listing},
+    process::ask_successfully,
+};
 use fortmod_scanner::words;
-use fortmod_scanner::{CompilerArgs, Diagnostic, Options, Result, Target, words::split_gnu_words};
+use fortmod_scanner::{CompilerArgs, Diagnostic, Options, Result, Target};
 use std::{
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
@@ -96,27 +100,6 @@ pub(crate) fn list_with_settings(
         *job = translated;
     }
     Ok((jobs, settings))
-}
-
-/// A job starts with a space and a quote. A line end may be part of a quoted word.
-pub(crate) fn split_listing(listing: &[u8]) -> Vec<Vec<OsString>> {
-    let mut jobs = Vec::new();
-    let mut rest = listing;
-    while !rest.is_empty() {
-        let is_job = rest.starts_with(b" \"");
-        let (mut quoted, mut escaped) = (false, false);
-        let end = rest.iter().position(|&c| {
-            quoted ^= is_job && c == b'"' && !escaped;
-            escaped = c == b'\\' && !escaped;
-            c == b'\n' && !quoted
-        });
-        let line;
-        (line, rest) = rest.split_at(end.map_or(rest.len(), |at| at + 1));
-        if is_job {
-            jobs.push(split_gnu_words(line));
-        }
-    }
-    jobs
 }
 
 impl Job {

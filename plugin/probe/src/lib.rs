@@ -12,6 +12,7 @@ mod listing;
 mod memory;
 mod probe;
 pub mod process;
+mod relevant;
 pub mod runtime;
 pub mod shell;
 

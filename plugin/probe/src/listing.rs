@@ -5,11 +5,13 @@
 
 mod additions;
 mod sample;
+mod vendor;
 
 pub use additions::Additions;
 pub use sample::Sample;
+pub use vendor::{added_flags, macro_name};
 
-use crate::{Invocation, jobs, memory, process};
+use crate::{Invocation, memory, process};
 use fortmod_scanner::{
     Digest, Result, paths,
     toolchain::family::Driver,
@@ -81,7 +83,7 @@ impl Listing {
                 .filter(|line| line.starts_with(b" "))
                 .map(split_gnu_words)
                 .collect(),
-            Driver::Llvm => jobs::split_listing(&text),
+            Driver::Llvm => split_listing(&text),
             Driver::Opaque if *question == Question::SpackDump => vec![words::owned(
                 lines()
                     .map(std::os::unix::ffi::OsStrExt::from_bytes)
@@ -147,7 +149,7 @@ impl Snapshot {
                 .map(OsStr::new);
             let listing = Listing::ask(invocation, question, &sample, more.as_slice())?;
             let digest = if is_opaque {
-                Digest::of_value(&crate::probe::vendor::added_flags(
+                Digest::of_value(&added_flags(
                     &listing.jobs.concat(),
                     question,
                     &sample,
@@ -169,4 +171,25 @@ impl Snapshot {
             })
         })
     }
+}
+
+/// For the driver of LLVM. A job starts with a space and a quote. A line end may be part of a quoted word.
+pub fn split_listing(listing: &[u8]) -> Vec<Vec<OsString>> {
+    let mut jobs = Vec::new();
+    let mut rest = listing;
+    while !rest.is_empty() {
+        let is_job = rest.starts_with(b" \"");
+        let (mut quoted, mut escaped) = (false, false);
+        let end = rest.iter().position(|&c| {
+            quoted ^= is_job && c == b'"' && !escaped;
+            escaped = c == b'\\' && !escaped;
+            c == b'\n' && !quoted
+        });
+        let line;
+        (line, rest) = rest.split_at(end.map_or(rest.len(), |at| at + 1));
+        if is_job {
+            jobs.push(split_gnu_words(line));
+        }
+    }
+    jobs
 }

@@ -6,6 +6,7 @@ mod flags;
 pub mod fpm;
 pub mod generate;
 mod included;
+mod member;
 mod outside;
 mod product;
 pub(crate) mod programs;

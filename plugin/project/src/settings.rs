@@ -134,6 +134,13 @@ impl Settings {
         files::save_state(&Self::path(&self.build), VERSION, &stored)
     }
 
+    /// Has the next build, also one by plain `ninja`, load the project again.
+    pub fn invalidate_rules(&self) -> Result<()> {
+        // Unlike a new date, a new file needs no right to the old one.
+        let path = Self::path(&self.build);
+        files::write_atomically(&path, &files::read(&path)?)
+    }
+
     pub fn state_file(&self, name: &str) -> PathBuf {
         self.build.join(STATE_FOLDER).join(name)
     }

@@ -1,10 +1,10 @@
 //! Has the worker show that its compiler is this machine's, byte for byte.
 
-use crate::{blobs::hexadecimal, state, worker::line};
-use fortmod_scanner::{Digest, files};
+use crate::{blobs::hexadecimal, state};
+use fortmod_scanner::{Digest, files, quote};
 use ring::digest::{Context, SHA256};
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::File,
     io::Read,
     path::{Path, PathBuf},
@@ -42,7 +42,7 @@ impl Tools {
     }
 
     /// The lines of the worker's script.
-    pub fn checks(&self) -> Option<Vec<Vec<u8>>> {
+    pub fn checks(&self) -> Vec<Vec<u8>> {
         let check = |tools: &[(String, PathBuf)]| {
             line(
                 b"check_contents",
@@ -53,25 +53,27 @@ impl Tools {
         };
         let mut lines = Vec::new();
         if !self.large.is_empty() {
-            lines.push(line(
-                b"take_stamp",
-                self.large.iter().map(|(_, path)| path),
-            )?);
+            lines.push(line(b"take_stamp", self.large.iter().map(|(_, path)| path)));
             lines.push(
                 [
-                    line(b"has_passed", &self.passed_stamps)?,
+                    line(b"has_passed", &self.passed_stamps),
                     b" || ".into(),
-                    check(&self.large)?,
+                    check(&self.large),
                 ]
                 .concat(),
             );
             lines.push(b"echo \"stamp $stamp\"".into());
         }
         if !self.small.is_empty() {
-            lines.push(check(&self.small)?);
+            lines.push(check(&self.small));
         }
-        Some(lines)
+        lines
     }
+}
+
+/// A shell command: `start` as it is, then the quoted words.
+pub fn line(start: &[u8], words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8> {
+    [start, b" ", &quote::shell_line(words)].concat()
 }
 
 fn sha256(path: &Path) -> Option<String> {

@@ -4,12 +4,16 @@
 //! folder of its own, the script links them to exactly those paths, so the compiler cannot tell
 //! the difference. Elsewhere it puts the mirror's path before each absolute one.
 
-use crate::{blobs::Blobs, input_root::Mirror, tools::Tools};
+use crate::{
+    blobs::Blobs,
+    input_root::Mirror,
+    tools::{Tools, line},
+};
 use bazel_remote_apis::build::bazel::remote::execution::v2::{
     Command, Digest, Directory, DirectoryNode, FileNode, command::EnvironmentVariable,
 };
 use fortmod_compile::{Script, ScriptJob};
-use fortmod_scanner::paths;
+use fortmod_scanner::{paths, quote};
 use std::{
     collections::BTreeSet,
     ffi::OsStr,
@@ -54,7 +58,7 @@ pub fn pack(script: &Script, tools: &Tools) -> Option<Package> {
         mirror,
         anchors: Vec::new(),
     };
-    let text = writer.text(tools, &outputs)?;
+    let text = writer.text(tools, &outputs);
 
     let file = |name: &str, digest| FileNode {
         name: name.into(),
@@ -113,7 +117,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn text(&mut self, tools: &Tools, outputs: &[PathBuf]) -> Option<Vec<u8>> {
+    fn text(&mut self, tools: &Tools, outputs: &[PathBuf]) -> Vec<u8> {
         let mut work = Vec::new();
         // gfortran writes the source's path into the object as it is given.
         let source = &self.script.source;
@@ -127,7 +131,7 @@ impl Writer<'_> {
             work.push(format!("[ -z {} ] || give_up moved", self.prefix(source)).into_bytes());
         }
         for (index, job) in self.script.jobs.iter().enumerate() {
-            work.push(self.job(index, job)?);
+            work.push(self.job(index, job));
         }
         for folder in outputs
             .iter()
@@ -141,23 +145,23 @@ impl Writer<'_> {
             let names = expected
                 .chain(self.mirror.children(folder))
                 .filter_map(Path::file_name);
-            let start = [b"holds_only \"$mirror\"", &*quoted(folder)?].concat();
-            work.push(line(&start, names)?);
+            let start = [b"holds_only \"$mirror\"", &*quote::shell(folder)].concat();
+            work.push(line(&start, names));
         }
         let mut lines = vec![b". ./worker.sh".to_vec()];
-        lines.extend(tools.checks()?);
+        lines.extend(tools.checks());
         for (index, anchor) in self.anchors.iter().enumerate() {
             lines.extend([
-                line(b"place", [anchor])?,
+                line(b"place", [anchor]),
                 format!("prefix{index}=$prefix").into(),
             ]);
         }
         lines.extend(work);
         lines.push(b"echo done\n".into());
-        Some(lines.join(&b'\n'))
+        lines.join(&b'\n')
     }
 
-    fn job(&mut self, index: usize, job: &ScriptJob) -> Option<Vec<u8>> {
+    fn job(&mut self, index: usize, job: &ScriptJob) -> Vec<u8> {
         // Compilers record the shell's spelling of the working folder, where that is valid.
         let spelled = std::env::var_os("PWD")
             .map(PathBuf::from)
@@ -166,7 +170,7 @@ impl Writer<'_> {
         self.mirror.add_folder(folder);
         let mut words = vec![
             b"(cd".to_vec(),
-            [self.prefix(folder).into_bytes(), quoted(folder)?].concat(),
+            [self.prefix(folder).into_bytes(), quote::shell(folder)].concat(),
             b"&& export PWD".into(),
         ];
         // The locale decides the language and the quotation marks of gfortran's messages.
@@ -174,12 +178,12 @@ impl Writer<'_> {
             .into_iter()
             .filter_map(|name| Some((name.into(), std::env::var_os(name)?)));
         for (name, value) in locale.chain(job.environment.clone()) {
-            words.push(quoted(OsStr::from_bytes(
+            words.push(quote::shell(OsStr::from_bytes(
                 &[name.as_bytes(), value.as_bytes()].join(&b'='),
-            ))?);
+            )));
         }
-        let (program, arguments) = job.words.split_first()?;
-        words.extend([b"&& exec".into(), quoted(program)?]);
+        let (program, arguments) = job.words.split_at(job.words.len().min(1));
+        words.push(line(b"&& exec", program));
         // It comes first, so that the user's own mappings win.
         if let Some(flag) = self.script.debug_prefix_map.filter(|_| index == 0) {
             words.push(format!("${{moved:+\"{flag}$mirror=\"}}").into());
@@ -187,17 +191,17 @@ impl Writer<'_> {
         for (before, word) in job.words.iter().zip(arguments) {
             let is_macro = before == "-D" || word.as_bytes().starts_with(b"-D");
             words.push(if is_macro {
-                quoted(word)?
+                quote::shell(word)
             } else {
-                self.argument(word.as_bytes(), &job.folder)?
+                self.argument(word.as_bytes(), &job.folder)
             });
         }
         words.push(format!(") >\"$logs/{index}.out\" 2>\"$logs/{index}.err\"\nfinished $?").into());
-        Some(words.join(&b' '))
+        words.join(&b' ')
     }
 
     /// The word for the shell, with a prefix before the first absolute path that is in the mirror.
-    fn argument(&mut self, word: &[u8], folder: &Path) -> Option<Vec<u8>> {
+    fn argument(&mut self, word: &[u8], folder: &Path) -> Vec<u8> {
         for range in path_candidates(word) {
             let path = Path::new(OsStr::from_bytes(&word[range.clone()]));
             if !self.is_mirrored(&folder.join(path)) {
@@ -206,11 +210,11 @@ impl Writer<'_> {
             self.mirror.add_way_to(&folder.join(path));
             if path.is_absolute() {
                 let [before, rest] = [&word[..range.start], &word[range.start..]]
-                    .map(|part| quoted(OsStr::from_bytes(part)));
-                return Some([before?, self.prefix(path).into_bytes(), rest?].concat());
+                    .map(|part| quote::shell(OsStr::from_bytes(part)));
+                return [before, self.prefix(path).into_bytes(), rest].concat();
             }
         }
-        quoted(OsStr::from_bytes(word))
+        quote::shell(OsStr::from_bytes(word))
     }
 
     /// An input, a folder on the way to one, or a file that a job is going to write.
@@ -268,23 +272,6 @@ fn path_candidates(word: &[u8]) -> Vec<std::ops::Range<usize>> {
                 .map(move |end| start..end)
         })
         .collect()
-}
-
-fn quoted(word: impl AsRef<OsStr>) -> Option<Vec<u8>> {
-    Some(
-        shlex::bytes::try_quote(word.as_ref().as_bytes())
-            .ok()?
-            .into_owned(),
-    )
-}
-
-/// A shell command: `start` as it is, then the quoted words.
-pub fn line(start: &[u8], words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Option<Vec<u8>> {
-    let words: Option<Vec<_>> = [Some(start.into())]
-        .into_iter()
-        .chain(words.into_iter().map(quoted))
-        .collect();
-    Some(words?.join(&b' '))
 }
 
 #[cfg(test)]

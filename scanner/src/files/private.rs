@@ -33,12 +33,8 @@ pub fn scratch_folder_in(parent: &Path) -> Result<tempfile::TempDir> {
 /// For state that has to outlast a run, where the user has no home to write in.
 pub fn own_temporary_folder() -> Option<PathBuf> {
     let name = format!("fortmod-{}", rustix::process::geteuid().as_raw());
-    let mut folders = [std::env::temp_dir(), "/tmp".into()]
-        .into_iter()
-        .map(|it| it.join(&name));
-    folders.find(|folder| {
-        folder.parent().is_some_and(Path::is_dir) && ensure_private_folder(folder).is_ok()
-    })
+    let folders = ["/var/tmp", "/tmp"].map(|parent| Path::new(parent).join(&name));
+    (folders.into_iter()).find(|folder| ensure_private_folder(folder).is_ok())
 }
 
 /// Creates a folder that only this user can enter, or closes an existing one to others. Fails if it

@@ -73,19 +73,10 @@ pub type SearchKey<'a> = (usize, usize, Option<&'a OsStr>);
 impl Unit {
     /// Where the compiler looks for modules before any folder that a flag names.
     pub fn folders_before_flags(&self) -> Vec<&Path> {
-        let steps = self
-            .context
-            .toolchain
-            .family
-            .conventions()
-            .module_search
-            .iter();
-        let folders = steps.map_while(|step| match step {
-            SearchStep::WorkingFolder => Some(self.context.args.working_folder.as_path()),
-            SearchStep::SourceFolder => self.source.parent(),
-            _ => None,
-        });
-        folders.collect()
+        let Context {
+            toolchain, args, ..
+        } = &*self.context;
+        (toolchain.family).folders_before_flags(&args.working_folder, &self.source, None)
     }
 
     /// (index, target, scan), the host first.

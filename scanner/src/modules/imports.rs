@@ -7,9 +7,9 @@ mod named_needs;
 use crate::{
     Diagnostic, Location, ModuleName, Result, TargetFacts, Toolchain,
     modules::{
+        foreign::foreign_module,
         lookup::{Found, SearchPath},
         modfile::{difference::Difference, flang::FlangModule},
-        writer::foreign_module,
     },
     source::{Nature, Required},
     toolchain::{family::ModuleFormat, naming::Naming},

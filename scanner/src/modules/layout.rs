@@ -25,6 +25,17 @@ pub enum Layout {
 const DRIVER_ENDING: &str = "mic";
 
 impl Layout {
+    pub const VARIABLE: &str = "FORTMOD_LAYOUT";
+
+    pub fn from_variable(value: Option<String>) -> crate::Result<Option<Self>> {
+        let parse = |name: String| {
+            let message = format!("{} holds `{name}`, which is no layout", Self::VARIABLE);
+            name.parse()
+                .map_err(|help| crate::Diagnostic::unable(message).help(help))
+        };
+        value.map(parse).transpose()
+    }
+
     /// Those that a user can choose.
     pub const ALL: [Layout; 4] = [Self::Suffix, Self::Subdir, Self::Bundle, Self::Shared];
 

@@ -107,7 +107,8 @@ impl SearchPath {
         let host = self.named(file, Layout::Shared).next();
         let name = Layout::Driver.artifact(file, target)?;
         let may_belong = |variant: &Found| {
-            (host.as_ref()).is_none_or(|host| pairing::judge(host, variant) != Pairing::Stray)
+            (host.as_ref())
+                .is_none_or(|host| pairing::judge(&host.path, &variant.path) != Pairing::Stray)
         };
         let variant = self.named(&name, Layout::Driver).find(may_belong);
         variant.or(host)

@@ -7,8 +7,17 @@ pub mod intel;
 
 use super::{suffixes::may_be_host_file, writer::Writer};
 use crate::{Digest, files::Stamp, toolchain::family::ModuleFormat};
+use flang::FlangModule;
 use intel::IntelModule;
 use std::{io, path::Path};
+
+/// Compares the host's file with a device's. None for a format that fortmod cannot read.
+pub fn differences(host: &[u8], device: &[u8]) -> Option<Vec<difference::Difference>> {
+    Some(match IntelModule::parse(host) {
+        Some(host) => intel::differences(&host, &IntelModule::parse(device)?),
+        None => difference::differences(&FlangModule::parse(host)?, &FlangModule::parse(device)?),
+    })
+}
 
 /// Whether a module file is only the start of one.
 pub fn is_cut_short(format: ModuleFormat, bytes: &[u8]) -> bool {
@@ -17,7 +26,7 @@ pub fn is_cut_short(format: ModuleFormat, bytes: &[u8]) -> bool {
             io::copy(&mut flate2::read::GzDecoder::new(bytes), &mut io::sink()).is_err()
         }
         ModuleFormat::Flang => {
-            flang::FlangModule::parse(bytes).is_none_or(|mut module| module.seal() != bytes)
+            FlangModule::parse(bytes).is_none_or(|mut module| module.seal() != bytes)
         }
         ModuleFormat::Intel => IntelModule::parse(bytes).is_none(),
         ModuleFormat::Unknown => bytes.is_empty(),

@@ -2,11 +2,8 @@
 //!
 //! ifx's device run takes the first `k.modmic` in any folder, however old, before any `k.mod`.
 
-use super::{
-    lookup::Found,
-    modfile::intel::{IntelModule, SealKind},
-};
-use std::fs;
+use super::modfile::intel::{IntelModule, SealKind};
+use std::{fs, path::Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pairing {
@@ -19,15 +16,15 @@ pub enum Pairing {
 }
 
 /// A file that cannot be read is left for the compiler to report.
-pub fn judge(host: &Found, variant: &Found) -> Pairing {
+pub fn judge(host: &Path, variant: &Path) -> Pairing {
     try_to_judge(host, variant).unwrap_or(Pairing::Belongs)
 }
 
-fn try_to_judge(host: &Found, variant: &Found) -> Option<Pairing> {
-    let bytes = (fs::read(&host.path).ok()?, fs::read(&variant.path).ok()?);
+fn try_to_judge(host: &Path, variant: &Path) -> Option<Pairing> {
+    let bytes = (fs::read(host).ok()?, fs::read(variant).ok()?);
     let (on_host, on_device) = (IntelModule::parse(&bytes.0)?, IntelModule::parse(&bytes.1)?);
-    let is_beside = host.folder == variant.folder
-        || fs::read(variant.folder.join(host.path.file_name()?)).is_ok_and(|copy| copy == bytes.0);
+    let is_beside = host.parent() == variant.parent()
+        || fs::read(variant.with_file_name(host.file_name()?)).is_ok_and(|copy| copy == bytes.0);
     if let Some(seal) = on_host.seal() {
         let belongs = on_device
             .seal()

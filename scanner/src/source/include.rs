@@ -3,10 +3,10 @@
 use super::{
     MissingInclude,
     files::Included,
-    lines::{skip_blanks, split_while, strip_prefix_ignoring_case},
+    lines::{Place, skip_blanks, split_while, strip_prefix_ignoring_case},
     macros::Macros,
     options::Step,
-    reader::{Place, Reader},
+    reader::Reader,
     with_stack,
 };
 use crate::{Diagnostic, Result, toolchain::dialect::Form};

@@ -2,10 +2,9 @@
 
 use super::{
     block::{WIDTH, position},
-    lines::{is_blank, skip_blanks, split_while, strip_prefix_ignoring_case},
+    lines::{Place, is_blank, skip_blanks, split_while, strip_prefix_ignoring_case},
     macros::SEAM,
     options::Options,
-    reader::Place,
 };
 use crate::toolchain::dialect::{Form, Preprocessor};
 

@@ -222,3 +222,10 @@ impl Words {
         split_while(text, |byte| !self.starts(byte))
     }
 }
+
+/// A line of one of `Reader::files`. Cheaper to copy than a `Location`.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub file: usize,
+    pub line: u32,
+}

@@ -9,7 +9,7 @@ use super::{
     headers::Recording,
     include::{IncludeKind, Inclusions},
     joiner::{Joiner, next_statement},
-    lines::{Lines, Words, skip_blanks},
+    lines::{Lines, Place, Words, skip_blanks},
     macros::Macros,
     options::Options,
     selection::Selection,
@@ -27,13 +27,6 @@ use std::{mem::take, path::Path, sync::Arc};
 pub struct Consulted {
     pub macros: Vec<usize>,
     pub search_path: bool,
-}
-
-/// A line of one of `Reader::files`. Cheaper to copy than a `Location`.
-#[derive(Clone, Copy, Default)]
-pub struct Place {
-    pub file: usize,
-    pub line: u32,
 }
 
 pub struct Reader<'s> {

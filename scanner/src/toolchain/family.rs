@@ -11,6 +11,7 @@ use crate::{
     toolchain::{dialect::Dialect, naming::Naming},
 };
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -195,6 +196,23 @@ impl Family {
         }
     }
 
+    /// Where the compiler looks for modules before any `-I`. Without `module_folder`, the list ends
+    /// where that would come.
+    pub fn folders_before_flags<'a>(
+        self,
+        working_folder: &'a Path,
+        source: &'a Path,
+        module_folder: Option<&'a Path>,
+    ) -> Vec<&'a Path> {
+        let folder = |step: &SearchStep| match step {
+            SearchStep::Named(_) => None,
+            SearchStep::WorkingFolder => Some(working_folder),
+            SearchStep::SourceFolder => source.parent(),
+            SearchStep::ModuleFolder => module_folder,
+        };
+        (self.conventions().module_search.iter().map_while(folder)).collect()
+    }
+
     /// The digest of what a module file declares. The time in Intel's header does not count.
     pub fn module_digest(self, file: &[u8]) -> Digest {
         if self.conventions().module_format == ModuleFormat::Intel
@@ -211,13 +229,19 @@ impl Family {
 }
 
 /// Whether the extension marks a Fortran source that is compiled, as opposed to included.
-pub fn is_fortran_source(path: &std::path::Path) -> bool {
+pub fn is_fortran_source(path: &Path) -> bool {
     let extension = path.extension().and_then(|extension| extension.to_str());
     let knows = |family: &Family| {
         let dialect = &family.conventions().dialect;
         extension.is_some_and(|extension| dialect.form(extension).is_some())
     };
     Family::ALL.iter().any(knows)
+}
+
+/// A source in C, C++ or CUDA, by its name.
+pub fn is_c_source(path: &Path) -> bool {
+    let endings = ["c", "cc", "cpp", "cxx", "C", "cu"];
+    (path.extension()).is_some_and(|own| endings.iter().any(|end| own == *end))
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! The names that a compiler gives to module files.
 
-use super::family::Family;
 use crate::ModuleName;
 use serde::{Deserialize, Serialize};
 
@@ -49,11 +48,6 @@ impl Case {
 }
 
 impl Naming {
-    /// What the family's table says. `Toolchain::naming` has what the compiler at hand does.
-    pub fn of(family: Family) -> Self {
-        family.conventions().naming
-    }
-
     pub(super) const fn with_submodules(separator: Option<char>, extension: Extension) -> Self {
         Self {
             module_case: Case::Lower,
@@ -159,6 +153,7 @@ impl Naming {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Family;
 
     #[test]
     fn a_naming_is_learned_from_the_files_of_one_compile() {
@@ -169,7 +164,9 @@ mod tests {
             (["outer.mod", "unexplained"], ["m.mod", "m.part.smod"]),
             (["", ""], ["M.mod", "M.PART.smod"]),
         ] {
-            let naming = Naming::of(Family::Cray)
+            let naming = Family::Cray
+                .conventions()
+                .naming
                 .fitted_to(&ModuleName::new("outer:inner"), &written.map(String::from));
             assert_eq!(
                 ["m", "m:part"].map(|name| naming.module_file(&ModuleName::new(name))),

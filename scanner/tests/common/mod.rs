@@ -177,7 +177,7 @@ impl Known {
             scanner.scan(source).unwrap(),
             scanner.exports(source).unwrap(),
         );
-        let (naming, mut files) = (Naming::of(family), BTreeSet::new());
+        let (naming, mut files) = (family.conventions().naming, BTreeSet::new());
         for (module, exports) in scans[0].provides.iter().zip(&exports) {
             files.insert(naming.module_file(&module.name));
             files.extend(naming.placeholder_file(&module.name));

@@ -195,8 +195,14 @@ fn predict(
         .filter(|r| !scanner.is_intrinsic(&r.name, 0))
     {
         read.insert(match required.as_parent {
-            true => format!("modules/{}", Naming::of(family).parent_file(&required.name)),
-            false => format!("modules/{}", Naming::of(family).module_file(&required.name)),
+            true => format!(
+                "modules/{}",
+                family.conventions().naming.parent_file(&required.name)
+            ),
+            false => format!(
+                "modules/{}",
+                family.conventions().naming.module_file(&required.name)
+            ),
         });
     }
     let written = known.artifacts(family, &scanner, &path);

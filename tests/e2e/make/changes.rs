@@ -281,7 +281,10 @@ fn the_first_run_does_not_trust_the_flags_of_plain_make() {
     let space = Space::with(&[
         ("p.F90", "integer f\nprint '(i0)', N + f()\nend\n"),
         ("f.c", "int f_(void) { return 10 * N; }\n"),
-        ("Makefile", "FC = gfortran\nCPPFLAGS = -DN=1\np: p.o f.o\n\t$(FC) -o $@ $^\np.o: p.F90\n\t$(FC) $(CPPFLAGS) -c $<\ninstall: p\n"),
+        (
+            "Makefile",
+            "FC = gfortran\nCPPFLAGS = -DN=1\np: p.o f.o\n\t$(FC) -o $@ $^\np.o: p.F90\n\t$(FC) $(CPPFLAGS) -c $<\ninstall: p\n",
+        ),
     ]);
     space.sh("make CPPFLAGS=-DN=2").ok();
     builds(&space, "install", &[]);
@@ -304,11 +307,16 @@ fn flags_from_a_shell_command_follow_what_that_command_reads() {
         let space = printing_a_macro(&format!("gfortran {flags}"));
         space.write("settings", "N=1\n");
         space.write("../variables", "");
-        space.write("../n.pc", "Name: n\nDescription:\nVersion: 0\nCflags: -DN=1\n");
+        space.write(
+            "../n.pc",
+            "Name: n\nDescription:\nVersion: 0\nCflags: -DN=1\n",
+        );
         space.script("config", ". \"${0%/*}/settings\"; echo -DN=$N");
         space.script("../last/n-config", "echo -DN=1");
         space.script("../two", "echo -DN=2");
-        space.sh(&format!("mkdir ../bin && git init -q && {commit}")).ok();
+        space
+            .sh(&format!("mkdir ../bin && git init -q && {commit}"))
+            .ok();
         let make = "set -a; . ../variables; PATH=$PWD/../bin:$PATH:$PWD/../last PKG_CONFIG_PATH=$PWD/.. fortmod make";
         for (before, value) in [(":", "1"), (change, "2")] {
             space.sh(&format!("{before} && {make}")).ok();

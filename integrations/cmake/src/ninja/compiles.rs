@@ -147,8 +147,8 @@ impl Finder<'_> {
         let mut flags = line.flags();
         // Ninja writes a response file only while its edge runs.
         if let Some((name, contents)) = &command.response_file {
-            let listed = Vec::from_iter(words::split_gnu_words(contents).iter().map(quote::shell));
-            flags = words::replace(&flags, [b"@", &name[..]].concat(), listed.join(&b' '));
+            let listed = quote::shell_line(words::split_gnu_words(contents));
+            flags = words::replace(&flags, [b"@", &name[..]].concat(), listed);
         }
         let key = (
             flags,

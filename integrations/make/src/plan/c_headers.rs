@@ -2,11 +2,12 @@
 //!
 //! Every `#include` line counts, whatever condition it stands under. The system's folders are left out.
 
+use crate::text::pattern;
 use crate::{
     recipe::is_compiler_output,
-    survey::{Recipe, Survey, TargetId, inert::pattern},
+    survey::{Recipe, Survey, TargetId},
 };
-use fortmod_scanner::{paths, words};
+use fortmod_scanner::{paths, toolchain::family::is_c_source, words};
 use regex::bytes::Regex;
 use std::{
     collections::BTreeSet,
@@ -18,11 +19,6 @@ use std::{
 
 static INCLUDE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)"#));
-
-fn is_c_source(path: &Path) -> bool {
-    let endings = ["c", "cc", "cpp", "cxx", "C", "cu"];
-    (path.extension()).is_some_and(|own| endings.iter().any(|end| own == *end))
-}
 
 /// Empty unless the target is an object of such a file.
 pub fn of(make: &Survey, id: TargetId, recipe: &Recipe) -> BTreeSet<PathBuf> {

@@ -3,9 +3,10 @@
 //! Plain Make would not run such a command for a target that is up to date, so fortmod must not either.
 //! It goes by the programs, files and variables that the command names, and that its scripts name.
 
+use crate::text::pattern;
 use crate::{
     recipe::is_compiler_output,
-    survey::{Survey, Text, inert::pattern},
+    survey::{Survey, Text},
 };
 use fortmod_scanner::{Digest, files::Stamp, paths, toolchain::family::is_fortran_source};
 use regex::bytes::Regex;

@@ -1,6 +1,7 @@
 //! Reads the rules that `make -p` prints.
 
-use super::{inert::pattern, inheritance::ScopedVariable};
+use super::scoped_variable::ScopedVariable;
+use crate::text::pattern;
 use regex::bytes::Regex;
 use std::{collections::HashMap, ffi::OsString, os::unix::ffi::OsStringExt, sync::LazyLock};
 

@@ -1,6 +1,6 @@
 //! Expands the words of a recipe's command as the shell would, as far as that needs no process.
 
-use super::inert::pattern;
+use crate::text::pattern;
 use fortmod_probe::shell::{Line, SimpleCommand, Word};
 use regex::bytes::{Captures, Regex};
 use std::{

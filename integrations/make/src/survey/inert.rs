@@ -5,9 +5,10 @@
 //! `load`: these are replaced, as are the functions that print or stop. And it reads other makefiles,
 //! which are rewritten in turn. `wildcard` is replaced only to note where it looks.
 
-use super::inheritance::WrittenAssignment;
+use super::scoped_variable::WrittenAssignment;
+use crate::text::pattern;
 use fortmod_scanner::{Diagnostic, Result, paths};
-use regex::bytes::{Captures, Regex, RegexBuilder};
+use regex::bytes::{Captures, Regex};
 use std::{
     ffi::OsStr,
     fs,
@@ -19,12 +20,6 @@ use std::{
 /// Starts the name of each variable that stands in for one of Make's variables or functions.
 pub const PREFIX: &str = "FORTMOD_INERT_";
 const FUNCTIONS: &str = "file|guile|error|warning|info|wildcard";
-
-/// Makefiles need not be UTF-8.
-pub fn pattern(text: &str) -> Regex {
-    let regex = RegexBuilder::new(text).unicode(false).build();
-    regex.expect("the patterns are constants, which the tests use")
-}
 
 /// The text with inert variables and functions. Text that is inert already stays as it is.
 pub fn inert(text: &[u8]) -> Vec<u8> {

@@ -7,7 +7,7 @@ use super::{
     Text,
     expansion::{Environment, UNKNOWN},
     inert::{Copies, PREFIX, inert, inert_makefile, restored},
-    inheritance::WrittenAssignment,
+    scoped_variable::WrittenAssignment,
 };
 use crate::{
     answers::{Answer, Answers},

@@ -11,7 +11,7 @@ use crate::{
 use fortmod_scanner::{
     Digest, Result,
     files::{self, Stamp},
-    toolchain::family::is_fortran_source,
+    toolchain::family::{is_c_source, is_fortran_source},
     words::starts_with,
 };
 use serde::{Deserialize, Serialize};
@@ -25,9 +25,6 @@ const VERSION: u32 = 4;
 /// The starts of names of variables that differ between shells or runs, and steer no build.
 const INCIDENTAL_VARIABLES: &str =
     "FORTMOD_ MFLAGS MAKE_TERM OLDPWD PWD SHLVL SSH_ TERM TMUX WINDOW XDG_SESSION";
-/// With Fortran sources, the files that a Makefile is likely to find by a wildcard.
-const OTHER_SOURCES: &[&str] = &["c", "cc", "cpp", "cxx", "cu", "fypp"];
-
 pub struct Memory {
     path: PathBuf,
     state: State,
@@ -78,11 +75,9 @@ impl Memory {
     }
 }
 
+/// The files that a Makefile is likely to find by a wildcard.
 fn is_source(path: &Path) -> bool {
-    is_fortran_source(path)
-        || OTHER_SOURCES
-            .iter()
-            .any(|end| path.extension().is_some_and(|own| own == *end))
+    is_fortran_source(path) || is_c_source(path) || path.extension() == Some("fypp".as_ref())
 }
 
 /// The makefiles, what the shell, `$(wildcard)` and `$(file)` told them, the environment, and the

@@ -3,9 +3,9 @@
 use super::{
     CompilerCommand, Recipe, Text,
     expansion::{Expanded, Expander, is_unknown},
-    inert::pattern,
 };
 use crate::recipe::{FileOperation, is_compiler, is_compiler_output, is_launcher, is_library};
+use crate::text::pattern;
 use fortmod_probe::shell::{SimpleCommand, program_name};
 use fortmod_scanner::{paths, toolchain::family::is_fortran_source, words};
 use regex::bytes::Regex;

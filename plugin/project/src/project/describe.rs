@@ -4,6 +4,7 @@ use super::{
     CSource, InstallRules, Product, Role,
     flags::{FlagMaker, FortranFlags},
     generate::Generation,
+    member::Member,
 };
 use crate::{
     config::{Config, Origin, is_fpm_package},
@@ -16,7 +17,7 @@ use fortmod_scanner::{
 };
 use std::{
     collections::{HashMap, HashSet},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -58,16 +59,6 @@ pub struct Source {
     pub path: PathBuf,
     pub product: ScopeId,
     pub flags: Arc<FortranFlags>,
-}
-
-/// The project that is built, or one that it depends on.
-pub struct Member<'a> {
-    pub root: &'a Path,
-    pub config: &'a Config,
-    /// What its dependent calls it. None for the project that is built.
-    pub dependency_name: Option<&'a str>,
-    /// Whether a shared library may come to hold its code.
-    pub position_independent: bool,
 }
 
 pub struct Describer<'a> {

@@ -16,7 +16,8 @@ pub use shell::named_variables;
 
 use super::{
     InstallRules, MainPrograms, Product, ProductKind, Role,
-    describe::{Describer, FpmRules, Member, link_order},
+    describe::{Describer, FpmRules, link_order},
+    member::Member,
 };
 use crate::{
     config::{Document, FILE_NAME, FPM_FILE_NAME},

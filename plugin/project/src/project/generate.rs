@@ -2,7 +2,7 @@
 
 mod python;
 
-use super::{Language, describe::Member};
+use super::{Language, member::Member};
 use crate::{
     config::{Generate, Table},
     discover::{Finder, Patterns},

@@ -4,8 +4,9 @@ mod sources;
 
 use super::{
     MainPrograms, Product, ProductKind, Role,
-    describe::{Describer, Member, link_order},
+    describe::{Describer, link_order},
     flags::FlagMaker,
+    member::Member,
 };
 use crate::config::{Config, FILE_NAME, LibraryKind, Origin, Table};
 use fortmod_scanner::{Diagnostic, Result, modules::graph::ScopeId, paths};

@@ -1,6 +1,6 @@
 //! What an edit has changed in a module file, in words.
 
-use super::{difference, flang::Kind};
+use super::flang::Kind;
 use crate::{
     Digest,
     modules::sexpr::{self, Sexpr},
@@ -29,7 +29,7 @@ pub fn describe(module: &str, old: &[u8], new: &[u8]) -> Vec<String> {
             })
             .collect();
     }
-    let differences = difference::between(old, new).unwrap_or_default();
+    let differences = super::differences(old, new).unwrap_or_default();
     let named = differences.iter().filter_map(|difference| {
         let noun = match difference.kind {
             Kind::Use => "imported name",

@@ -1,9 +1,6 @@
 //! How two variants of one module differ.
 
-use super::{
-    flang::{Declaration, FlangModule, Kind},
-    intel::{self, IntelModule},
-};
+use super::flang::{Declaration, FlangModule, Kind};
 use crate::{Diagnostic, ModuleName, Target, modules::graph::UnitId};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -47,17 +44,6 @@ fn storage(declaration: &str) -> Vec<&str> {
         .lines()
         .take_while(|line| !matches!(*line, "contains" | "end type"));
     components.map(without_initial_value).collect()
-}
-
-/// Compares the host's file with a device's. None for a format that fortmod cannot read.
-pub fn between(host: &[u8], device: &[u8]) -> Option<Vec<Difference>> {
-    match IntelModule::parse(host) {
-        Some(host) => Some(intel::differences(&host, &IntelModule::parse(device)?)),
-        None => Some(differences(
-            &FlangModule::parse(host)?,
-            &FlangModule::parse(device)?,
-        )),
-    }
 }
 
 /// In the host's order. Checksums are left out: they differ wherever a needed module does.

@@ -9,8 +9,9 @@ use crate::{
     discover::Patterns,
     project::{
         CSource, Language,
-        describe::{Describer, Member, Source},
+        describe::{Describer, Source},
         flags::FlagMaker,
+        member::Member,
     },
 };
 use fortmod_scanner::{

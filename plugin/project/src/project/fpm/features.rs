@@ -1,12 +1,12 @@
 //! Merges the features that are turned on into the top level of an fpm.toml.
 
 use super::{
-    manifest::Manifest,
     platform::{Platform, is_everywhere},
     values::{as_list, normalise},
 };
 use crate::config::Document;
 use fortmod_scanner::{Diagnostic, Result, diagnostic::Severity};
+use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 /// Profiles and features that every package has.
@@ -23,8 +23,8 @@ pub struct Choice<'a> {
     pub is_users: bool,
 }
 
-/// `package` is the top of the file, normalised.
-pub fn merged(
+/// `package` is the top of the file, normalised. Each feature has to fit `Keys`.
+pub fn merged<Keys: DeserializeOwned>(
     document: &Document,
     mut package: Table,
     platform: Platform,
@@ -45,7 +45,7 @@ pub fn merged(
         for (within, mut table) in features.tables_of(&name)? {
             normalise(document, &within, &mut table, warnings);
             // Once it is merged, a fault in it could no longer be placed.
-            document.convert::<Manifest>(&within, table.clone())?;
+            document.convert::<Keys>(&within, table.clone())?;
             add(&mut package, table);
         }
     }
@@ -209,7 +209,7 @@ mod tests {
             is_users: true,
         };
         let platform = Platform::new(Family::Gfortran, &[]);
-        let table = merged(
+        let table = merged::<Table>(
             &document,
             document.parse()?,
             platform,

@@ -132,7 +132,7 @@ impl Manifest {
         let (mut top, mut warnings) = (document.parse()?, Vec::new());
         values::normalise(&document, &[], &mut top, &mut warnings);
         let own_keys = top.keys().cloned().collect();
-        let table = features::merged(&document, top, platform, choice, &mut warnings)?;
+        let table = features::merged::<Self>(&document, top, platform, choice, &mut warnings)?;
         let mut strings = table
             .iter()
             .flat_map(|(key, value)| values::strings(key, value));

@@ -9,7 +9,8 @@ use crate::{
     project::{
         Product, Role,
         c_sources::has_c_main,
-        describe::{Describer, FpmRules, Member},
+        describe::{Describer, FpmRules},
+        member::Member,
         programs::program_of,
     },
 };

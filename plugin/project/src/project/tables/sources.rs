@@ -7,8 +7,9 @@ use crate::{
     project::{
         CSource, Language,
         c_sources::has_c_main,
-        describe::{Describer, Member, Source},
+        describe::{Describer, Source},
         generate::Planner,
+        member::Member,
     },
 };
 use fortmod_scanner::{Diagnostic, Result, diagnostic::Severity, paths};

@@ -4,8 +4,8 @@ use super::definition;
 use crate::{
     Diagnostic, Layout, ModuleName,
     modules::{
+        foreign::foreign_module,
         graph::{Edge, Graph, Origin, Unit, UnitId},
-        writer::foreign_module,
     },
 };
 use std::collections::HashSet;
