@@ -7,7 +7,7 @@ use fortmod_scanner::{
     Family::{self, *},
     ModuleName,
     source::{Nature, SourceScan},
-    toolchain::{family::is_fortran_source, naming::Naming},
+    toolchain::family::is_fortran_source,
 };
 use std::{fs, path::Path, sync::Arc};
 

@@ -1,6 +1,7 @@
 //! `fortmod report`
 
-use super::{Status, audit::launcher_options};
+use super::Status;
+use crate::arguments::launcher_options;
 use crate::display;
 use clap::{Args, ValueEnum};
 use fortmod_audit::{BuildFolder, holds_build};

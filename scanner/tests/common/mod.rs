@@ -7,7 +7,6 @@ use fortmod_scanner::{
     CompilerArgs, Family, ModuleName, Target, TargetFacts, Toolchain,
     modules::smod::{SmodPredictor, SmodTriggers},
     source::Scanner,
-    toolchain::naming::Naming,
 };
 use std::{
     collections::{BTreeSet, HashMap},

@@ -1,7 +1,7 @@
 //! Compiles a source, notes what the compiler opened and wrote, and compares that with the scan.
 
 use super::{Compiler, Known};
-use fortmod_scanner::{Family, toolchain::naming::Naming};
+use fortmod_scanner::Family;
 use inotify::{EventMask, Inotify, WatchMask};
 use std::{
     collections::{BTreeSet, HashMap},

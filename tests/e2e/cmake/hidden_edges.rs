@@ -1,8 +1,8 @@
 //! Dependencies that a project does not declare, and changes that dates do not show.
 
 use super::{
-    Build, FLANG, GFORTRAN, GFX90A_OPTIONS, HOOK_ALL, MAKE, MULTI, NEWEST, NINJA, OLDEST, PROGRAM,
-    matrix, small_project,
+    Build, FLANG, GFORTRAN, GFX90A_OPTIONS, HOOK_ALL, MAKE, NEWEST, NINJA, OLDEST, PROGRAM, matrix,
+    small_project,
 };
 use crate::space::{GFX90A, constant, printing, set};
 
