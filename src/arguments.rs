@@ -1,7 +1,8 @@
 //! The options that several commands share.
 
 use clap::{
-    Args, CommandFactory, Parser, builder::PossibleValuesParser, builder::TypedValueParser,
+    Args, CommandFactory, Parser,
+    builder::{PossibleValuesParser, TypedValueParser},
 };
 use fortmod_compile::Shortcuts;
 use fortmod_probe::Compiler;

@@ -9,8 +9,11 @@ use fortmod_ninja::Generated;
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Faults, Result};
 use fortmod_watch::{BuildOptions, cannot_run, cmake::CmakeBuild};
-use std::path::Path;
-use std::{num::NonZeroUsize, path::PathBuf, process::Command};
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 #[derive(Args, Clone)]
 pub struct Arguments {

@@ -3,8 +3,7 @@
 use super::Status;
 use crate::arguments::{CompilerOptions, ShortcutOptions, switch, variable, working_folder};
 use clap::{Args, ValueEnum};
-use fortmod_compile::Expected;
-use fortmod_compile::{Caller, Outcome, Phase, Request, Shortcuts};
+use fortmod_compile::{Caller, Expected, Outcome, Phase, Request, Shortcuts};
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::settings::Settings;
 use fortmod_scanner::{Diagnostic, Options, Result, words};

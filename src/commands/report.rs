@@ -1,8 +1,7 @@
 //! `fortmod report`
 
 use super::Status;
-use crate::arguments::launcher_options;
-use crate::display;
+use crate::{arguments::launcher_options, display};
 use clap::{Args, ValueEnum};
 use fortmod_audit::{BuildFolder, holds_build};
 use fortmod_report::{Report, html, text, trace};

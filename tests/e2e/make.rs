@@ -9,6 +9,7 @@ mod effects;
 mod exec;
 mod fragment;
 mod generated;
+mod inputs;
 mod recursive;
 
 use crate::space::*;

@@ -234,6 +234,20 @@ fn plain_ninja_sees_a_file_that_is_overwritten_with_an_older_date() {
 }
 
 #[test]
+fn plain_ninja_sees_a_c_header_that_is_overwritten_with_an_older_date() {
+    let main =
+        "interface\ninteger function n() bind(c)\nend\nend interface\nprint '(i0)', n()\nend\n";
+    let space = Space::with(&[
+        ("../n.h", "#define N 2\n"),
+        ("n.c", "#include \"n.h\"\nint n(void) { return N; }\n"),
+        ("main.f90", main),
+    ]);
+    space.sh("sed s/2/1/ ../n.h >n.h && fortmod build").ok();
+    space.sh("cp -p ../n.h n.h").ok();
+    builds_and_prints(&space, "2");
+}
+
+#[test]
 fn an_edit_can_be_undone_by_restoring_the_older_file() {
     let space = Space::with(&[
         ("a.f90", &constant("a", "n", 1)),

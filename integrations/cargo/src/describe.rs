@@ -11,8 +11,7 @@ use fortmod_project::{
     project::fpm,
     settings::{PKG_CONFIG_VARIABLES, Settings},
 };
-use fortmod_scanner::words::to_text;
-use fortmod_scanner::{Diagnostic, Layout, Options, Result, files, paths};
+use fortmod_scanner::{Diagnostic, Layout, Options, Result, files, paths, words::to_text};
 use std::path::Path;
 
 pub struct Description {

@@ -6,8 +6,7 @@ use fortmod_project::{
     project::{ProductKind, Project},
     steps::Steps,
 };
-use fortmod_scanner::modules::graph::ScopeId;
-use fortmod_scanner::{Diagnostic, Family, Result};
+use fortmod_scanner::{Diagnostic, Family, Result, modules::graph::ScopeId};
 use serde::{Deserialize, Serialize};
 use std::{collections::HashSet, path::PathBuf};
 

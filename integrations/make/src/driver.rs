@@ -19,11 +19,10 @@ use crate::{
 };
 use attempt::Attempt;
 use fortmod_probe::call::ReadOptions;
-use fortmod_scanner::files::modified;
 use fortmod_scanner::{
     Diagnostic, Result,
     environment::{turn_for_build, working_folder},
-    files::Lock,
+    files::{Lock, modified},
 };
 use restart::Finished;
 use std::{
@@ -175,7 +174,9 @@ impl Driver<'_> {
         let give_rules = |answers: Answers| {
             // Make has remade a makefile, and starts over.
             if let Some(last) = last.as_ref().filter(|_| self.build.acts) {
-                last.plan.outdated.note_outcome(false);
+                last.plan
+                    .outdated
+                    .note_outcome(false, &self.memory.digests()?);
             }
             let mut attempt = match prepared.take() {
                 Some(attempt) => attempt,
@@ -255,8 +256,19 @@ impl Driver<'_> {
         if self.mode == Mode::Build {
             sweep::withdrawn_modules(&history, &survey, &sources)?;
         }
+        let digests = self.memory.digests()?;
+        let plan = Plan::new(
+            &survey,
+            &sources,
+            &history,
+            state,
+            &self.build,
+            &digests,
+            missing,
+        )?;
+        digests.save()?;
         Ok(Attempt {
-            plan: Plan::new(&survey, &sources, &history, state, &self.build, missing)?,
+            plan,
             survey,
             sources,
             answers,
@@ -279,7 +291,10 @@ impl Driver<'_> {
         let mut overtaken = Vec::new();
         if self.mode == Mode::Build {
             (self.services.show)(attempt.compiles_not_caught(&journal).as_slice());
-            attempt.plan.outdated.note_outcome(status.success());
+            attempt
+                .plan
+                .outdated
+                .note_outcome(status.success(), &self.memory.digests()?);
             attempt.outlast_archive_dates();
             if status.success() {
                 for include in &attempt.plan.includes {

@@ -34,9 +34,7 @@ pub struct Entry {
     pub sources: Vec<ModuleUse>,
     /// The target's date afterwards. None if its compile did not succeed.
     pub modified: Option<i64>,
-    /// The size, date and inode of each source.
-    #[serde(default)]
-    source_versions: Vec<Option<(u64, i64, u64)>>,
+
     /// Those of its sources, includes and module files that were there when Make had ended.
     #[serde(with = "paths::stored_list")]
     files: Vec<PathBuf>,
@@ -57,10 +55,6 @@ pub struct WrittenModule {
     pub source: PathBuf,
     /// The build made that source, so it may have been tidied away.
     pub is_generated: bool,
-}
-
-fn version(path: &Path) -> Option<(u64, i64, u64)> {
-    Stamp::of(path).map(|stamp| (stamp.size, stamp.modified, stamp.inode))
 }
 
 fn key(target: &Path) -> Digest {
@@ -121,7 +115,6 @@ impl History {
                 };
                 // Libtool compiles each source twice.
                 if !entry.sources.contains(usage) {
-                    entry.source_versions.push(version(&usage.source));
                     entry.add(usage, !usage.writes.is_empty() && is_generated());
                 }
             }
@@ -167,14 +160,6 @@ impl WrittenModule {
 }
 
 impl Entry {
-    /// Whether `source` is another file than the one that was compiled, and yet no newer than the target.
-    pub fn has_older_substitute(&self, source: &Path) -> bool {
-        let mut versions = self.sources.iter().zip(&self.source_versions);
-        let old = versions.find_map(|(usage, old)| old.filter(|_| usage.source == source));
-        old.zip(version(source))
-            .is_some_and(|(old, new)| old != new && Some(new.1) <= self.modified)
-    }
-
     fn add(&mut self, usage: &ModuleUse, is_generated: bool) {
         let written = usage.written_paths().filter(|_| usage.source.exists());
         for path in written.flat_map(|path| usage.existing_variants(&path)) {

@@ -1,9 +1,8 @@
 //! The prerequisites that a Makefile lacks.
 
-mod c_headers;
 pub(crate) mod commands;
 mod edges;
-mod flag_sources;
+
 pub(crate) mod links;
 mod order;
 mod rebuilds;
@@ -21,6 +20,7 @@ use crate::{
 };
 use commands::{Commands, Outdated};
 use edges::Planner;
+use fortmod_graph::file_digests::FileDigests;
 use fortmod_scanner::{Diagnostic, Result};
 use order::Order;
 pub(crate) use order::reachable;
@@ -83,6 +83,7 @@ impl Plan {
         history: &History,
         state: &State,
         build: &WholeBuild,
+        digests: &FileDigests,
         missing: &BTreeSet<String>,
     ) -> Result<Self> {
         let planner = Planner::new(survey, sources, history, state)?;
@@ -92,12 +93,17 @@ impl Plan {
             history,
             forced: BTreeSet::new(),
         };
-        let mut commands = Commands::new(state, sources, build);
+        let commands = Commands {
+            state,
+            sources,
+            build,
+            digests,
+        };
         let outdated = commands.judge(survey)?;
         rebuilds.forced.extend(outdated.reasons.keys());
-        rebuilds.add_stale_sub_makes(&mut commands);
+        rebuilds.add_stale_sub_makes(&commands);
         rebuilds.add_missing_files(state, missing);
-        rebuilds.add_replaced_files(build.uses_last_build);
+
         rebuilds.add_changed_files();
         rebuilds.add_contested_modules();
         let mut plan = Self {

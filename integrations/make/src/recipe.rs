@@ -5,7 +5,9 @@ use fortmod_probe::{
     shell::{SimpleCommand, Word, is_assignment, program_name},
 };
 use fortmod_scanner::{
-    modules::suffixes::is_module_file, toolchain::family::is_fortran_source, words::starts_with,
+    modules::suffixes::is_module_file,
+    toolchain::family::{is_c_source, is_fortran_source},
+    words::starts_with,
 };
 use std::{ffi::OsStr, ops::Range, os::unix::ffi::OsStrExt, path::Path};
 
@@ -20,7 +22,7 @@ const NO_COMPILERS: &str = "echo printf : test [ cat cmp cp cut diff grep egrep 
     install-sh gzip bzip2 xz tar touch wc sh bash python python3 perl m4 fypp which command type";
 
 /// These may start a compiler or Make from a script, as may any program that is named by a path.
-const INTERPRETERS: &[&str] = &[
+pub const INTERPRETERS: &[&str] = &[
     "sh", "bash", "csh", "tcsh", "ksh", "perl", "python", "python3", "xargs", "find",
 ];
 
@@ -37,6 +39,16 @@ pub enum StepPlace {
 pub fn is_compiler_output(target: &Path) -> bool {
     let extension = target.extension().unwrap_or_default();
     is_module_file(target) || ["o", "obj", "lo"].iter().any(|known| extension == *known)
+}
+
+/// A source, an include or a template.
+pub fn is_source_text(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default();
+    is_fortran_source(path)
+        || is_c_source(path)
+        || ["inc", "h", "H", "hpp", "fh", "fi", "fypp"]
+            .iter()
+            .any(|known| ending == *known)
 }
 
 /// `compilers` holds the programs that the Makefile names in FC and the like, with blanks between.

@@ -18,12 +18,12 @@ pub use crate::text::{CompilerCommand, Text};
 pub(crate) use memory::Memory;
 
 use crate::recipe::is_compiler_output;
-use fortmod_scanner::{Digest, paths, toolchain::family::is_fortran_source};
+use fortmod_scanner::{Digest, paths, toolchain::family::is_fortran_source, words};
 use scoped_variable::ScopedVariable;
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::{BTreeSet, HashMap},
-    ffi::OsString,
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
 
@@ -48,6 +48,13 @@ pub struct Survey {
     pub wildcards: BTreeSet<PathBuf>,
     #[serde(with = "paths::stored_list")]
     pub read_files: BTreeSet<PathBuf>,
+    /// The folders of VPATH and of each `vpath`.
+    #[serde(with = "paths::stored_list")]
+    pub vpath: BTreeSet<PathBuf>,
+    /// The PATH of the recipes.
+    pub search_path: Text,
+    /// Their other variables that may steer a build. Only digests, as one may hold a token.
+    pub variables: BTreeMap<String, Digest>,
     /// The commands of the `$(shell)` calls in recipes.
     pub recipe_calls: Vec<Text>,
     /// SHELL and .SHELLFLAGS, as the makefiles leave them. None if they could not be read to the end.
@@ -101,12 +108,15 @@ pub struct Target {
 #[serde(default)]
 pub struct Recipe {
     pub compiles: Vec<CompilerCommand>,
-    /// Its commands that compile, link, archive or generate a source, as one text.
+    /// Its commands that compile, link, archive or generate a source, and what their lines set up.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub command: String,
     /// The compilers, linkers, archivers and preprocessors in `command`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<Text>,
+    /// The programs and scripts that `command` names by their paths.
+    #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<PathBuf>,
     /// The objects and libraries that it may link, other than its prerequisites.
     #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
     pub link_inputs: Vec<PathBuf>,
@@ -206,6 +216,16 @@ pub fn is_depfile(path: &Path) -> bool {
     ["d", "Po", "Plo"]
         .iter()
         .any(|end| path.extension().is_some_and(|own| own == *end))
+}
+
+/// Whether a variable differs between shells or runs, and steers no build.
+fn is_incidental(name: &OsStr) -> bool {
+    const STARTS: &str =
+        "FORTMOD_ MFLAGS MAKE_TERM OLDPWD PWD SHLVL SSH_ TERM TMUX WINDOW XDG_SESSION";
+    name == "_"
+        || STARTS
+            .split(' ')
+            .any(|start| words::starts_with(name, start))
 }
 
 fn is_false(value: &bool) -> bool {

@@ -1,8 +1,11 @@
 //! `fortmod wrapper`: a compiler of one word, for tools that cannot take a launcher.
 
 use crate::scripts::write_script;
-use fortmod_scanner::environment::own_path;
-use fortmod_scanner::{Digest, Result, environment::in_lasting_folder, quote};
+use fortmod_scanner::{
+    Digest, Result,
+    environment::{in_lasting_folder, own_path},
+    quote,
+};
 use std::{
     ffi::{OsStr, OsString},
     path::PathBuf,

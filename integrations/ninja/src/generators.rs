@@ -7,8 +7,7 @@ use crate::{
     syntax::{Edge, HEADING},
 };
 use fortmod_project::{project::generate::Generation, settings::Settings};
-use fortmod_scanner::Digest;
-use fortmod_scanner::{Diagnostic, Result, files, paths::text};
+use fortmod_scanner::{Diagnostic, Digest, Result, files, paths::text};
 use std::{io::Write, process::Command};
 
 const RULES: &str = "\

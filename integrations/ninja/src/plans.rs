@@ -102,7 +102,7 @@ pub fn write(
         .map(fortran)
         .collect::<Result<FxHashSet<_>>>()?;
     for step in &steps.c {
-        let leaves = vec![&*step.source, step.command[0].as_ref()];
+        let leaves = step.leaves().collect();
         written.insert(save(&step.object, leaves, None, None)?);
     }
     for step in &steps.links {

@@ -40,10 +40,11 @@ pub fn all(project: &Project, steps: &Steps) -> Result<Vec<PathBuf>> {
     (project.described_by.iter().chain(templates).chain(&own))
         .chain(&module_folders(graph)?)
         .for_each(|path| add(path));
-    for step in &steps.c {
-        add(&step.source);
-        add(step.command[0].as_ref());
-    }
+    steps
+        .c
+        .iter()
+        .flat_map(|step| step.leaves())
+        .for_each(&mut add);
     (steps
         .links
         .iter()

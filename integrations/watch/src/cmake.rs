@@ -1,20 +1,23 @@
 //! A CMake build folder under watch. Its inputs are learnt from its own rules, after each build.
 
-use crate::BuildOptions;
 use crate::{
-    Build,
+    Build, BuildOptions,
     inputs::{Inputs, include_folders},
     report::{Product, name_in},
     rules::Rules,
 };
-use fortmod_cmake::cache::{Cache, FILE_NAME as CACHE};
-use fortmod_cmake::{Tree, configuration::Configuration};
+use fortmod_cmake::{
+    Tree,
+    cache::{Cache, FILE_NAME as CACHE},
+    configuration::Configuration,
+};
 use fortmod_ninja::reader::Manifest;
 use fortmod_probe::shell;
 use fortmod_project::discover::{Finder, Patterns};
-use fortmod_scanner::environment::variable;
-use fortmod_scanner::modules::suffixes::is_module_file;
-use fortmod_scanner::{Diagnostic, Faults, Location, Result, files, paths};
+use fortmod_scanner::{
+    Diagnostic, Faults, Location, Result, environment::variable, files,
+    modules::suffixes::is_module_file, paths,
+};
 use std::{
     collections::BTreeSet,
     io::IsTerminal,

@@ -1,7 +1,6 @@
 //! The one place where watch mode sleeps: until a file event, a signal or the end of a child.
 
-use crate::Show;
-use crate::{inputs::is_scratch, report::say, tracker::Tracker};
+use crate::{Show, inputs::is_scratch, report::say, tracker::Tracker};
 use fortmod_project::discover::nearest_folder;
 use fortmod_scanner::{Diagnostic, Result};
 use notify::{

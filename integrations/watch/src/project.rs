@@ -1,12 +1,11 @@
 //! A fortmod project under watch. Its inputs are known from the scan, before anything is compiled.
 
 use crate::{
-    Build,
+    Build, BuildOptions, Show,
     inputs::{Inputs, include_folders},
     report::{Product, name_in},
     rules::Rules,
 };
-use crate::{BuildOptions, Show};
 use fortmod_graph::scans::ScanInputs;
 use fortmod_ninja::Generated;
 use fortmod_project::{

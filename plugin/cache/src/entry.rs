@@ -7,8 +7,7 @@ use flate2::{
 };
 use fortmod_scanner::Digest;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
-use std::io::Read;
+use std::{collections::BTreeMap, io::Read};
 
 /// Bounds the memory that an entry from a shared folder can claim.
 const LARGEST: u64 = 4 << 30;

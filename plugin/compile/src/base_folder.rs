@@ -6,13 +6,14 @@
 //! when the object is published.
 
 use crate::{ScriptJob, plan::Plan};
-use fortmod_scanner::toolchain::flags::Property;
-use fortmod_scanner::{CompilerArgs, paths, toolchain::args::Argument};
-use fortmod_scanner::{Result, files, toolchain::family::Driver, words};
+use fortmod_scanner::{
+    CompilerArgs, Result, files, paths,
+    toolchain::{args::Argument, family::Driver, flags::Property},
+    words,
+};
 use memchr::memmem;
 use object::{Object, ObjectSection};
-use std::path::Path;
-use std::{ffi::OsString, os::unix::ffi::OsStringExt};
+use std::{ffi::OsString, os::unix::ffi::OsStringExt, path::Path};
 
 /// The object's path stays: depfiles name it, and build tools look for their own spelling there.
 pub fn with_relative_paths(args: &CompilerArgs, base: &Path) -> CompilerArgs {

@@ -5,8 +5,6 @@ use crate::{
     inputs::{Inputs, TargetPlan, Text},
     intel::depfile_flags::Depfile,
 };
-use fortmod_scanner::source::Footprint;
-use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Digest, Layout, Result, Toolchain,
     files::{self, Stamp},
@@ -16,8 +14,11 @@ use fortmod_scanner::{
         prediction::{PredictedFile, predict},
     },
     paths,
-    source::Scanner,
-    toolchain::family::{Driver, compiling::Compiling},
+    source::{Footprint, Scanner},
+    toolchain::{
+        family::{Driver, compiling::Compiling},
+        flags::Property,
+    },
 };
 use memchr::memmem;
 use std::path::PathBuf;

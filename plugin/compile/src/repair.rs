@@ -4,11 +4,12 @@
 //! the record of the one that wrote it, and runs that one's front end.
 
 use crate::{
-    Caller, Phase, Request,
+    Caller, Phase, Request, driver,
     plan::Plan,
+    publish,
     record::{Record, records_under},
+    workspace::Workspace,
 };
-use crate::{driver, publish, workspace::Workspace};
 use fortmod_probe::Invocation;
 use fortmod_scanner::{Digest, Result, files, modules::modfile::is_cut_short, paths};
 

@@ -2,8 +2,7 @@
 
 use crate::{JobOutput, Outcome, Request, ScriptJob, compile_one};
 use fortmod_probe::Invocation;
-use fortmod_scanner::files;
-use fortmod_scanner::{CompilerArgs, Result, Toolchain, toolchain::args::Argument};
+use fortmod_scanner::{CompilerArgs, Result, Toolchain, files, toolchain::args::Argument};
 
 pub enum Sources {
     /// One Fortran source and no link.

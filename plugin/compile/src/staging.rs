@@ -8,8 +8,7 @@ use crate::{
     workspace::{Products, Workspace, read_folder},
 };
 use fortmod_probe::jobs::Job;
-use fortmod_scanner::toolchain::flags::Property;
-use fortmod_scanner::{Diagnostic, Result, files, paths};
+use fortmod_scanner::{Diagnostic, Result, files, paths, toolchain::flags::Property};
 use std::{
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},

@@ -1,10 +1,9 @@
 //! Learns each target's true variant of every module, by running the front end in a scratch folder.
 
-use crate::Caller;
-use crate::{Phase, Request};
+use crate::{Caller, Phase, Request};
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_scanner::{
-    Diagnostic, Layout, Location, Options, Result,
+    Diagnostic, IndexVec, Layout, Location, Options, Result,
     diagnostic::Severity,
     files,
     modules::{
@@ -14,8 +13,8 @@ use fortmod_scanner::{
             difference::{Comparison, Divergence},
         },
     },
+    words,
 };
-use fortmod_scanner::{IndexVec, words};
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     path::{Path, PathBuf},

@@ -1,7 +1,7 @@
 //! FORTMOD_VERIFY: holds what a shortcut gave against a real compile.
 
-use crate::base_folder;
 use crate::{
+    base_folder,
     intel::interfaces,
     plan::Plan,
     workspace::{Modules, Products, Workspace},

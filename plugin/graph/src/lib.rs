@@ -9,6 +9,7 @@
 
 mod build;
 mod by_scope;
+pub mod c_headers;
 mod compile;
 pub mod expectations;
 pub mod file_digests;

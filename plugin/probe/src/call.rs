@@ -4,11 +4,10 @@ use crate::{
     Compiler, Invocation,
     shell::{is_assignment, program_name},
 };
-use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{
     CompilerArgs, Options, Result,
     modules::graph::Context,
-    toolchain::{args::Argument, family::is_fortran_source},
+    toolchain::{args::Argument, family::is_fortran_source, flags::Property},
     words,
 };
 use std::{

@@ -5,7 +5,7 @@ use crate::{
     call::has_compiler_name,
     listing::{Listing, Question, Sample, Snapshot},
     memory::{self, Slot},
-    process::ask,
+    process::{ask, is_script},
     relevant::relevant,
 };
 use fortmod_scanner::{
@@ -14,7 +14,6 @@ use fortmod_scanner::{
 use serde::{Deserialize, Serialize};
 use std::{
     ffi::OsStr,
-    io::Read,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -264,14 +263,6 @@ fn is_driver(compiler: &Compiler, family: Family, listing: &Listing) -> bool {
     real(word)
         .filter(has_name)
         .is_some_and(|program| Some(program) == real(own.as_os_str()))
-}
-
-fn is_script(program: &Path) -> bool {
-    let mut start = [0; 2];
-    std::fs::File::open(program)
-        .and_then(|mut file| file.read_exact(&mut start))
-        .is_ok()
-        && start == *b"#!"
 }
 
 fn environment() -> Digest {

@@ -1,12 +1,11 @@
 //! A compiler's command line, parsed once by its family's table. Every reader of one uses this.
 
 use crate::{Compiler, identity::Identity, probe};
-use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Family, Options, Result, Toolchain,
     modules::graph::Context,
     paths,
-    toolchain::{args::Argument, family::is_fortran_source},
+    toolchain::{args::Argument, family::is_fortran_source, flags::Property},
 };
 use std::{
     ffi::{OsStr, OsString},

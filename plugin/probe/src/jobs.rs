@@ -8,8 +8,7 @@ use crate::{
     listing::{Listing, split_listing},
     process::ask_successfully,
 };
-use fortmod_scanner::words;
-use fortmod_scanner::{CompilerArgs, Diagnostic, Options, Result, Target};
+use fortmod_scanner::{CompilerArgs, Diagnostic, Options, Result, Target, words};
 use std::{
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},

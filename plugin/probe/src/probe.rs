@@ -11,10 +11,9 @@ use crate::{
     memory::{self, Slot},
     relevant::relevant,
 };
-use fortmod_scanner::toolchain::flags::Property;
 use fortmod_scanner::{
     CompilerArgs, Diagnostic, Options, Result, Toolchain,
-    toolchain::{args::Argument, family::Driver},
+    toolchain::{args::Argument, family::Driver, flags::Property},
 };
 use std::{ffi::OsString, path::PathBuf};
 

@@ -3,6 +3,7 @@
 use fortmod_scanner::{Diagnostic, Result, words::shell_words};
 use std::{
     ffi::{OsStr, OsString},
+    io::Read,
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
     time::Instant,
@@ -75,4 +76,13 @@ pub fn errors_in(stderr: &[u8]) -> String {
     } else {
         errors.join("\n")
     }
+}
+
+pub fn is_script(program: &Path) -> bool {
+    let mut start = [0; 2];
+    program.is_file()
+        && std::fs::File::open(program)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok()
+        && start == *b"#!"
 }

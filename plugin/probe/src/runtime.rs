@@ -2,8 +2,9 @@
 
 use crate::{Compiler, process::ask_successfully};
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Result, paths, toolchain::family::Driver, words::split_gnu_words,
-    words::to_text,
+    CompilerArgs, Diagnostic, Result, paths,
+    toolchain::family::Driver,
+    words::{split_gnu_words, to_text},
 };
 use std::{
     env::consts::DLL_SUFFIX,

@@ -7,8 +7,13 @@ mod procedures;
 pub mod variance;
 
 use finding::{Finding, Kind};
-use fortmod_scanner::modules::graph::{Graph, UnitId};
-use fortmod_scanner::{ModuleName, Result, modules::modfile::difference::Comparison};
+use fortmod_scanner::{
+    ModuleName, Result,
+    modules::{
+        graph::{Graph, UnitId},
+        modfile::difference::Comparison,
+    },
+};
 use variance::Variance;
 
 /// `may_differ` are the modules whose variants are meant to differ. `are_linked_together` is asked

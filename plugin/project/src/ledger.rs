@@ -7,7 +7,8 @@ use crate::{
 };
 use fortmod_compile::Phase;
 use fortmod_scanner::{
-    Digest, Result, files, modules::graph::UnitId, modules::suffixes::is_module_file,
+    Digest, Result, files,
+    modules::{graph::UnitId, suffixes::is_module_file},
 };
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};

@@ -8,10 +8,9 @@ pub mod text;
 
 use crate::discover::{Finder, Patterns};
 use fortmod_graph::scans::scan_all;
-use fortmod_scanner::modules::graph::ScopeId;
 use fortmod_scanner::{
     Diagnostic, ModuleName, Result,
-    modules::graph::{Context, Graph, Origin, Scope, Unit, UnitId, artifacts::Artifacts},
+    modules::graph::{Context, Graph, Origin, Scope, ScopeId, Unit, UnitId, artifacts::Artifacts},
     paths,
     toolchain::family::is_fortran_source,
 };

@@ -7,14 +7,17 @@ pub use fortran::FortranStep;
 pub use link::{LinkKind, LinkStep};
 
 use crate::project::{CSource, Language, Product, Project};
-use fortmod_graph::BuildGraph;
+use fortmod_graph::{BuildGraph, c_headers};
 use fortmod_scanner::{
     Digest, IndexVec, Result,
     modules::graph::{ScopeId, UnitId},
     toolchain::args::Argument,
     words,
 };
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 /// Paths in fields are absolute. Those in commands are as `Settings::name_of` gives them.
 pub struct Steps {
@@ -29,9 +32,20 @@ pub struct Steps {
 pub struct CStep {
     pub product: ScopeId,
     pub source: PathBuf,
+    pub headers: BTreeSet<PathBuf>,
     pub object: PathBuf,
     /// Also writes `OBJECT.d`.
     pub command: Vec<String>,
+}
+
+impl CStep {
+    /// The source, the compiler and the headers.
+    pub fn leaves(&self) -> impl Iterator<Item = &Path> {
+        let headers = self.headers.iter().map(PathBuf::as_path);
+        [&*self.source, self.command[0].as_ref()]
+            .into_iter()
+            .chain(headers)
+    }
 }
 
 impl Steps {
@@ -125,6 +139,7 @@ fn c_step(project: &Project, product: ScopeId, source: &CSource) -> CStep {
     CStep {
         product,
         source: source.into(),
+        headers: c_headers::of([source.clone()], flags, &settings.build),
         object,
         command: [&compiler[..], flags, &files].concat(),
     }

@@ -7,12 +7,11 @@ use crate::{
     interrupt::HeldSignals,
     storage::Storage,
 };
-use bazel_remote_apis::google::longrunning::CancelOperationRequest;
 use bazel_remote_apis::{
     build::bazel::remote::execution::v2::{
         ActionResult, Digest, ExecuteRequest, ExecuteResponse, WaitExecutionRequest,
     },
-    google::longrunning::{Operation, operation},
+    google::longrunning::{CancelOperationRequest, Operation, operation},
 };
 use futures_util::future::{Either, select};
 use prost::Message;

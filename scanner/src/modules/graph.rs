@@ -4,11 +4,11 @@ pub mod artifacts;
 pub mod faults;
 pub mod smods;
 
-use crate::paths;
 use crate::{
     CompilerArgs, IndexVec, Layout, ModuleName, Options, Result, Target, Toolchain,
     listings::Listings,
     modules::lookup::{Found, SearchPath},
+    paths,
     source::{Nature, Required, Scanner, SourceScan},
     toolchain::family::SearchStep,
 };

@@ -1,7 +1,6 @@
 //! Where each target's variant of a module file is kept.
 
-use crate::Target;
-use crate::toolchain::target::is_gpu_triple;
+use crate::{Target, toolchain::target::is_gpu_triple};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,9 +1,9 @@
 //! fortmod's own options, which decide a compile together with the compiler's flags.
 
-use crate::words::shell_words;
 use crate::{
     Diagnostic, Family, Layout, Target, Toolchain,
     toolchain::family::{Driver, Variants},
+    words::shell_words,
 };
 use serde::{Deserialize, Serialize};
 

@@ -2,8 +2,10 @@
 
 mod splitting;
 
-use crate::words::{self, split_gnu_words};
-use crate::{Diagnostic, Family, Result, paths};
+use crate::{
+    Diagnostic, Family, Result, paths,
+    words::{self, split_gnu_words},
+};
 use std::{
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,

@@ -106,7 +106,8 @@ impl Naming {
     /// The naming that explains the files which a compile of a submodule and its ancestor wrote.
     /// What the files do not show stays as it is.
     pub fn fitted_to(mut self, submodule: &ModuleName, written: &[String]) -> Self {
-        use {Case::*, Extension::*};
+        use Case::*;
+        use Extension::*;
         let explains = |naming: &Self, name| written.contains(&naming.module_file(name));
         let ancestor = ModuleName::new(submodule.as_submodule().unwrap_or_default().0);
         let cases = [Lower, Upper].map(|module_case| Self {

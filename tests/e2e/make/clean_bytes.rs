@@ -147,6 +147,10 @@ fn keeps_the_promise(seed: u64) {
                     space.write(path, &text);
                     space.write(&path.replace("driven", "sources"), &text);
                     history += &format!("wrote {path}\n");
+                    if rng.usize(..3) == 0 {
+                        space.sh(&format!("touch -d 2020-01-01 {path}")).ok();
+                        history += "and gave it an old date\n";
+                    }
                 }
             }
         }

@@ -5,8 +5,7 @@
 
 use crate::{
     planned::{Plan, Planned},
-    tree::StageFiles,
-    tree::{FIRST_PASS, first_pass_stamp},
+    tree::{FIRST_PASS, StageFiles, first_pass_stamp},
 };
 use fortmod_compile::{Expected, ModuleFolders};
 use fortmod_scanner::{Digest, Result, files, paths, quote};

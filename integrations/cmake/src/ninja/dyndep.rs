@@ -4,8 +4,7 @@ use crate::{
     cache::Cache,
     planned::{Plan, Planned},
     stage_inputs::StageInputs,
-    tree::first_pass_stamp,
-    tree::{ALWAYS, StageFiles},
+    tree::{ALWAYS, StageFiles, first_pass_stamp},
 };
 use fortmod_scanner::{Result, files, paths, quote};
 use serde_json::{Map, json};

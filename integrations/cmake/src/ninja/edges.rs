@@ -8,8 +8,7 @@ use super::{
 use crate::{
     Tree,
     description::{Description, Source},
-    tree::first_pass_stamp,
-    tree::{ALWAYS, PlanFolder},
+    tree::{ALWAYS, PlanFolder, first_pass_stamp},
 };
 use fortmod_compile::{Expected, Phase};
 use fortmod_ninja::{

@@ -6,8 +6,7 @@ use crate::{
     session::{Compiled, Outcome},
     survey::{Survey, TargetId},
 };
-use fortmod_scanner::files::modified;
-use fortmod_scanner::{Diagnostic, Result};
+use fortmod_scanner::{Diagnostic, Result, files::modified};
 use std::{
     collections::{BTreeSet, HashSet},
     path::{Path, PathBuf},

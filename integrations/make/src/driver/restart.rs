@@ -7,8 +7,7 @@ use crate::{
     session::{Compiled, Line, Outcome, Session},
     survey::{Recipe, Target, TargetId},
 };
-use fortmod_scanner::files::modified;
-use fortmod_scanner::{Diagnostic, Result, words};
+use fortmod_scanner::{Diagnostic, Result, files::modified, words};
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     ffi::OsString,

@@ -1,18 +1,19 @@
 //! Turns what sources need into edges between Make's targets.
 
 use super::{
-    c_headers, links,
+    links,
     order::{Edge, Reason},
     sources::{Certainty, Need, Source, Sources},
 };
 use crate::{
     history::History,
+    recipe::is_compiler_output,
     stamps,
     state::State,
     survey::{Survey, TargetId},
 };
-use fortmod_scanner::Result;
-use fortmod_scanner::files::modified;
+use fortmod_graph::c_headers;
+use fortmod_scanner::{Result, files::modified, toolchain::family::is_c_source};
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
@@ -153,10 +154,17 @@ impl<'a> Planner<'a> {
 
     fn add_c_headers(&mut self) -> Result<()> {
         for (user, make, id, recipe) in self.survey.all_recipes() {
-            if self.survey.targets[user].is_phony {
+            let target = &make.targets[id];
+            if self.survey.targets[user].is_phony
+                || recipe.tools.is_empty()
+                || !is_compiler_output(&target.name)
+            {
                 continue;
             }
-            for header in c_headers::of(make, id, recipe) {
+            let inputs = target.prerequisites.iter().copied();
+            let sources = inputs.filter(|input| is_c_source(&make.targets[*input].name));
+            let sources = sources.map(|source| make.path(source));
+            for header in c_headers::of(sources, &recipe.preprocessor_flags, &make.folder) {
                 let after = self.made.get(&header).copied();
                 let file = if after.is_some() {
                     header

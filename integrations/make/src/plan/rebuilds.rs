@@ -10,8 +10,7 @@ use crate::{
     state::State,
     survey::{Survey, TargetId},
 };
-use fortmod_scanner::files::modified;
-use fortmod_scanner::modules::suffixes::is_module_file;
+use fortmod_scanner::{files::modified, modules::suffixes::is_module_file};
 use std::{collections::BTreeSet, fmt};
 
 pub struct Rebuilds<'a> {
@@ -87,27 +86,6 @@ impl<'a> Rebuilds<'a> {
         }
     }
 
-    /// Dates hide a source that was replaced by an older one, and the flags with which another Make has
-    /// built an object again. With `uses_last_build` those flags are meant to stay.
-    pub fn add_replaced_files(&mut self, uses_last_build: bool) {
-        for source in self.own_sources() {
-            let (id, path) = (source.target, &source.usage.source);
-            let is_known = self.history.of(&self.survey.targets[id].name).is_some();
-            match self.built(id) {
-                Built::ByTheStep(entry)
-                    if source.certainty == Certainty::Scanned
-                        && entry.has_older_substitute(path) =>
-                {
-                    self.force(id, format_args!("{} was replaced", path.display()));
-                }
-                Built::ByPlainMake(_) if is_known && !uses_last_build => {
-                    self.force(id, format_args!("something else has built it since"));
-                }
-                _ => {}
-            }
-        }
-    }
-
     pub fn add_changed_files(&mut self) {
         for Need { user, file, writer } in self.sources.needs() {
             if !self.is_own(user)
@@ -136,7 +114,7 @@ impl<'a> Rebuilds<'a> {
     }
 
     /// A rule that starts a Make seldom lists all that the targets of that Make depend on.
-    pub fn add_stale_sub_makes(&mut self, commands: &mut Commands) {
+    pub fn add_stale_sub_makes(&mut self, commands: &Commands) {
         for (id, recipe) in self.survey.recipes() {
             if recipe.sub_makes.is_empty()
                 || self.survey.targets[id].is_phony

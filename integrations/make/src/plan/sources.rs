@@ -6,15 +6,14 @@ use crate::{
     state::State,
     survey::{CompilerCommand, Survey, TargetId, origin::Origin},
 };
-use fortmod_graph::module_use::ModuleUse;
-use fortmod_graph::{BuildGraph, Reach, SerialCompile, scans::scan_all};
+use fortmod_graph::{BuildGraph, Reach, SerialCompile, module_use::ModuleUse, scans::scan_all};
 use fortmod_probe::{
     Compiler, Invocation,
     call::{Call, CallReader, ReadOptions},
 };
-use fortmod_scanner::files::modified;
 use fortmod_scanner::{
     Diagnostic, Digest, Options, Result,
+    files::modified,
     modules::graph::{ScopeId, Unit, UnitId},
     paths,
     toolchain::family::is_fortran_source,

@@ -1,7 +1,6 @@
 //! Runs one line of a recipe, with fortmod put before each compiler and each Make in it.
 
 use super::{command, exec};
-use crate::signals::{exit_status, run_to_its_end};
 use crate::{
     recipe::{
         FileOperation, StepPlace, find_compile, find_make, is_compiler_output, replace_spans,
@@ -11,6 +10,7 @@ use crate::{
     scripts::{prefix, write_script},
     session::{self, COMPILERS, Session, current_target},
     shells,
+    signals::{exit_status, run_to_its_end},
 };
 use fortmod_probe::shell::{self, Line, Word};
 use fortmod_scanner::{Digest, Result, environment::holds_stand_ins, quote, words};

@@ -3,7 +3,13 @@
 use super::scoped_variable::ScopedVariable;
 use crate::text::pattern;
 use regex::bytes::Regex;
-use std::{collections::HashMap, ffi::OsString, os::unix::ffi::OsStringExt, sync::LazyLock};
+use std::{
+    collections::{BTreeSet, HashMap},
+    ffi::{OsStr, OsString},
+    os::unix::ffi::{OsStrExt, OsStringExt},
+    path::PathBuf,
+    sync::LazyLock,
+};
 
 /// The starts of the lines that say where the variable on the next line comes from.
 const ORIGINS: [&str; 4] = [
@@ -35,6 +41,7 @@ pub struct Database<'a> {
     pub rules: HashMap<&'a [u8], Rule<'a>>,
     /// Those of patterns are in the order in which Make applies them.
     pub variables: Vec<ScopedVariable>,
+    pub vpath: BTreeSet<PathBuf>,
 }
 
 impl<'a> Database<'a> {
@@ -55,6 +62,17 @@ impl<'a> Database<'a> {
             if let [pattern, rest @ ..] = entry {
                 let variable = variable(rest, pattern.strip_suffix(b" :"));
                 database.variables.extend(variable);
+            }
+        }
+        for pair in section("# VPATH Search Paths", "# strcache").windows(2) {
+            if pair[0].starts_with(b"# General ") || pair[1].starts_with(b"vpath ") {
+                let list = pair[1]
+                    .rsplit(|byte| *byte == b' ')
+                    .next()
+                    .unwrap_or_default();
+                database
+                    .vpath
+                    .extend(std::env::split_paths(OsStr::from_bytes(list)));
             }
         }
         let (files, mut last) = (section("# Files", "# files hash-table stats"), &b""[..]);

@@ -5,15 +5,25 @@ use super::{
     database::{Database, Rule},
     expansion::{UNKNOWN, is_unknown},
     inert_make::{MARK, Outcome},
-    inheritance, recipes,
+    inheritance, is_incidental, recipes,
 };
 use crate::arguments::Arguments;
-use fortmod_scanner::{Digest, modules::suffixes::is_module_file};
+use fortmod_scanner::{Digest, modules::suffixes::is_module_file, paths};
 use std::{
     collections::{HashMap, HashSet},
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
 };
+
+/// Scripts name these, but their products do not depend on them.
+const NOT_FOR_TOOLS: [&str; 6] = [
+    "MAKEFLAGS",
+    "MAKELEVEL",
+    "PATH",
+    "TMPDIR",
+    "LANG",
+    "LANGUAGE",
+];
 
 /// The targets that have been met so far.
 #[derive(Default)]
@@ -137,6 +147,10 @@ pub fn read(outcome: &Outcome, arguments: &Arguments) -> Survey {
     for variable in &mut database.variables {
         variable.complete_from(&outcome.assignments);
     }
+    let environment = &outcome.recipe_environment;
+    let variables = environment
+        .iter()
+        .filter(|(name, _)| !is_incidental(name) && !NOT_FOR_TOOLS.iter().any(|it| name == it));
     let unanswered = outcome.calls.iter().find(|call| call.answer.is_none());
     let error = marked(b'E').next().map(String::from_utf8_lossy);
     Survey {
@@ -145,6 +159,14 @@ pub fn read(outcome: &Outcome, arguments: &Arguments) -> Survey {
         makefiles: outcome.makefiles.clone(),
         wildcards: outcome.wildcards.clone(),
         read_files: outcome.read_files.clone(),
+        vpath: database.vpath,
+        search_path: (environment.get(OsStr::new("PATH")).cloned())
+            .or_else(|| std::env::var_os("PATH"))
+            .unwrap_or_default()
+            .into(),
+        variables: variables
+            .map(|(name, value)| (paths::text(name), Digest::of_value(value)))
+            .collect(),
         recipe_calls: outcome.recipe_calls.clone(),
         scoped_variables: database.variables,
         shell: value(b'H').zip(value(b'F')),

@@ -2,12 +2,13 @@
 //!
 //! A survey that has become wrong all the same shows when a compile runs that it does not list.
 
-use super::{Survey, expansion::file_names, is_depfile};
+use super::{Survey, expansion::file_names, is_depfile, is_incidental};
 use crate::{
     answers::Answers,
     arguments::{Arguments, MAKEFILE_NAMES},
     state::{self, State},
 };
+use fortmod_graph::file_digests::FileDigests;
 use fortmod_scanner::{
     Digest, Result,
     files::{self, Stamp},
@@ -21,10 +22,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const VERSION: u32 = 4;
-/// The starts of names of variables that differ between shells or runs, and steer no build.
-const INCIDENTAL_VARIABLES: &str =
-    "FORTMOD_ MFLAGS MAKE_TERM OLDPWD PWD SHLVL SSH_ TERM TMUX WINDOW XDG_SESSION";
+const VERSION: u32 = 5;
 pub struct Memory {
     path: PathBuf,
     state: State,
@@ -48,6 +46,11 @@ impl Memory {
     /// The file for the scans of this survey's sources.
     pub fn scans(&self) -> PathBuf {
         self.path.with_extension("scans.json")
+    }
+
+    /// Of the inputs of this survey's targets.
+    pub fn digests(&self) -> Result<FileDigests> {
+        FileDigests::load(&self.path.with_extension("files"))
     }
 
     pub fn load(&self, answers: &Answers) -> Option<Survey> {
@@ -102,6 +105,7 @@ fn circumstances(survey: &Survey, answers: &Answers, state: &State) -> Digest {
         );
         makefiles.extend(&make.makefiles);
         folders.insert(make.folder.clone());
+        folders.extend(make.vpath.iter().map(|folder| make.folder.join(folder)));
         let sources = make
             .targets
             .iter()
@@ -130,11 +134,7 @@ fn circumstances(survey: &Survey, answers: &Answers, state: &State) -> Digest {
             let value = value.as_encoded_bytes();
             let assignments = memchr::memmem::find(value, b"-- ").map(|at| value[at..].to_vec());
             variables.insert((name, assignments.unwrap_or_default()));
-        } else if name != "_"
-            && !INCIDENTAL_VARIABLES
-                .split(' ')
-                .any(|start| starts_with(&name, start))
-        {
+        } else if !is_incidental(&name) {
             variables.insert((name, value.into_encoded_bytes()));
         }
     }

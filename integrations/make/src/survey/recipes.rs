@@ -3,6 +3,7 @@
 use super::{
     CompilerCommand, MakeCall, Recipe, Text,
     expansion::{Environment, Expanded, Expander, UNKNOWN, is_unknown},
+    tools,
     tools::RuleOf,
 };
 use crate::recipe::{FileOperation, find_compile, find_make, is_compiler, runs_script};
@@ -45,8 +46,17 @@ impl Reader<'_> {
             prerequisites: inputs,
             compilers: self.compilers,
         };
-        for command in line.commands.iter().filter(|it| !it.words.is_empty()) {
-            rule.add(command, &expander, recipe);
+        let (commands, before) = (
+            line.commands.iter().filter(|it| !it.words.is_empty()),
+            recipe.command.len(),
+        );
+        commands
+            .clone()
+            .for_each(|command| rule.add(command, &expander, recipe));
+        if recipe.command.len() > before {
+            tools::add_setup(&expander, recipe);
+        }
+        for command in commands {
             if let Some(operation) = FileOperation::on_modules(command, text) {
                 recipe.moves_modules |= operation != FileOperation::Remove;
                 recipe.removes_any_module |= operation == FileOperation::Remove

@@ -4,10 +4,15 @@ use super::{
     CompilerCommand, Recipe, Text,
     expansion::{Expanded, Expander, is_unknown},
 };
-use crate::recipe::{FileOperation, is_compiler, is_compiler_output, is_launcher, is_library};
-use crate::text::pattern;
-use fortmod_probe::shell::{SimpleCommand, program_name};
-use fortmod_scanner::{paths, toolchain::family::is_fortran_source, words};
+use crate::{
+    recipe::{
+        FileOperation, INTERPRETERS, is_compiler, is_compiler_output, is_launcher, is_library,
+        is_source_text,
+    },
+    text::pattern,
+};
+use fortmod_probe::shell::{SimpleCommand, Word, program_name};
+use fortmod_scanner::{paths, words};
 use regex::bytes::Regex;
 use std::{
     ffi::{OsStr, OsString},
@@ -19,6 +24,7 @@ use std::{
 /// Beside the Fortran compilers. A name may have a prefix or a version, as `llvm-ar-22` has.
 const TOOLS: &str = "cc CC c++ gcc g++ clang clang++ amdclang icc icx icpc icpx nvcc nvc nvc++ hipcc \
     mpicc mpicxx mpic++ mpiicc mpiicx ld ar xiar cpp fpp fypp";
+const SCRIPT_ENDINGS: [&str; 7] = ["sh", "csh", "py", "pl", "awk", "sed", "m4"];
 /// Automake's silent rules add these, which change only what Libtool prints.
 const QUIET_OPTIONS: [&str; 2] = ["--silent", "--quiet"];
 
@@ -50,6 +56,56 @@ fn substitutions(command: &SimpleCommand, line: &[u8]) -> Vec<Text> {
     texts.map(|text| text.to_owned().into()).collect()
 }
 
+/// The words of a command that name its program, or a script for that, by a path.
+fn scripts(words: &[Word]) -> impl Iterator<Item = &OsString> {
+    let is_script = |(at, word): &(usize, &Word)| {
+        let ending = Path::new(&word.value).extension().unwrap_or_default();
+        word.is_literal
+            && match at {
+                0 => word.value.as_bytes().contains(&b'/'),
+                1 if INTERPRETERS.contains(&program_name(&words[0].value)) => {
+                    !words::starts_with(&word.value, "-")
+                }
+                _ => SCRIPT_ENDINGS.iter().any(|known| ending == *known),
+            }
+    };
+    words
+        .iter()
+        .enumerate()
+        .filter(is_script)
+        .map(|(_, word)| &word.value)
+}
+
+fn add_words<'a>(words: impl Iterator<Item = &'a Word>, expander: &Expander, recipe: &mut Recipe) {
+    for word in words.filter(|word| !QUIET_OPTIONS.iter().any(|quiet| word.value == *quiet)) {
+        recipe.command += &expander.with_environment(word);
+        recipe.command.push(' ');
+    }
+}
+
+/// Adds what a line sets up for its commands: variables, loops, and the files that it sources.
+pub fn add_setup(expander: &Expander, recipe: &mut Recipe) {
+    add_words(expander.line.loops.iter().flatten(), expander, recipe);
+    for command in &expander.line.commands {
+        let sources_file = matches!(command.program(), Some("." | "source"));
+        if sources_file || matches!(command.program(), None | Some("export" | "module")) {
+            add_words(
+                command.assignments.iter().chain(&command.words),
+                expander,
+                recipe,
+            );
+        }
+        if let [_, file, ..] = &command.words[..]
+            && sources_file
+        {
+            recipe.substitutions.push(CompilerCommand {
+                folder: command.folder().unwrap_or_default(),
+                words: vec![OsString::from(expander.with_environment(file)).into()],
+            });
+        }
+    }
+}
+
 impl RuleOf<'_> {
     pub fn add(&self, command: &SimpleCommand, expander: &Expander, recipe: &mut Recipe) {
         let words = &command.words;
@@ -61,18 +117,25 @@ impl RuleOf<'_> {
             .windows(2)
             .any(|pair| pair[0].value == "-o" && pair[1].value == self.target.as_os_str());
         let links = is_tool || (names_target && !is_message);
-        // A source without prerequisites may be a sample that is copied once, for the user to edit.
-        let generates = is_fortran_source(self.target)
-            && !self.prerequisites.is_empty()
-            && !(is_message && command.outputs.is_empty());
-        if links || generates || (is_compiler_output(self.target) && !is_message) {
-            let cds = command.cds.iter().chain(&command.assignments);
-            for word in cds.chain(words) {
-                if !QUIET_OPTIONS.iter().any(|quiet| word.value == *quiet) {
-                    recipe.command += &expander.with_environment(word);
-                    recipe.command.push(' ');
-                }
-            }
+        let copies = command.program().is_some_and(|name| {
+            name == "ln" || FileOperation::of(name).is_some_and(|it| it != FileOperation::Remove)
+        });
+        let generates = is_source_text(self.target) && !(is_message && command.outputs.is_empty());
+        if links
+            || generates
+            || (is_compiler_output(self.target) && !is_message)
+            || (copies && self.copies_a_product(words))
+        {
+            add_words(
+                command.cds.iter().chain(&command.assignments).chain(words),
+                expander,
+                recipe,
+            );
+            let start = paths::absolute(expander.folder, command.folder().unwrap_or_default());
+            let scripts = scripts(&words[at.unwrap_or_default()..]).filter(|_| !is_tool);
+            recipe
+                .scripts
+                .extend(scripts.map(|word| paths::absolute(&start, word)));
             let (folder, words) = (
                 command.folder().unwrap_or_default(),
                 substitutions(command, expander.text),
@@ -85,9 +148,6 @@ impl RuleOf<'_> {
             recipe.tools.push(program.clone().into());
         }
 
-        let copies = command.program().is_some_and(|name| {
-            name == "ln" || FileOperation::of(name).is_some_and(|it| it != FileOperation::Remove)
-        });
         let only_compiles = words
             .iter()
             .any(|word| word.value == "-c" || word.value == "-E");
@@ -108,6 +168,17 @@ impl RuleOf<'_> {
                 );
             }
         }
+    }
+
+    /// As in `prog: prog-$(MODE) ; cp $< $@`.
+    fn copies_a_product(&self, words: &[Word]) -> bool {
+        let is_product = self
+            .target
+            .extension()
+            .is_none_or(|end| end == "exe" || end == "x")
+            || is_library(self.target);
+        is_product
+            && matches!(words, [.., from, to] if to.value == self.target.as_os_str() && self.prerequisites.contains(&from.value.as_bytes()))
     }
 
     fn add_link(

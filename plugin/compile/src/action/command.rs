@@ -2,11 +2,9 @@
 //! that name a file which no key covers.
 
 use super::Obstacle;
-use crate::listing::Listing;
-use crate::plan::Plan;
+use crate::{listing::Listing, plan::Plan};
 use fortmod_probe::jobs::Job;
-use fortmod_scanner::toolchain::flags::Property;
-use fortmod_scanner::{paths, words};
+use fortmod_scanner::{paths, toolchain::flags::Property, words};
 use memchr::memmem;
 use std::{
     ffi::{OsStr, OsString},

@@ -2,9 +2,7 @@
 
 use super::Action;
 use fortmod_cache::Entry;
-use fortmod_scanner::paths;
-use fortmod_scanner::toolchain::flags::Property;
-use fortmod_scanner::words;
+use fortmod_scanner::{paths, toolchain::flags::Property, words};
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};

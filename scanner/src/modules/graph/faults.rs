@@ -3,8 +3,7 @@
 mod outside;
 
 use super::{Edge, Graph, Origin, Unit, UnitId};
-use crate::paths;
-use crate::{Diagnostic, Location, ModuleName, listings::Listings, modules::lookup};
+use crate::{Diagnostic, Location, ModuleName, listings::Listings, modules::lookup, paths};
 use std::collections::{BTreeSet, HashSet};
 
 impl Graph {

@@ -1,13 +1,14 @@
-//! What the flags that a recipe takes from the shell depend on.
+//! What steers a recipe's tools beside its words: the environment, and flags from shell commands.
 //!
 //! Plain Make would not run such a command for a target that is up to date, so fortmod must not either.
 //! It goes by the programs, files and variables that the command names, and that its scripts name.
 
-use crate::text::pattern;
 use crate::{
     recipe::is_compiler_output,
-    survey::{Survey, Text},
+    survey::{Survey, Target, Text},
+    text::pattern,
 };
+use fortmod_probe::process::is_script;
 use fortmod_scanner::{Digest, files::Stamp, paths, toolchain::family::is_fortran_source};
 use regex::bytes::Regex;
 use std::{
@@ -21,13 +22,21 @@ use std::{
 
 /// A larger file is known by its size and date.
 const LARGEST_READ: u64 = 1 << 20;
-/// These differ from run to run.
-const INCIDENTAL_VARIABLES: [&str; 6] = ["_", "MAKEFLAGS", "OLDPWD", "PATH", "PWD", "SHLVL"];
+/// Compilers, linkers and Open MPI's wrappers read these. A wrapper that is a script names its own.
+const TOOL_VARIABLES: &str = "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_RUN_PATH \
+    COMPILER_PATH GCC_EXEC_PREFIX OMPI_FC OMPI_CC OMPI_CXX OMPI_FCFLAGS OMPI_CFLAGS OMPI_CXXFLAGS \
+    OMPI_CPPFLAGS OMPI_LDFLAGS OMPI_LIBS";
 
-pub struct FlagSources {
+/// The real path, size and date of a program.
+type Tool = (PathBuf, u64, i64);
+
+pub struct FlagSources<'a> {
+    survey: &'a Survey,
     /// The files that the build makes.
     made: HashSet<PathBuf>,
     known: HashMap<(PathBuf, Text), Option<Digest>>,
+    tools: HashMap<Text, Option<Tool>>,
+    script_variables: HashMap<PathBuf, Vec<(&'a String, &'a Digest)>>,
 }
 
 /// The words of shell text, but for comments and the files that it writes. A variable keeps its `$`.
@@ -77,12 +86,64 @@ fn implied_files(words: &BTreeSet<&OsStr>, folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-impl FlagSources {
-    pub fn new(survey: &Survey) -> Self {
+impl<'a> FlagSources<'a> {
+    pub fn new(survey: &'a Survey) -> Self {
         Self {
+            survey,
             made: survey.recipes().map(|(id, _)| survey.path(id)).collect(),
             known: HashMap::new(),
+            tools: HashMap::new(),
+            script_variables: HashMap::new(),
         }
+    }
+
+    pub fn is_made(&self, path: &Path) -> bool {
+        self.made.contains(path)
+    }
+
+    pub fn tool(&mut self, word: &Text) -> Option<Tool> {
+        let survey = self.survey;
+        let look = || {
+            let path = which::which_in(word, Some(&survey.search_path), &survey.folder).ok()?;
+            let stamp = Stamp::of(&path)?;
+            Some((path.canonicalize().ok()?, stamp.size, stamp.modified))
+        };
+        self.tools.entry(word.clone()).or_insert_with(look).clone()
+    }
+
+    /// A digest of those that `programs` may read when they make `target`.
+    pub fn variables<'p>(
+        &mut self,
+        target: &Target,
+        programs: impl Iterator<Item = &'p PathBuf>,
+    ) -> Digest {
+        let survey = self.survey;
+        let usual = TOOL_VARIABLES.split_whitespace();
+        let mut all =
+            BTreeSet::from_iter(usual.filter_map(|name| survey.variables.get_key_value(name)));
+        for program in programs {
+            let named = || {
+                let text = script_text(program).unwrap_or_default();
+                names_in(&text)
+                    .iter()
+                    .filter_map(|word| variable(survey, word))
+                    .collect()
+            };
+            all.extend(
+                &*self
+                    .script_variables
+                    .entry(program.clone())
+                    .or_insert_with(named),
+            );
+        }
+        let scoped = target
+            .scoped_variables
+            .iter()
+            .map(|index| &survey.scoped_variables[*index]);
+        let exported = scoped
+            .filter(|it| it.is_exported)
+            .map(|it| (&it.name, &it.value));
+        Digest::of_value(&(all, Vec::from_iter(exported)))
     }
 
     /// None while the build is still to make a file that `command` names.
@@ -105,22 +166,22 @@ impl FlagSources {
             if self.made.contains(&file) && !is_compiler_output(&file) && !file.exists() {
                 return None;
             }
-            files.extend(which::which_in(word, env::var_os("PATH"), folder));
+            files.extend(which::which_in(
+                word,
+                Some(&self.survey.search_path),
+                folder,
+            ));
             files.push(file);
-            variables.extend(variable(word));
+            variables.extend(variable(self.survey, word));
         }
         files.extend(implied_files(&words, folder));
-        let is_script = |(path, text): &(&PathBuf, Vec<u8>)| {
-            text.starts_with(b"#!") || path.extension() == Some("sh".as_ref())
-        };
         let scripts = files
             .iter()
-            .filter_map(|path| Some((path, small_contents(path)?)))
-            .filter(is_script);
+            .filter_map(|path| Some((path, script_text(path)?)));
         let mut named = Vec::new();
         for (script, text) in scripts {
             let words = names_in(&text);
-            variables.extend(words.iter().filter_map(|word| variable(word)));
+            variables.extend(words.iter().filter_map(|word| variable(self.survey, word)));
             // `$here/config` leaves `/config`.
             let beside = words.iter().map(|word| {
                 script.with_file_name(Path::new(word).strip_prefix("/").unwrap_or(word.as_ref()))
@@ -150,13 +211,13 @@ impl FlagSources {
     }
 }
 
-fn variable(word: &OsStr) -> Option<OsString> {
+fn variable<'a>(survey: &'a Survey, word: &OsStr) -> Option<(&'a String, &'a Digest)> {
     let name = word.to_str()?.strip_prefix('$')?.trim_start_matches('{');
-    if INCIDENTAL_VARIABLES.contains(&name) {
-        None
-    } else {
-        env::var_os(name)
-    }
+    survey.variables.get_key_value(name)
+}
+
+fn script_text(path: &Path) -> Option<Vec<u8>> {
+    (is_script(path) || path.extension() == Some("sh".as_ref())).then(|| small_contents(path))?
 }
 
 fn small_contents(path: &Path) -> Option<Vec<u8>> {

@@ -1,0 +1,173 @@
+//! Whatever a target is made from counts, and what cannot be made again is left alone.
+
+use super::*;
+
+const START: &str = "FC = gfortran\nN = 1\np: main.o $(OBJECTS)\n\t$(FC) -o $@ $^ $(LIBS)\n\
+    %.o: %.f90\n\t$(FC) -c $<\n";
+const FUNCTION: &str = "integer function f()\nf = N\nend\n";
+
+/// `p` prints what the function in `objects` returns. The folders `1` and `2` hold versions of it.
+fn project(objects: &str, rules: &str) -> Space {
+    let space = Space::with(&[
+        ("main.f90", "integer f\nprint '(i0)', f()\nend\n"),
+        ("macro.F90", FUNCTION),
+        (
+            "includer.f90",
+            &FUNCTION.replace("f = N", "include 'n.inc'"),
+        ),
+        (
+            "Makefile",
+            &format!("OBJECTS = {objects}\n{START}{rules}\n"),
+        ),
+    ]);
+    for n in ["2", "1"] {
+        space.write(&format!("{n}/f.f90"), FUNCTION.replace('N', n));
+        space.write(
+            &format!("{n}/c.c"),
+            format!("int f_(void) {{ return {n}; }}\n"),
+        );
+        space.script(
+            &format!("{n}/gfortran"),
+            &format!("exec /usr/bin/gfortran -DN={n} \"$@\""),
+        );
+        space
+            .sh(&format!(
+                "cd {n} && cc -c c.c && ar rc libc_f.a c.o && rm c.o"
+            ))
+            .ok();
+    }
+    space
+}
+
+/// `change` and `arguments` have to bring the program from 1 to 2.
+fn follows(objects: &str, rules: &str, [setup, change, arguments]: [&str; 3]) {
+    let space = project(objects, rules);
+    for (before, arguments, value) in [(setup, "", "1"), (change, arguments, "2")] {
+        space.sh(before).ok();
+        let log = run(&space, &format!("-j4 {arguments}")).ok().output;
+        assert_eq!(space.output("./p"), value, "{rules}\n{before}\n{log}");
+        run(&space, arguments).ok().says("up to date");
+    }
+}
+
+#[test]
+fn an_older_file_in_the_place_of_any_input_counts() {
+    let template = "made.f90: t.fypp\n\tfypp $< $@";
+    let intermediate = "%.f90: %.fypp\n\tfypp $< $@";
+    for (objects, rules, setup, change) in [
+        ("c.o", "", "cp 1/c.c .", "cp -p 2/c.c ."),
+        (
+            "made.o",
+            template,
+            "cp 1/f.f90 t.fypp",
+            "cp -p 2/f.f90 t.fypp",
+        ),
+        (
+            "t.o",
+            intermediate,
+            "cp 1/f.f90 t.fypp",
+            "cp -p 2/f.f90 t.fypp",
+        ),
+        ("", "LIBS = -L. -lc_f", "cp 1/*.a .", "cp -p 2/*.a ."),
+        ("libc_f.a", "", "ln -s 1/*.a .", "ln -sf 2/*.a ."),
+        ("f.o", "VPATH = first 1", "mkdir first", "mv 2/f.f90 first"),
+        (
+            "f.o",
+            "vpath %.f90 first:1",
+            "mkdir first",
+            "mv 2/f.f90 first",
+        ),
+    ] {
+        follows(objects, rules, [setup, change, ""]);
+    }
+}
+
+#[test]
+fn a_script_or_a_source_that_is_no_prerequisite_counts() {
+    let script = "echo 'gfortran -DN=1 -c $1' >s";
+    let generator = "echo 'echo f = 1' >s && chmod +x s";
+    for (objects, rules, setup) in [
+        ("macro.o", "%.o: %.F90\n\tsh s $<", script),
+        (
+            "macro.o",
+            "%.o: %.F90\n\t. ./s; $(FC) $$X -c $<",
+            "echo X=-DN=1 >s",
+        ),
+        ("includer.o", "n.inc: main.f90\n\t./s >$@", generator),
+    ] {
+        follows(objects, rules, [setup, "sed -i -E 's/(= ?)1/\\12/' s", ""]);
+    }
+    follows(
+        "f.o",
+        "f.o:\n\t$(FC) -c f.f90",
+        ["cp 1/f.f90 .", "cp 2/f.f90 .", ""],
+    );
+}
+
+#[test]
+fn a_variable_counts_however_it_reaches_a_product() {
+    let wrapper = "printf '#!/bin/sh\\nexec gfortran -DN=$W \"$@\"\\n' >fc && chmod +x fc";
+    for (objects, rules, setup) in [
+        ("includer.o", "n.inc: main.f90\n\techo f = $(N) >$@", ""),
+        ("includer.o", "n.inc:\n\techo f = $(N) >$@", ""),
+        ("macro.o", "%.o: %.F90\n\tx=-DN=$(N); $(FC) $$x -c $<", ""),
+        (
+            "macro.o",
+            "export W = $(N)\n%.o: %.F90\n\t./fc -c $<\nFC = ./fc",
+            wrapper,
+        ),
+        (
+            "macro.o",
+            "export PATH := $(CURDIR)/$(N):$(PATH)\n%.o: %.F90\n\t$(FC) -c $<",
+            "",
+        ),
+        ("", "export LIBRARY_PATH = $(N)\nLIBS = -lc_f", ""),
+        ("libf.a", "libf.a: $(N)/libc_f.a\n\tcp $< $@", ""),
+    ] {
+        follows(objects, rules, [setup, "", "N=2"]);
+    }
+}
+
+#[test]
+fn what_plain_make_has_built_in_between_is_built_again() {
+    let space = project("c.o", "CFLAGS = -DN=$(N)");
+    space.write("c.c", "int f_(void) { return N; }\n");
+    run(&space, "").ok();
+    space.sh("rm c.o && make N=2").ok();
+    run(&space, "")
+        .ok()
+        .says("something else has built it since");
+    assert_eq!(space.output("./p"), "1");
+}
+
+#[test]
+fn a_sample_that_the_user_has_edited_is_not_made_again() {
+    let space = project("includer.o", "n.inc:\n\techo f = $(N) >$@");
+    run(&space, "").ok();
+    space.write("n.inc", "f = 7\n");
+    for arguments in ["N=2", "N=3"] {
+        run(&space, arguments).ok();
+        assert_eq!(space.output("./p"), "7");
+    }
+}
+
+#[test]
+fn an_object_that_cannot_be_made_here_is_taken_as_it_is() {
+    let read_only = "1/f.o: 1/f.f90\n\t$(FC) -c $< -o $@";
+    for (object, rules) in [
+        ("f.o", "f.o:\n\t$(FC) -c secret.f90"),
+        ("f.o", "f.o: 1/f.f90\n\tnagfor -c $<"),
+        ("f.o", "f.o: 1/c.c\n\thipcc -c $<"),
+        ("1/f.o", read_only),
+    ] {
+        let space = project(object, rules);
+        space
+            .sh(&format!("gfortran -c 1/f.f90 -o {object} && chmod a-w 1"))
+            .ok();
+        let as_user = "[ $(id -u) != 0 ] || set setpriv --bounding-set=-dac_override";
+        let build = space.sh(&format!("{as_user}; \"$@\" fortmod make"));
+        space.sh("chmod u+w 1").ok();
+        build.ok();
+        assert_eq!(space.output("./p"), "1");
+    }
+}
