@@ -234,6 +234,32 @@ fn plain_ninja_sees_a_file_that_is_overwritten_with_an_older_date() {
 }
 
 #[test]
+fn plain_ninja_sees_a_version_that_is_dated_before_the_last_build() {
+    let space = Space::with(&[
+        ("a.f90", &constant("a", "n", 1)),
+        ("main.f90", &printing("a", "n")),
+    ]);
+    space.write("../a.f90", constant("a", "n", 2));
+    space.sh("fortmod build && cp -p ../a.f90 .").ok();
+    builds_and_prints(&space, "2");
+}
+
+#[test]
+fn a_build_folder_with_dates_in_whole_seconds_comes_to_rest() {
+    let space = Space::with(&[
+        ("a.f90", &constant("a", "n", 1)),
+        ("main.f90", &printing("a", "n")),
+    ]);
+    space
+        .sh("touch -d '2020-01-01 00:00:00.5' *.f90 . && fortmod build -B ../b")
+        .ok();
+    space
+        .sh("cd .. && tar cf b.tar b && rm -r b && tar xf b.tar && ninja -C b && ninja -C b")
+        .ok();
+    space.sh("ninja -C ../b").did_nothing();
+}
+
+#[test]
 fn plain_ninja_sees_a_c_header_that_is_overwritten_with_an_older_date() {
     let main =
         "interface\ninteger function n() bind(c)\nend\nend interface\nprint '(i0)', n()\nend\n";

@@ -112,9 +112,11 @@ fn plan(
         folder,
         description,
         graph,
+        build: &build,
+        scan_inputs: Default::default(),
         sources: Vec::new(),
     });
-    plan.add_sources(&imported, &build, &digests);
+    plan.add_sources(&imported, &digests);
     tracing::debug!("made the graph");
     let mut stages = vec![Vec::new(); description.stages.len()];
     plan.sources

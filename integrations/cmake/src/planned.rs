@@ -7,11 +7,11 @@ use crate::{
 use fortmod_compile::Expected;
 use fortmod_graph::{
     BuildGraph, CompileNode, CompilePlan, Preprocessing, ResolvedBuild, expectations::Expectations,
-    file_digests::FileDigests,
+    file_digests::FileDigests, scans::ScanInputs,
 };
 use fortmod_scanner::{
     Digest,
-    modules::graph::{Context, Unit, UnitId},
+    modules::graph::{Context, UnitId},
     source::Footprint,
 };
 use rayon::prelude::*;
@@ -27,7 +27,7 @@ pub struct Planned<'a> {
     pub source: &'a Source,
     /// Empty for a source that could not be scanned, which has no unit.
     pub node: &'a CompileNode,
-    pub unit: Option<&'a Unit>,
+    pub unit: Option<UnitId>,
     pub plan: CompilePlan,
 }
 
@@ -37,6 +37,8 @@ pub struct Plan<'a> {
     pub folder: &'a PlanFolder,
     pub description: &'a Description,
     pub graph: &'a BuildGraph,
+    pub build: &'a ResolvedBuild,
+    pub scan_inputs: ScanInputs,
     /// The graph's nodes come first, in their order.
     pub sources: Vec<Planned<'a>>,
 }
@@ -45,15 +47,11 @@ static UNSCANNED: LazyLock<CompileNode> = LazyLock::new(CompileNode::default);
 
 impl<'a> Plan<'a> {
     /// Fills in `sources`.
-    pub fn add_sources(
-        &mut self,
-        imported: &Imported,
-        build: &'a ResolvedBuild,
-        digests: &FileDigests,
-    ) {
+    pub fn add_sources(&mut self, imported: &Imported, digests: &FileDigests) {
         let Self {
             description,
             graph,
+            build,
             folder,
             ..
         } = *self;
@@ -115,7 +113,7 @@ impl<'a> Plan<'a> {
             };
             Planned {
                 node,
-                unit: Some(unit),
+                unit: Some(id),
                 plan,
                 ..planned
             }

@@ -106,12 +106,12 @@ impl StageInputs {
                 let programs = planned
                     .unit
                     .iter()
-                    .flat_map(|it| &it.context.toolchain.programs);
+                    .flat_map(|id| &plan.build.graph.units[*id].context.toolchain.programs);
                 read.extend(programs.map(|file| file.as_os_str()));
                 own.add_substitutions(description, planned);
             }
         }
-        // A new file beside an input may take the place of an include or a module.
+        // A new file beside an input, or on a search path, may take the place of an include or a module.
         let written = plan
             .sources
             .iter()
@@ -126,10 +126,11 @@ impl StageInputs {
                 .chain(generated)
                 .map(Path::as_os_str),
         );
-        let folders = BTreeSet::from_iter(
-            read.iter()
-                .filter_map(|file| Some(Path::new(file).parent()?.as_os_str())),
-        );
+        let units = sources.iter().filter_map(|planned| planned.unit);
+        let searched = plan.scan_inputs.searched(&plan.build.graph, units)?;
+        let beside = read.iter().filter_map(|file| Path::new(file).parent());
+        let folders = beside.chain(searched.iter().map(PathBuf::as_path));
+        let folders = BTreeSet::from_iter(folders.map(Path::as_os_str));
         let is_quiet = |folder: &&OsStr| {
             let real = paths::real(folder.as_ref());
             !real.starts_with(&plan.tree.top) && !busy.contains(real.as_os_str())

@@ -1,7 +1,7 @@
 //! The places in a CMake build folder.
 
 use crate::cache;
-use fortmod_ninja::older_files::OlderFiles;
+use fortmod_ninja::input_dates::InputDates;
 use fortmod_scanner::{Diagnostic, Result, files, paths};
 use std::{
     fs,
@@ -52,9 +52,9 @@ impl Tree {
     }
 
     /// It lies outside the plan's folder, as Ninja needs it until CMake has dropped the hook.
-    pub(crate) fn older_files(&self, stage: &StageFiles) -> OlderFiles {
+    pub(crate) fn input_dates(&self, stage: &StageFiles) -> InputDates {
         let name = stage.0.strip_prefix(self.state("")).unwrap_or(&stage.0);
-        OlderFiles {
+        InputDates {
             top: self.top.clone(),
             folder: self.state("dates").join(name),
         }

@@ -40,7 +40,7 @@ pub fn save(settings: &Settings, project: &Project, mut snapshot: Snapshot) -> R
         Ledger::path(settings),
         plans::folder(settings),
     ];
-    written.extend(regeneration::older_files(settings).outputs());
+    written.extend(regeneration::input_dates(settings).outputs());
     written.extend(project.generations.iter().map(|it| it.output.clone()));
     snapshot.complete(written);
     let (mut seen, mut answers) = (HashSet::new(), Vec::new());

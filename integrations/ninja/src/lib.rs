@@ -4,10 +4,10 @@
 
 mod compile_commands;
 mod generators;
+pub mod input_dates;
 mod last_generation;
 mod manifest;
 mod modules_first;
-pub mod older_files;
 mod ownership;
 mod plans;
 mod protocol;

@@ -12,7 +12,7 @@ pub const NOTE: &str = "note";
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 /// A running build may need what it has remembered since then.
 const IN_USE_FOR: Duration = Duration::from_secs(24 * 3600);
-/// In the user's folder: what fortmod finds out again when it is gone.
+/// In the user's folder: what fortmod finds out again when it is gone. Version 0.1 wrote `tools`.
 const MEMORIES: [&str; 4] = ["make", "probes", "records", "tools"];
 /// In the user's folder: files that command lines and presets name.
 const CMAKE_FILES: &str = "cmake";

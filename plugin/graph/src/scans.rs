@@ -4,7 +4,7 @@ mod inputs;
 mod memory;
 
 use crate::preprocessing::{Preprocessing, Scanned};
-pub use inputs::{ScanInputs, SharedInputs};
+pub use inputs::ScanInputs;
 
 use fortmod_scanner::{Diagnostic, modules::graph::Unit};
 use rayon::prelude::*;

@@ -120,8 +120,7 @@ impl Identity {
         }
         tracing::debug!("{compiler} is {identity:?}");
         files.extend(identity.behind.iter().flat_map(which::which));
-        Slot::new(&(compiler, named)).save(&identity, files);
-        Ok(identity)
+        Slot::new(&(compiler, named)).save(files, || Ok(identity))
     }
 
     fn try_dry_runs(

@@ -18,3 +18,4 @@ pub mod shell;
 
 pub use compiler::Compiler;
 pub use invocation::{Invocation, unknown_offload_warning};
+pub use memory::Slot;

@@ -4,6 +4,7 @@
 use fortmod_scanner::{
     Digest, Result, environment,
     files::{self, Stamp},
+    paths,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
@@ -16,7 +17,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 /// Long enough for one compile to ask once, and short enough for `fortmod watch` to see a change.
 const MOMENT: Duration = Duration::from_secs(2);
@@ -44,8 +45,14 @@ const DRIVER_VARIABLES: &[&str] = &[
 /// An answer, and the files and folders whose change outdates it.
 #[derive(Clone, Serialize, Deserialize)]
 struct Stored<T> {
-    files: Vec<(PathBuf, Option<Stamp>)>,
+    #[serde(with = "paths::stored_list")]
+    files: Vec<PathBuf>,
+    stamps: Digest,
     answer: T,
+}
+
+fn stamps(files: &[PathBuf]) -> Digest {
+    Digest::of_value(&Vec::from_iter(files.iter().map(|file| Stamp::of(file))))
 }
 
 /// The place of one answer in the user's cache folder.
@@ -65,31 +72,30 @@ impl Slot {
 
     pub fn load<T: DeserializeOwned>(&self) -> Option<T> {
         let stored: Stored<T> = files::load_state(self.0.as_ref()?, VERSION)?;
-        if let Some((file, _)) = stored
-            .files
-            .iter()
-            .find(|(file, stamp)| Stamp::of(file) != *stamp)
-        {
-            tracing::debug!(
-                "a remembered probe is outdated, as {} has changed",
-                file.display()
-            );
-            return None;
-        }
-        Some(stored.answer)
+        (stamps(&stored.files) == stored.stamps).then_some(stored.answer)
     }
 
-    pub fn save(&self, answer: &impl Serialize, files: impl IntoIterator<Item = PathBuf>) {
-        let Some(path) = &self.0 else { return };
+    /// Keeps what `ask` gives, for as long as `files` stay as they were before it ran.
+    pub fn save<T: Serialize>(
+        &self,
+        mut files: Vec<PathBuf>,
+        ask: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         // Another build of fortmod may draw other conclusions.
-        let files = files
-            .into_iter()
-            .chain(env::current_exe())
-            .map(|file| (file.clone(), Stamp::of(&file)))
-            .collect();
-        if let Err(fault) = files::save_state(path, VERSION, &Stored { files, answer }) {
-            tracing::debug!("the probe is not remembered: {}", fault.message);
+        files.extend(env::current_exe());
+        let stored = Stored {
+            stamps: stamps(&files),
+            answer: ask()?,
+            files,
+        };
+        if let Some(Err(fault)) = self
+            .0
+            .as_ref()
+            .map(|path| files::save_state(path, VERSION, &stored))
+        {
+            tracing::debug!("the answer is not remembered: {}", fault.message);
         }
+        Ok(stored.answer)
     }
 }
 

@@ -103,9 +103,9 @@ pub(crate) fn probe(invocation: &Invocation, options: &Options) -> Result<Toolch
         toolchain.programs.dedup();
         if is_complete {
             slot.save(
-                &toolchain,
                 [toolchain.programs.clone(), settings_folders].concat(),
-            );
+                || Ok(&toolchain),
+            )?;
         }
         Ok(toolchain)
     })

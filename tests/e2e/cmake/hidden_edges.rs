@@ -173,9 +173,40 @@ fn a_file_overwritten_with_an_older_date_is_seen(cmake: &'static str, generator:
     space.write("../n.inc", "integer, parameter :: n = 3\n");
     space.write("n.inc", "integer, parameter :: n = 2\n");
     space.sh("touch k.f90").ok();
+    space.write("../later.inc", "integer, parameter :: n = 4\n");
     let build = Build::start(&space, cmake, generator, "");
-    for (file, expected) in [("k.f90", "2"), ("n.inc", "3")] {
-        space.sh(&format!("cp -p ../{file} {file}")).ok();
+    for (copy, expected) in [("k.f90 .", "2"), ("n.inc .", "3"), ("later.inc n.inc", "4")] {
+        space.sh(&format!("cp -p ../{copy}")).ok();
+        build.build().ok();
+        assert_eq!(build.prints("p"), expected);
+        build.does_nothing();
+    }
+}
+
+matrix!(a_new_file_earlier_on_the_search_path_is_seen: ninja = NEWEST NINJA, make = OLDEST MAKE);
+
+fn a_new_file_earlier_on_the_search_path_is_seen(cmake: &'static str, generator: &'static str) {
+    let space = small_project(&format!(
+        "include_directories(../empty ../new/below ../last)\n{PROGRAM}"
+    ));
+    space.write("k.f90", "module k\nuse j\ninclude 'n.inc'\nend\n");
+    space.write("../last/n.inc", "integer, parameter :: n = m + 1\n");
+    space.write("../last/j.f90", constant("j", "m", 10));
+    space
+        .sh("mkdir ../empty ../new && cd ../last && gfortran -c j.f90")
+        .ok();
+    let build = Build::start(&space, cmake, generator, "");
+    for (change, expected) in [
+        (
+            "mkdir new/below && sed s/1/2/ last/n.inc >new/below/n.inc",
+            "12",
+        ),
+        (
+            "cd empty && sed s/10/20/ ../last/j.f90 >j.f90 && gfortran -c j.f90",
+            "22",
+        ),
+    ] {
+        space.sh(&format!("cd .. && {change}")).ok();
         build.build().ok();
         assert_eq!(build.prints("p"), expected);
         build.does_nothing();

@@ -158,7 +158,7 @@ fn a_source_in_a_new_folder_is_ordered_at_once() {
 fn what_was_learnt_under_other_arguments_goes_with_age() {
     let space = chain(&format!("{PROGRAM}{RULE}"));
     let surveys_after = |number: u32| {
-        let count = "find ../home -name 'survey-*' ! -name '*.scans.*' | wc -l";
+        let count = "find ../home -name 'survey-*' ! -name '*.scans.*' ! -name '*.files' | wc -l";
         space.output(&format!(
             "XDG_CACHE_HOME=$PWD/../home fortmod make BUILD={number} >&2 && {count}"
         ))

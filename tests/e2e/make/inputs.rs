@@ -3,7 +3,7 @@
 use super::*;
 
 const START: &str = "FC = gfortran\nN = 1\np: main.o $(OBJECTS)\n\t$(FC) -o $@ $^ $(LIBS)\n\
-    %.o: %.f90\n\t$(FC) -c $<\n";
+    %.o: %.f90\n\t$(FC) -c $<\nincluder.o: n.inc\n";
 const FUNCTION: &str = "integer function f()\nf = N\nend\n";
 
 /// `p` prints what the function in `objects` returns. The folders `1` and `2` hold versions of it.

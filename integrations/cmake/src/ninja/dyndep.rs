@@ -97,9 +97,9 @@ pub fn write(
         edge(object, &outputs, &inputs);
     }
     files::write_if_changed(&own.dyndep(), &text)?;
-    let (older, dated) = (plan.tree.older_files(&own), stage_inputs.dated(plan));
-    older.write(dated)?;
-    let mut written = [&[own.dyndep()][..], &older.outputs()].concat();
+    let dates = plan.tree.input_dates(&own);
+    dates.write(stage_inputs.dated(plan))?;
+    let mut written = [&[own.dyndep()][..], &dates.outputs()].concat();
     if plan.description.has_stock_targets {
         written.extend(write_module_lists(plan, sources)?);
     }

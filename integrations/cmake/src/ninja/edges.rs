@@ -12,7 +12,7 @@ use crate::{
 };
 use fortmod_compile::{Expected, Phase};
 use fortmod_ninja::{
-    older_files,
+    input_dates,
     reader::{EdgeId, Manifest},
 };
 use fortmod_scanner::{Result, files, quote};
@@ -62,13 +62,13 @@ impl Rewriting<'_> {
         let Some(first) = collators.first() else {
             return Ok(());
         };
-        let mut text = [HEADER, older_files::RULE, "build ", ALWAYS, ": phony\n"]
+        let mut text = [HEADER, input_dates::RULE, "build ", ALWAYS, ": phony\n"]
             .concat()
             .into_bytes();
         for stage in 0..self.stages.len() {
-            let older = self.tree.older_files(&self.folder().stage(stage));
-            older.create()?;
-            text.extend(older.include());
+            let dates = self.tree.input_dates(&self.folder().stage(stage));
+            dates.create()?;
+            text.extend(dates.include());
             self.planning(stage)
                 .iter()
                 .for_each(|edge| edge.write(&mut text));
@@ -145,7 +145,7 @@ impl Rewriting<'_> {
         }
         let state = [
             Description::path(&folder),
-            self.tree.older_files(&own).target(),
+            self.tree.input_dates(&own).target(),
         ]
         .into_iter()
         .chain(earlier.iter().map(|it| folder.stage(*it).0));

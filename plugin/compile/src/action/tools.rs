@@ -1,22 +1,15 @@
 //! Digests of the compiler's own files. They are large, so each is remembered with its stamp.
 
 use crate::{listing::Listing, plan::Plan};
-use fortmod_probe::process;
-use fortmod_scanner::{
-    Diagnostic, Digest, Result,
-    environment::user_cache_folder,
-    files::{self, Stamp},
-    paths,
-};
+use fortmod_probe::{Slot, process};
+use fortmod_scanner::{Diagnostic, Digest, Result, paths};
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::BTreeMap,
+    collections::BTreeSet,
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
-
-const MEMORY_VERSION: u32 = 1;
 
 /// The shared libraries that parse, fold constants or generate code. The C library is left out,
 /// so that machines with other system updates still share results.
@@ -36,15 +29,10 @@ const COMPILER_LIBRARIES: &[&str] = &[
 ];
 
 #[derive(Serialize, Deserialize)]
-struct Remembered {
-    files: Vec<ToolFile>,
-}
-
-#[derive(Serialize, Deserialize)]
 struct ToolFile {
     #[serde(with = "paths::stored")]
     path: PathBuf,
-    stamp: Option<Stamp>,
+
     digest: Digest,
 }
 
@@ -65,39 +53,23 @@ pub fn digests(
         .iter()
         .map(|path| paths::absolute(folder, path))
         .collect();
-    let key = (
-        &programs,
-        &data_files,
-        &plan.toolchain.programs,
-        std::env::var_os("LD_LIBRARY_PATH"),
-    );
-    let memory =
-        user_cache_folder().map(|cache| cache.join(format!("tools/{}", Digest::of_value(&key))));
-    let remembered = memory
-        .as_ref()
-        .and_then(|path| files::load_state::<Remembered>(path, MEMORY_VERSION));
-    let is_current = |known: &Remembered| {
-        known
-            .files
-            .iter()
-            .all(|file| Stamp::of(&file.path) == file.stamp)
-    };
-    let known = match remembered.filter(is_current) {
+    let slot = Slot::new(&(&programs, &data_files, &plan.toolchain.programs));
+    let known: Vec<ToolFile> = match slot.load() {
         Some(known) => known,
         None => {
+            tracing::debug!("taking digests of the compiler's files");
             let libraries = programs.iter().flat_map(|program| libraries(program));
             let others = programs
                 .iter()
                 .chain(&data_files)
-                .chain(&plan.toolchain.programs)
-                .cloned();
-            let known = read_all(others.chain(libraries))?;
-            // A home folder that cannot be written only costs time.
-            memory.inspect(|path| drop(files::save_state(path, MEMORY_VERSION, &known)));
-            known
+                .chain(&plan.toolchain.programs);
+            let all = BTreeSet::from_iter(others.cloned().chain(libraries));
+            slot.save(all.iter().cloned().collect(), || {
+                all.into_iter().map(read).collect()
+            })?
         }
     };
-    let mut digests: Vec<_> = known.files.iter().map(|file| file.digest).collect();
+    let mut digests: Vec<_> = known.iter().map(|file| file.digest).collect();
     digests.sort();
     digests.dedup();
     let is_used_by_jobs = |file: &ToolFile| {
@@ -105,30 +77,21 @@ pub fn digests(
             || data_files.contains(&file.path)
             || !plan.toolchain.programs.contains(&file.path)
     };
-    let located = known.files.into_iter().filter(is_used_by_jobs);
+    let located = known.into_iter().filter(is_used_by_jobs);
     Ok((
         digests,
         located.map(|file| (file.path, file.digest)).collect(),
     ))
 }
 
-fn read_all(paths: impl Iterator<Item = PathBuf>) -> Result<Remembered> {
-    tracing::debug!("taking digests of the compiler's files");
-    let stamps: BTreeMap<_, _> = paths.map(|path| (path.clone(), Stamp::of(&path))).collect();
-    let read = |(path, stamp): (PathBuf, Option<Stamp>)| {
-        Ok(ToolFile {
-            // A probe also lists the settings files and folders whose appearance would matter.
-            digest: if path.is_file() {
-                Digest::of_file(&path)?
-            } else {
-                Digest::of(b"")
-            },
-            path,
-            stamp,
-        })
+fn read(path: PathBuf) -> Result<ToolFile> {
+    // A probe also lists the settings files and folders whose appearance would matter.
+    let digest = if path.is_file() {
+        Digest::of_file(&path)?
+    } else {
+        Digest::of(b"")
     };
-    let files = stamps.into_iter().map(read).collect::<Result<_>>()?;
-    Ok(Remembered { files })
+    Ok(ToolFile { path, digest })
 }
 
 /// Empty for a script or a static program, and where there is no `ldd`.

@@ -1,9 +1,14 @@
 //! The files and folders that a scan depends on.
 
-use fortmod_scanner::{Digest, files::Stamp, modules::graph::Unit, source::SourceScan};
+use fortmod_scanner::{
+    Digest, Result,
+    files::Stamp,
+    modules::graph::{Graph, Origin, Unit, UnitId},
+    source::SourceScan,
+};
 use rustc_hash::FxHashMap;
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     ffi::OsString,
     hash::Hash,
     path::{Path, PathBuf},
@@ -20,10 +25,10 @@ pub struct ScanInputs {
 
 /// What the sources of one folder that include the same files have in common.
 #[derive(Default)]
-pub struct SharedInputs {
-    pub includes: Vec<PathBuf>,
+pub(super) struct SharedInputs {
+    includes: Vec<PathBuf>,
     /// The folders in which a new file could replace an include.
-    pub folders: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
     stamps: OnceLock<(Digest, Option<i64>)>,
 }
 
@@ -62,7 +67,55 @@ impl ScanInputs {
         all.cloned().collect()
     }
 
-    pub fn besides_source(&self, unit: &Unit, scans: &[Arc<SourceScan>]) -> Arc<SharedInputs> {
+    /// The folders in which a new file would take the place of an include of these units, or of a module
+    /// from outside the build.
+    pub fn searched(
+        &self,
+        graph: &Graph,
+        ids: impl Iterator<Item = UnitId>,
+    ) -> Result<BTreeSet<PathBuf>> {
+        let (mut folders, mut seen, mut searches) =
+            (BTreeSet::new(), HashSet::new(), HashSet::new());
+        for id in ids {
+            let unit = &graph.units[id];
+            let shared = self.besides_source(unit, &unit.scans);
+            if seen.insert(Arc::as_ptr(&shared)) {
+                folders.extend(shared.folders.iter().cloned());
+            }
+            for edge in graph.edges[id]
+                .iter()
+                .filter(|edge| edge.origin.provider().is_none())
+            {
+                let is_found = matches!(edge.origin, Origin::Outside(_));
+                if searches.insert((unit.search_key(edge.target()), is_found)) {
+                    for folder in graph.outside_search_path(unit, edge.target())?.folders {
+                        let of_target = is_found.then(|| folder.join(&graph.target(id, edge).name));
+                        folders.extend(
+                            of_target
+                                .into_iter()
+                                .chain([folder])
+                                .filter_map(|it| self.nearest_folder(it))
+                                .map(PathBuf::from),
+                        );
+                    }
+                }
+            }
+        }
+        Ok(folders)
+    }
+
+    /// The closest folder that exists gets a new date when the next step of the path appears.
+    fn nearest_folder(&self, path: PathBuf) -> Option<OsString> {
+        let is_folder = |path: &&Path| self.stamp(path).is_some_and(|(_, is_folder)| is_folder);
+        let mut ancestors = path.components().as_path().ancestors();
+        ancestors.find(is_folder).map(OsString::from)
+    }
+
+    pub(super) fn besides_source(
+        &self,
+        unit: &Unit,
+        scans: &[Arc<SourceScan>],
+    ) -> Arc<SharedInputs> {
         let includes = || scans.iter().flat_map(|scan| &scan.includes);
         let names: Vec<_> = includes().map(|path| path.as_os_str()).collect();
         let folder = (!names.is_empty()).then(|| unit.source.parent()).flatten();
@@ -118,19 +171,10 @@ impl ScanInputs {
                 .filter(|base| folders.contains(*base));
             subfolders.extend(bases.filter_map(|base| path.strip_prefix(base).ok()?.parent()));
         }
-        // The closest folder that exists gets a new date when the next step of the path appears.
-        let nearest = |path: PathBuf| {
-            let is_folder = |path: &&Path| self.stamp(path).is_some_and(|(_, is_folder)| is_folder);
-            path.components()
-                .as_path()
-                .ancestors()
-                .find(is_folder)
-                .map(OsString::from)
-        };
         let searched = folders
             .iter()
             .flat_map(|folder| subfolders.iter().map(|below| folder.join(below)));
-        BTreeSet::from_iter(searched.filter_map(nearest))
+        BTreeSet::from_iter(searched.filter_map(|path| self.nearest_folder(path)))
             .into_iter()
             .map(PathBuf::from)
             .collect()

@@ -1,16 +1,17 @@
-//! Lets Ninja notice an input that is overwritten with an older date, as by `cp -p`.
+//! Lets Ninja notice that an input has got any other date, as from `cp -p` or `rsync -a`.
 //!
-//! Ninja reruns an edge whose output is older than its input. So a symbolic link to each file is the
-//! output of an edge, whose input is an empty file with the date that planning has seen. The manifest
-//! includes those edges, and planning depends on them.
+//! Ninja reruns an edge whose output is older than its input. So a symbolic link to each file lies
+//! between two empty files with the date that planning has seen: it is made from one, and the other is
+//! made from it. The manifest includes those edges, and planning depends on them.
 
 use fortmod_scanner::{
-    Digest, Result,
+    Diagnostic, Digest, Result,
     files::{self, Stamp},
     paths, quote,
 };
 use std::{
     collections::{BTreeMap, HashSet},
+    ffi::OsStr,
     fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
@@ -18,20 +19,20 @@ use std::{
 
 /// As a generator, it needs no entry in Ninja's log, and `ninja -t clean` leaves its outputs.
 pub const RULE: &str = "\
-rule fortmod_older
+rule fortmod_date
   command = :
-  description = A file has been replaced by an older one
+  description = Noticing a changed file
   generator = 1
 ";
 
-pub struct OlderFiles {
+pub struct InputDates {
     /// Ninja's working folder. Canonical.
     pub top: PathBuf,
     /// Holds the links and the dates. It lies under `top`.
     pub folder: PathBuf,
 }
 
-impl OlderFiles {
+impl InputDates {
     fn name(&self, path: &Path) -> Vec<u8> {
         quote::ninja(path.strip_prefix(&self.top).unwrap_or(path))
     }
@@ -40,7 +41,7 @@ impl OlderFiles {
         paths::with_ending(&self.folder, ".ninja")
     }
 
-    /// A phony target that is dirty if one of the files has become older.
+    /// A phony target that is dirty if one of the files has another date.
     pub fn target(&self) -> PathBuf {
         paths::with_ending(&self.folder, ".any")
     }
@@ -77,32 +78,39 @@ impl OlderFiles {
             let link = || {
                 path.is_file() && symlink(paths::relative(&real, path), real.join(&name)).is_ok()
             };
-            if unused.remove(std::ffi::OsStr::new(&name)) || link() {
+            if unused.remove(OsStr::new(&name)) || link() {
                 by_date.entry(stamp.modified).or_default().push(name);
             }
         }
         let folder = String::from_utf8_lossy(&self.name(&self.folder)).into_owned();
-        let (mut text, mut first_links) = (String::new(), String::new());
+        let (mut text, mut ends) = (String::new(), String::new());
         for (date, links) in by_date {
-            let name = format!("{date}.date");
-            if !unused.remove(std::ffi::OsStr::new(&name)) {
-                // The order keeps a killed run from leaving a date that is too late.
-                let draft = self.folder.join("date");
-                files::write_atomically(&draft, b"")?;
-                files::set_modified(&draft, date)?;
-                files::rename(&draft, &self.folder.join(&name))?;
+            let [before, after] = ["before", "after"].map(|side| format!("{date}.{side}"));
+            for name in [&before, &after] {
+                if !unused.remove(OsStr::new(name)) {
+                    // The order keeps a killed run from leaving a file with the wrong date.
+                    let draft = self.folder.join("date");
+                    fs::write(&draft, b"").map_err(Diagnostic::io("write", &draft))?;
+                    files::set_modified(&draft, date)?;
+                    files::rename(&draft, &self.folder.join(name))?;
+                }
             }
-            let outputs = String::from_iter(links.iter().map(|link| format!(" {folder}/{link}")));
+            // Some file systems and archives keep only whole seconds.
+            if files::modified(&self.folder.join(&after)) < Some(date) {
+                files::set_modified(&self.folder.join(&after), date + 1_000_000_000)?;
+            }
+            let links = String::from_iter(links.iter().map(|link| format!(" {folder}/{link}")));
             text += &format!(
-                "build{outputs}: fortmod_older {folder}/{name}\nbuild {folder}/{name}: phony\n"
+                "build {folder}/{before}: phony\nbuild{links}: fortmod_date {folder}/{before}\n\
+                 build {folder}/{after}: fortmod_date{links}\n"
             );
-            first_links += &format!("{folder}/{} ", links[0]);
+            ends += &format!("{folder}/{after} ");
         }
         let target = [
             b"build ",
             &self.name(&self.target())[..],
             b": phony ",
-            first_links.as_bytes(),
+            ends.as_bytes(),
         ]
         .concat();
         // Without any input, a phony target would always be dirty.
