@@ -1,5 +1,6 @@
 //! Path arithmetic that agrees with what the operating system opens.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::{
     ffi::OsString,
@@ -37,6 +38,19 @@ pub fn real(path: &Path) -> PathBuf {
         Some(absolute(&above.canonicalize().ok()?, rest))
     };
     path.ancestors().find_map(resolve).unwrap_or(path.into())
+}
+
+/// Remembers what `real` gives, which costs a call for each part of a path.
+#[derive(Default)]
+pub struct RealPaths(FxHashMap<OsString, PathBuf>);
+
+impl RealPaths {
+    pub fn of(&mut self, path: &Path) -> PathBuf {
+        if let Some(known) = self.0.get(path.as_os_str()) {
+            return known.clone();
+        }
+        self.0.entry(path.into()).or_insert(real(path)).clone()
+    }
 }
 
 /// The way from the canonical folder `base` to the absolute `path`.

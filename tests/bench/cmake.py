@@ -203,6 +203,13 @@ def idle(scratch: Path) -> None:
     table(["targets, nothing to do", "stock, s", "with the hook, s", "ratio"], rows)
 
 
+def planning_seconds(build: Build) -> list[str]:
+    cpu = cpu_seconds(build)
+    last = (build.folder / ".ninja_log").read_text().splitlines()[-1]
+    start, end = map(int, last.split()[:2])
+    return [f"{(end - start) / 1000:.2f}", f"{cpu:.2f}"]
+
+
 def scale(source: Path) -> None:
     rules = HEADER
     for target in range(300):
@@ -231,14 +238,14 @@ def scale(source: Path) -> None:
         builds[1], command=[*builds[1].command, "-t", "CMakeFiles/fortmod/plan/stage-0"]
     )
     (source / "m7.f90").write_text("module m7\nuse m2\ninteger :: v7\nend module\n")
-    rows = [["a new `use`", f"{cpu_seconds(planning):.2f}"]]
+    rows = [["a new `use`", *planning_seconds(planning)]]
     (source / "new.f90").write_text("module new\nend module\n")
     (source / "CMakeLists.txt").write_text(
         rules + "target_sources(t9 PRIVATE new.f90)\n"
     )
     configuring[1].build()
-    rows.append(["a new file", f"{cpu_seconds(planning):.2f}"])
-    table(["planning after", "CPU time with Ninja's, s"], rows)
+    rows.append(["a new file", *planning_seconds(planning)])
+    table(["planning after", "its step, s", "CPU time with Ninja's, s"], rows)
 
 
 def main() -> None:

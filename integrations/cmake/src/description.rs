@@ -122,13 +122,11 @@ impl Description {
     /// Gives the index of the target that has a folder, however that is spelled.
     pub(crate) fn target_numbers(&self) -> impl FnMut(PathBuf) -> Option<usize> + use<> {
         let folders = self.targets.iter().map(|target| target.folder.clone());
-        let (numbers, mut resolved) =
-            (HashMap::<_, _>::from_iter(folders.zip(0..)), HashMap::new());
-        move |folder| {
-            *resolved
-                .entry(folder)
-                .or_insert_with_key(|it| numbers.get(&paths::real(it)).copied())
-        }
+        let (numbers, mut resolved) = (
+            HashMap::<_, _>::from_iter(folders.zip(0..)),
+            paths::RealPaths::default(),
+        );
+        move |folder| numbers.get(&resolved.of(&folder)).copied()
     }
 
     pub fn load(folder: &PlanFolder) -> Option<Self> {

@@ -17,7 +17,7 @@ use std::{
 };
 
 /// `module` is the path of the host's file, and `usage` gives the devices.
-pub fn path(state: &State, usage: &ModuleUse, module: &Path) -> PathBuf {
+fn path(state: &State, usage: &ModuleUse, module: &Path) -> PathBuf {
     let name = paths::text(module.file_name().unwrap_or_default());
     let folder = module.parent().unwrap_or(module);
     state.file(

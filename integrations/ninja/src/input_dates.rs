@@ -83,7 +83,7 @@ impl InputDates {
             }
         }
         let folder = String::from_utf8_lossy(&self.name(&self.folder)).into_owned();
-        let (mut text, mut ends) = (String::new(), String::new());
+        let [mut text, mut starts, mut ends] = [const { String::new() }; 3];
         for (date, links) in by_date {
             let [before, after] = ["before", "after"].map(|side| format!("{date}.{side}"));
             for name in [&before, &after] {
@@ -101,11 +101,13 @@ impl InputDates {
             }
             let links = String::from_iter(links.iter().map(|link| format!(" {folder}/{link}")));
             text += &format!(
-                "build {folder}/{before}: phony\nbuild{links}: fortmod_date {folder}/{before}\n\
-                 build {folder}/{after}: fortmod_date{links}\n"
+                "build{links}: fortmod_date {folder}/{before}\nbuild {folder}/{after}: fortmod_date{links}\n"
             );
+            starts += &format!(" {folder}/{before}");
             ends += &format!("{folder}/{after} ");
         }
+        // Without an edge, a missing file would stop Ninja.
+        text.extend((!starts.is_empty()).then(|| format!("build{starts}: phony\n")));
         let target = [
             b"build ",
             &self.name(&self.target())[..],

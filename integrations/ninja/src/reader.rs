@@ -53,7 +53,7 @@ pub struct Manifest {
     pub edges: Vec<Edge>,
     scopes: Vec<Scope>,
     producers: HashMap<OsString, EdgeId>,
-    real_folders: HashMap<OsString, PathBuf>,
+    real_folders: paths::RealPaths,
 }
 
 /// Ninja's files are bytes. They are parsed as Latin-1, which keeps each of them.
@@ -83,7 +83,7 @@ impl Manifest {
             edges: Vec::new(),
             scopes: vec![Scope::default()],
             producers: HashMap::new(),
-            real_folders: HashMap::new(),
+            real_folders: Default::default(),
         };
         manifest.include(path, 0, 0)?;
         Ok(manifest)
@@ -186,8 +186,7 @@ impl Manifest {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             return paths::real(&path);
         };
-        let real = self.real_folders.entry(folder.into());
-        real.or_insert_with(|| paths::real(folder)).join(name)
+        self.real_folders.of(folder).join(name)
     }
 
     /// Adds what a dyndep file declares to the edges that it names.

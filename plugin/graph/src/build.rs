@@ -11,12 +11,11 @@ use fortmod_scanner::{
         graph::{Context, Graph, Scope, ScopeId, Unit, UnitId},
         lookup::SearchPath,
     },
-    paths,
+    paths::RealPaths,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::{
-    ffi::OsString,
     path::Path,
     sync::{Arc, OnceLock},
 };
@@ -154,14 +153,7 @@ impl ScannedBuild {
     }
 
     fn add_scopes(&mut self, libraries: &[Library], compiles: &[Compile]) -> Result<()> {
-        // Resolving a path costs a call for each of its parts.
-        let mut resolved = FxHashMap::<OsString, _>::default();
-        let mut real = |folder: std::path::PathBuf| {
-            let known = resolved.entry(folder.into());
-            known
-                .or_insert_with_key(|folder| paths::real(folder.as_ref()))
-                .clone()
-        };
+        let mut real = RealPaths::default();
         let (mut numbers, mut places, mut of_units) =
             (FxHashMap::default(), Vec::new(), Vec::new());
         for (unit, imported) in self.units.iter().zip(&self.imported) {
@@ -176,8 +168,12 @@ impl ScannedBuild {
                 let search = SearchPath::new(args, &toolchain.targets[0], &unit.source)?;
                 places.push(Place {
                     library,
-                    module_folder: real(args.module_folder()),
-                    search_path: search.folders.into_iter().map(&mut real).collect(),
+                    module_folder: real.of(&args.module_folder()),
+                    search_path: search
+                        .folders
+                        .iter()
+                        .map(|folder| real.of(folder))
+                        .collect(),
                 });
             }
             of_units.push(number);

@@ -2,8 +2,10 @@
 
 use fortmod_scanner::{
     Layout, Location, Result, Target,
+    listings::Listings,
     modules::{graph::Context, imports::Imports, lookup::SearchPath, prediction::predict},
     paths,
+    paths::RealPaths,
     source::{Nature, SourceScan},
 };
 use serde::{Deserialize, Serialize};
@@ -45,7 +47,12 @@ pub struct Use {
 }
 
 impl ModuleUse {
-    pub fn new(context: &Context, source: &Path, scans: &[Arc<SourceScan>]) -> Result<Self> {
+    pub fn new(
+        context: &Context,
+        source: &Path,
+        scans: &[Arc<SourceScan>],
+        real: &mut RealPaths,
+    ) -> Result<Self> {
         let (toolchain, naming) = (&context.toolchain, context.toolchain.naming());
         let mut usage = Self {
             source: source.into(),
@@ -80,11 +87,15 @@ impl ModuleUse {
             usage.search_path = search
                 .folders
                 .iter()
-                .map(|folder| paths::real(folder))
+                .map(|folder| real.of(folder))
                 .collect();
             let implicit = [Some(&*context.args.working_folder), source.parent()];
-            usage.implicit_folders = implicit.into_iter().flatten().map(paths::real).collect();
-            usage.module_folder = paths::real(&context.args.module_folder());
+            usage.implicit_folders = implicit
+                .into_iter()
+                .flatten()
+                .map(|folder| real.of(folder))
+                .collect();
+            usage.module_folder = real.of(&context.args.module_folder());
             usage.devices = toolchain.targets[1..]
                 .iter()
                 .map(|facts| facts.target.clone())
@@ -149,7 +160,19 @@ impl ModuleUse {
 
     /// The path of the host's file, in the folder where the compiler would find this module now.
     pub fn find(&self, file: &str) -> Option<PathBuf> {
-        let mut candidates = self.search_path.iter().map(|folder| folder.join(file));
+        self.find_with(file, &Listings::default())
+    }
+
+    /// As `find`, for many files in a row.
+    pub(crate) fn find_with(&self, file: &str, listings: &Listings) -> Option<PathBuf> {
+        let may_hold = |folder: &&PathBuf| {
+            !self.devices.is_empty() || listings.may_hold(folder, file.as_ref())
+        };
+        let mut candidates = self
+            .search_path
+            .iter()
+            .filter(may_hold)
+            .map(|folder| folder.join(file));
         candidates.find(|path| !self.existing_variants(path).is_empty())
     }
 

@@ -4,12 +4,13 @@ mod inputs;
 mod memory;
 
 use crate::preprocessing::{Preprocessing, Scanned};
+use fortmod_scanner::paths::RealPaths;
 pub use inputs::ScanInputs;
 
 use fortmod_scanner::{Diagnostic, modules::graph::Unit};
 use rayon::prelude::*;
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     ffi::OsString,
     path::{Path, PathBuf},
 };
@@ -63,19 +64,13 @@ pub(crate) fn scan_remembering(units: &[Unit], memory: Option<&Path>, scan: Scan
     }
 }
 
-/// Resolving a path costs a call for each of its parts, so each folder is resolved once.
 fn real_paths(files: &HashSet<OsString>) -> Vec<OsString> {
-    let mut folders = HashMap::new();
+    let mut folders = RealPaths::default();
     let real = files.iter().map(Path::new).filter_map(|file| {
         if file.is_symlink() {
             return file.canonicalize().ok();
         }
-        let folder = file.parent()?;
-        let real = folders.entry(folder.as_os_str());
-        let real = real
-            .or_insert_with(|| folder.canonicalize().ok())
-            .as_ref()?;
-        Some(real.join(file.file_name()?))
+        Some(folders.of(file.parent()?).join(file.file_name()?))
     });
     real.map(OsString::from).collect()
 }

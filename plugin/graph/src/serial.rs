@@ -5,7 +5,7 @@ use crate::{
     graph::{BuildGraph, CompileNode, Read},
     module_use::ModuleUse,
 };
-use fortmod_scanner::modules::graph::UnitId;
+use fortmod_scanner::{listings::Listings, modules::graph::UnitId};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 
@@ -33,6 +33,7 @@ struct Resolver<'a> {
     /// By the name of the module file.
     writers: FxHashMap<&'a str, Vec<usize>>,
     moves_modules: bool,
+    listings: Listings,
 }
 
 impl BuildGraph {
@@ -54,6 +55,7 @@ impl BuildGraph {
             compiles,
             writers,
             moves_modules,
+            listings: Listings::default(),
         };
         Self::new(compiles.iter().map(|user| resolver.node(user)).collect())
     }
@@ -79,7 +81,10 @@ impl Resolver<'_> {
             });
         };
         for (name, read) in &usage.reads {
-            let (writer, found) = (self.writer(user, name), usage.find(name));
+            let (writer, found) = (
+                self.writer(user, name),
+                usage.find_with(name, &self.listings),
+            );
             node.is_complete &= writer.is_some() || found.is_some() || read.is_intrinsic;
             let written = writer.map(|writer| self.compiles[writer].usage.module_folder.join(name));
             // A step may have moved or copied the module since it was written.
@@ -110,7 +115,7 @@ impl Resolver<'_> {
             if let Some(writer) = nearest(&|writer| writer.usage.module_folder == *folder) {
                 return Some(writer);
             }
-            let is_there = folder.join(name).exists();
+            let is_there = self.listings.is_file(folder, name.as_ref());
             is_elsewhere |= is_there;
             // In a folder that no flag names it may be left over, which the compile step checks.
             if is_there && (self.moves_modules || !user.usage.searches_unasked(folder)) {

@@ -1,11 +1,13 @@
 //! Starts processes, and logs each one.
 
 use fortmod_scanner::{Diagnostic, Result, words::shell_words};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::{
     ffi::{OsStr, OsString},
+    io,
     io::Read,
     path::{Path, PathBuf},
-    process::{Command, Output, Stdio},
+    process::{Child, Command, Output, Stdio},
     time::Instant,
 };
 
@@ -18,12 +20,29 @@ pub fn command(words: &[OsString], folder: &Path) -> Command {
 pub fn capture(command: &mut Command) -> Result<Output> {
     let program = PathBuf::from(command.get_program());
     let started = Instant::now();
-    let output = command
+    let child = command
         .stdin(Stdio::null())
-        .output()
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
+    let output = child
+        .and_then(output_of)
         .map_err(Diagnostic::io("run", &program))?;
     tracing::debug!(took = ?started.elapsed(), status = output.status.code(), "ran {command:?}");
     Ok(output)
+}
+
+/// GCC's driver prints its jobs a letter at a time, and each would wake a reader. So the child gets a
+/// moment in which to end.
+fn output_of(child: Child) -> io::Result<Output> {
+    const MOMENT: Timespec = Timespec {
+        tv_sec: 0,
+        tv_nsec: 10_000_000,
+    };
+    if let Some(pipe) = &child.stderr {
+        let _ = poll(&mut [PollFd::new(pipe, PollFlags::empty())], Some(&MOMENT));
+    }
+    child.wait_with_output()
 }
 
 /// A command whose output is parsed, and so must not be translated.

@@ -31,9 +31,8 @@ fn compare(cmake: &'static str, seed: u64) -> bool {
     });
     let configure = |build: &Build, hook: &str| {
         let (folder, compiler, settings) = (build.folder, project.compiler, &project.settings);
-        space.sh(&format!(
-            "FC='{compiler}' {cmake} -S source -B {folder} -G '{generator}' {hook} {settings}"
-        ))
+        let plain = compiler.rsplit(' ').next().unwrap();
+        space.sh(&format!("FC='{compiler}' {cmake} -S source -B {folder} -G '{generator}' {hook} {settings} -DPLAIN_COMPILER={plain}"))
     };
     let result = |build: &Build| {
         let prefix = format!("{}-prefix", build.folder);
@@ -64,6 +63,13 @@ fn compare(cmake: &'static str, seed: u64) -> bool {
             .sh(&format!(
                 "cp '{path}' ../older && touch -d 2001-01-01 ../older && mv ../older '{path}'"
             ))
+            .ok();
+    }
+    if seed.is_multiple_of(3) {
+        space.edit("source/CMakeLists.txt", " spare.f90", "");
+        // Stock CMake never cleans the module of a deleted source.
+        space
+            .sh("rm source/spare.f90 && find stock -name spare.mod -delete")
             .ok();
     }
     stock.cmake("build", "-j1 --clean-first").ok();

@@ -121,6 +121,11 @@ fn a_variable_counts_however_it_reaches_a_product() {
             "export PATH := $(CURDIR)/$(N):$(PATH)\n%.o: %.F90\n\t$(FC) -c $<",
             "",
         ),
+        (
+            "macro.o",
+            "macro.o:\n\t$(MAKE) -f below.mk",
+            "printf 'N = 1\\nmacro.o: macro.F90\\n\\tgfortran -DN=$(N) -c $<' >below.mk",
+        ),
         ("", "export LIBRARY_PATH = $(N)\nLIBS = -lc_f", ""),
         ("libf.a", "libf.a: $(N)/libc_f.a\n\tcp $< $@", ""),
     ] {

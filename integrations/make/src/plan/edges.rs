@@ -13,9 +13,10 @@ use crate::{
     survey::{Survey, TargetId},
 };
 use fortmod_graph::c_headers;
-use fortmod_scanner::{Result, files::modified, toolchain::family::is_c_source};
+use fortmod_scanner::{Result, Target, files::modified, toolchain::family::is_c_source};
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap, hash_map::Entry},
+    ffi::OsStr,
     path::{Path, PathBuf},
 };
 
@@ -28,8 +29,8 @@ pub struct Planner<'a> {
     sources: &'a Sources,
     /// The targets that have a recipe, by their absolute paths.
     made: HashMap<PathBuf, TargetId>,
-    /// The stamps that have been brought up to date.
-    refreshed: HashSet<PathBuf>,
+    /// The stamps that have been brought up to date, by their module files and devices.
+    refreshed: HashMap<(&'a OsStr, &'a [Target]), PathBuf>,
     /// What is watched for each include that no target makes.
     watched_includes: HashMap<PathBuf, PathBuf>,
     pub includes: Vec<PathBuf>,
@@ -58,7 +59,7 @@ impl<'a> Planner<'a> {
                 .recipes()
                 .map(|(id, _)| (survey.path(id), id))
                 .collect(),
-            refreshed: HashSet::new(),
+            refreshed: HashMap::new(),
             watched_includes: HashMap::new(),
             includes: Vec::new(),
             edges: Vec::new(),
@@ -84,7 +85,7 @@ impl<'a> Planner<'a> {
         });
     }
 
-    fn add_need(&mut self, Need { user, file, writer }: Need) -> Result<()> {
+    fn add_need(&mut self, Need { user, file, writer }: Need<'a>) -> Result<()> {
         let after = writer
             .map(|writer| writer.target)
             .or(self.made.get(file).copied());
@@ -99,11 +100,12 @@ impl<'a> Planner<'a> {
             Some(writer) if self.has_no_stamp(writer, file) => self.survey.path(writer.target),
             _ => {
                 let usage = &writer.unwrap_or(user).usage;
-                let stamp = stamps::path(self.state, usage, file);
-                if self.refreshed.insert(stamp.clone()) {
-                    stamps::refresh(self.state, usage, file)?;
+                match self.refreshed.entry((file.as_os_str(), &usage.devices)) {
+                    Entry::Occupied(known) => known.get().clone(),
+                    Entry::Vacant(new) => new
+                        .insert(stamps::refresh(self.state, usage, file)?)
+                        .clone(),
                 }
-                stamp
             }
         };
         let rebuilds = !is_module || user.certainty != Certainty::Doubted;

@@ -11,7 +11,10 @@ use crate::{
     survey::{Survey, TargetId},
 };
 use fortmod_scanner::{files::modified, modules::suffixes::is_module_file};
-use std::{collections::BTreeSet, fmt};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fmt,
+};
 
 pub struct Rebuilds<'a> {
     pub survey: &'a Survey,
@@ -21,6 +24,7 @@ pub struct Rebuilds<'a> {
 }
 
 /// How a target came to be.
+#[derive(Clone, Copy)]
 enum Built<'a> {
     Never,
     ByTheStep(&'a Entry),
@@ -87,6 +91,7 @@ impl<'a> Rebuilds<'a> {
     }
 
     pub fn add_changed_files(&mut self) {
+        let mut built = HashMap::new();
         for Need { user, file, writer } in self.sources.needs() {
             if !self.is_own(user)
                 || user.certainty == Certainty::Doubted
@@ -94,7 +99,10 @@ impl<'a> Rebuilds<'a> {
             {
                 continue;
             }
-            match self.built(user.target) {
+            match *built
+                .entry(user.target)
+                .or_insert_with(|| self.built(user.target))
+            {
                 // A module may have changed and changed back since, which its stamp does not show.
                 Built::ByPlainMake(date)
                     if modified(file) > Some(date) && !user.usage.includes.contains(file) =>

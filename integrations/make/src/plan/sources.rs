@@ -225,9 +225,10 @@ impl<'a> Reader<'a> {
             std::mem::take(&mut self.places),
         );
         let memory = memory.filter(|_| !units.is_empty());
+        let mut real = paths::RealPaths::default();
         // A source that cannot be scanned is left to the compiler, which says best what is wrong.
         for unit in scan_all(units, memory, &|_| false).0 {
-            let usage = ModuleUse::new(&unit.context, &unit.source, &unit.scans)?;
+            let usage = ModuleUse::new(&unit.context, &unit.source, &unit.scans, &mut real)?;
             self.add(places[unit.scope.index()], usage, Certainty::Scanned);
         }
         self.sources.make_graph(survey);

@@ -33,7 +33,8 @@ pub fn scan(
     )?;
     let name = template.with_extension(source.extension()?.to_ascii_uppercase());
     let scans = context.scanner.scan_bytes(&name, &text).ok();
-    let usage = scans.and_then(|scans| ModuleUse::new(context, template, &scans).ok());
+    let usage = scans
+        .and_then(|scans| ModuleUse::new(context, template, &scans, &mut Default::default()).ok());
     let mut usage = usage.unwrap_or_else(|| ModuleUse {
         source: template.into(),
         ..ModuleUse::default()

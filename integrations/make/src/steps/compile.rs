@@ -107,6 +107,7 @@ fn scan(
             &context,
             &source,
             &context.scanner.scan(&source)?,
+            &mut Default::default(),
         )?);
     }
     Ok(sources)

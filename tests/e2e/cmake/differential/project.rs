@@ -85,7 +85,8 @@ impl Project {
             "knobs.f90",
             "module knobs\n  integer, parameter :: knob = 1\nend module\n",
         );
-        top += "add_library(knobs STATIC knobs.f90)\n";
+        generator.file("spare.f90", "module spare\nend module\n");
+        top += "add_library(knobs STATIC knobs.f90 spare.f90)\n";
         top += &generator.usage_and_install("knobs", "STATIC", &["knobs".into()]);
         let mut libraries = vec!["knobs".to_owned()];
         for number in 0..generator.random.usize(1..4) {
@@ -171,7 +172,18 @@ impl Generator {
         let links = self
             .one_of(&["@", "@", "\"$<$<BOOL:ON>:@>\""])
             .replace('@', &earlier.join(";"));
-        rules += &format!("target_link_libraries({name} PUBLIC {links})\n");
+        if self.random.u8(..4) > 0 {
+            rules += &format!("target_link_libraries({name} PUBLIC {links})\n");
+        } else {
+            // It uses only constants of the others, so it need not link them.
+            for other in earlier {
+                let folders =
+                    format!("\"$<TARGET_PROPERTY:{other},INTERFACE_INCLUDE_DIRECTORIES>\"");
+                rules += &format!(
+                    "add_dependencies({name} {other})\ntarget_include_directories({name} PRIVATE {folders})\n"
+                );
+            }
+        }
         let choices = [
             format!("target_compile_definitions({name} PRIVATE KNOB=7)"),
             format!(
@@ -235,7 +247,7 @@ contains\ninteger function f{n}()\nf{n} = v{n}\nend function\nend module"
         };
         let lower = format!("m{n}.{}", self.one_of(&["f90", "f"]));
         let upper = format!("m{n}.{}", self.one_of(&["F90", "F"]));
-        let (file, text, rules) = match self.random.u8(..9) {
+        let (file, text, rules) = match self.random.u8(..10) {
             0 => (
                 &upper,
                 CONDITIONS.to_owned() + &module("", "100 + EXTRA"),
@@ -305,6 +317,27 @@ contains\ninteger function f{n}()\nf{n} = v{n}\nend function\nend module"
                     "INCLUDE_DIRECTORIES \"${CMAKE_CURRENT_BINARY_DIR}\"",
                 );
                 return (format!("{upper} m{n}.stamp"), rules);
+            }
+            // A custom command compiles a module that it uses.
+            8 => {
+                self.editable_file(
+                    &format!("{folder}c{n}.f90"),
+                    &format!("module c{n}\ninteger, parameter :: i{n} = 100\nend\n"),
+                );
+                self.file(
+                    &format!("{folder}{lower}"),
+                    &module(&format!("use c{n}\n"), &format!("i{n}")),
+                );
+                let compile = format!(
+                    "${{PLAIN_COMPILER}} -fsyntax-only \"${{CMAKE_CURRENT_SOURCE_DIR}}/c{n}.f90\""
+                );
+                let rules = format!(
+                    "add_custom_command(OUTPUT c{n}.stamp DEPENDS c{n}.f90 COMMAND {compile} COMMAND touch c{n}.stamp VERBATIM)\n"
+                ) + &property(
+                    &lower,
+                    "INCLUDE_DIRECTORIES \"${CMAKE_CURRENT_BINARY_DIR}\"",
+                );
+                return (format!("{lower} c{n}.stamp"), rules);
             }
             _ => (&lower, module("", "100 + KNOB"), String::new()),
         };
