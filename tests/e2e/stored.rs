@@ -1,6 +1,6 @@
 //! What a released fortmod stored still opens. The samples in tests/fixtures/stored/version-1 were
-//! written by commit 44c790e, the list of installed modules by 5ea534e. They have placeholders for
-//! paths and inodes.
+//! written by commit 44c790e, the list of installed modules and version-2 by 5ea534e. They have
+//! placeholders for paths and inodes.
 
 use crate::space::*;
 
@@ -39,6 +39,18 @@ fn a_build_folder_builds_on_with_its_settings_and_cleans_up_after_itself() {
         .sh("FORTMOD_EXPLAIN=1 ninja -C out")
         .ok()
         .says("(pruned");
+}
+
+#[test]
+fn the_second_ledger_still_names_what_to_remove() {
+    let space = old_project();
+    space.copy_from("tests/fixtures/stored/version-2", "out/.fortmod");
+    space.remove("k.f90");
+    space.write("main.f90", "end\n");
+    space.write("j.f90", constant("j", "n", 1));
+    space.sh("ninja -C out").ok();
+    assert_eq!(space.modules("out/mod"), set(["p/j.mod"]));
+    assert!(!space.exists("out/obj/lib/p/k.f90.o.fortmod"));
 }
 
 #[test]
