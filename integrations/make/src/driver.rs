@@ -189,9 +189,8 @@ impl Driver<'_> {
                 }
             };
             // Two Makes that each start one in the other's folder would wait for ever.
-            let may_start_make = |(_, recipe): (_, &Recipe)| {
-                !recipe.sub_makes.is_empty() || recipe.has_unknown_sub_make || recipe.runs_script
-            };
+            let may_start_make =
+                |(_, recipe): (_, &Recipe)| recipe.starts_make() || recipe.runs_script;
             if attempt.survey.recipes().any(may_start_make) {
                 self.turn.take();
             }

@@ -162,6 +162,9 @@ pub struct Recipe {
     /// It runs something besides compilers and messages, which may write a source.
     #[serde(skip_serializing_if = "is_false")]
     pub has_other_commands: bool,
+    /// It does more than build its target, and so may cost time or data if it runs again.
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_effects: bool,
     /// It runs `rm *.mod`, which would take the modules of a compile that runs beside it.
     #[serde(skip_serializing_if = "is_false")]
     pub removes_any_module: bool,
@@ -189,12 +192,15 @@ impl Recipe {
     /// Whether Make has to start its commands itself. fortmod's step takes a line as one argument.
     pub fn bypasses_the_step(&self) -> bool {
         let needs_the_step = !self.compiles.is_empty()
-            || !self.sub_makes.is_empty()
+            || self.starts_make()
             || self.has_unknown_words
-            || self.has_unknown_sub_make
             || self.runs_script
             || self.moves_modules;
         self.has_huge_line || (self.has_line_of_unknown_length && !needs_the_step)
+    }
+
+    pub fn starts_make(&self) -> bool {
+        !self.sub_makes.is_empty() || self.has_unknown_sub_make
     }
 
     /// Each Make that it starts, directly or not.

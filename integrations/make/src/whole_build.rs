@@ -4,7 +4,7 @@ use crate::{
     arguments::{Arguments, Mode},
     session::Session,
 };
-use fortmod_scanner::{Diagnostic, Digest, Result, paths, words::starts_with};
+use fortmod_scanner::{Diagnostic, Digest, Result, files, paths, words::starts_with};
 use std::{
     collections::HashSet,
     env,
@@ -21,6 +21,8 @@ const REACHED: &str = "reached";
 /// In that folder: present if `uses_last_build` holds.
 const USES_LAST_BUILD: &str = "uses-last-build";
 
+/// In that folder: present if a target without a record is to stay as it is.
+const TRUSTS_PLAIN_MAKE: &str = "trusts-plain-make";
 /// The starts of the goals that use a build, and are commonly given without its variables.
 const USING_GOALS: &str = "install uninstall check test run";
 /// With the names that end in `dir`, the variables that such a goal takes for itself.
@@ -52,6 +54,14 @@ impl WholeBuild {
             reached: reached.lines().map(String::from).collect(),
             folder,
         })
+    }
+
+    pub fn trust_plain_make(&self) -> Result<()> {
+        files::write_atomically(&self.folder.join(TRUSTS_PLAIN_MAKE), b"")
+    }
+
+    pub fn trusts_plain_make(&self) -> bool {
+        self.folder.join(TRUSTS_PLAIN_MAKE).exists()
     }
 
     pub fn was_reached(&self, target: &Path) -> bool {

@@ -176,3 +176,22 @@ fn an_object_that_cannot_be_made_here_is_taken_as_it_is() {
         assert_eq!(space.output("./p"), "1");
     }
 }
+
+#[test]
+fn the_first_run_repeats_no_recipe_that_does_more_than_build() {
+    for rules in [
+        "ready: p\n\t./p >results; touch $@",
+        "ready:\n\trm -f results; $(MAKE) p; touch $@",
+        "ready: sub\n\t./p >results; touch $@\nsub:\n\t$(MAKE) `echo p | cat` && touch $@",
+    ] {
+        let space = project(
+            "macro.o",
+            &format!("%.o: %.F90\n\t$(FC) -DN=$(N) -c $<\n{rules}"),
+        );
+        space.sh("make ready && echo precious >results").ok();
+        run(&space, "ready").ok();
+        assert_eq!(space.read("results"), "precious\n", "{rules}");
+        run(&space, "p N=2").ok();
+        assert_eq!(space.output("./p"), "2", "{rules}");
+    }
+}

@@ -1,9 +1,11 @@
 //! The command, tools, settings and inputs with which each target was made. Make compares only dates.
 //!
-//! A target without a record is made again, as its flags may have been any. A record stays true if
-//! the build is killed. It is kept by the target's own folder, as two makefiles may share an object.
+//! A target without a record is made again, as its flags may have been any, unless that would have
+//! other effects. A record stays true if the build is killed. It is kept by the target's own folder, as
+//! two makefiles may share an object.
 
 mod candidates;
+mod effects;
 mod flag_sources;
 mod record;
 
@@ -36,6 +38,8 @@ pub struct Commands<'a> {
 #[derive(Default)]
 pub struct Outdated {
     pub reasons: BTreeMap<TargetId, String>,
+    /// The target for whose sake some were taken to have today's commands.
+    spared: Option<PathBuf>,
     /// All that were judged, by the files that hold their records.
     candidates: BTreeMap<PathBuf, Vec<Candidate>>,
 }
@@ -65,6 +69,10 @@ impl Commands<'_> {
         );
 
         let (mut outdated, mut reached) = (Outdated::default(), Vec::new());
+        if let Some(target) = effects::of_rebuilding(survey) {
+            outdated.spared = self.adopt(survey).then_some(target);
+            self.build.trust_plain_make()?;
+        }
         for (file, candidates) in self.candidates(survey) {
             let judge = |records: &mut Records| {
                 let one = |(at, it): (usize, &Candidate)| {
@@ -97,6 +105,27 @@ impl Commands<'_> {
         Ok(outdated)
     }
 
+    /// Gives today's command to each target without a record, also in the Makes that may not be started.
+    /// Returns whether any of those could have been made again.
+    fn adopt(&self, survey: &Survey) -> bool {
+        let mut has_spared = false;
+        let makes = survey
+            .with_sub_makes()
+            .into_iter()
+            .filter(|make| self.build.acts && make.gap().is_none());
+        for (file, mut candidates) in makes.flat_map(|make| self.candidates(make)) {
+            let known = load(&file);
+            candidates.retain(|it| it.date.is_some() && !known.contains_key(&it.name));
+            has_spared |= candidates.iter().any(|it| it.can_be_remade);
+            if !candidates.is_empty() {
+                files::update_state(&file, |records: &mut Records| {
+                    records.extend(candidates.into_iter().map(|it| (it.name, it.record)))
+                });
+            }
+        }
+        has_spared
+    }
+
     /// Whether a Make that has not been started would find a target outdated.
     pub fn would_rebuild(&self, make: &Survey) -> bool {
         make.gap().is_none()
@@ -123,7 +152,9 @@ impl Commands<'_> {
     /// By the file that holds their records.
     fn candidates(&self, survey: &Survey) -> BTreeMap<PathBuf, Vec<Candidate>> {
         let (mut by_file, mut files) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
-        for candidate in candidates::of(survey, self.sources, self.digests) {
+        let trusts = self.build.trusts_plain_make();
+        for mut candidate in candidates::of(survey, self.sources, self.digests) {
+            candidate.can_be_remade &= !trusts;
             let folder = survey.path(candidate.id).with_file_name("");
             let file = (files.entry(folder))
                 .or_insert_with_key(|folder| self.state.file(&paths::real(folder), FILE_NAME));
@@ -147,7 +178,11 @@ impl Outdated {
                 more => format!("remaking {first} and {more} more: {reason}"),
             })
         };
-        by_reason.into_iter().map(note).collect()
+        let spared = self.spared.iter().map(|target| {
+let message = format!("taking what plain Make has built to have today's flags, as building it again would rerun the recipe of {}", target.display());
+Diagnostic::note(message).help("if it had other flags, run `make clean` once")
+});
+        by_reason.into_iter().map(note).chain(spared).collect()
     }
 
     /// For a Make that has ended.

@@ -22,7 +22,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const VERSION: u32 = 5;
+const VERSION: u32 = 6;
 pub struct Memory {
     path: PathBuf,
     state: State,

@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     recipe::{
-        FileOperation, INTERPRETERS, is_compiler, is_compiler_output, is_launcher, is_library,
-        is_source_text,
+        FileOperation, INTERPRETERS, find_make, is_compiler, is_compiler_output, is_launcher,
+        is_library, is_source_text,
     },
     text::pattern,
 };
@@ -24,6 +24,7 @@ use std::{
 /// Beside the Fortran compilers. A name may have a prefix or a version, as `llvm-ar-22` has.
 const TOOLS: &str = "cc CC c++ gcc g++ clang clang++ amdclang icc icx icpc icpx nvcc nvc nvc++ hipcc \
     mpicc mpicxx mpic++ mpiicc mpiicx ld ar xiar cpp fpp fypp";
+const HARMLESS: &str = "echo printf cd mkdir touch ranlib strip chmod test [ true : exit set";
 const SCRIPT_ENDINGS: [&str; 7] = ["sh", "csh", "py", "pl", "awk", "sed", "m4"];
 /// Automake's silent rules add these, which change only what Libtool prints.
 const QUIET_OPTIONS: [&str; 2] = ["--silent", "--quiet"];
@@ -147,6 +148,8 @@ impl RuleOf<'_> {
         if is_tool {
             recipe.tools.push(program.clone().into());
         }
+        recipe.has_effects |=
+            !(links || generates || is_compiler_output(self.target) || self.is_harmless(command));
 
         let only_compiles = words
             .iter()
@@ -168,6 +171,24 @@ impl RuleOf<'_> {
                 );
             }
         }
+    }
+
+    /// For a command that runs no tool.
+    fn is_harmless(&self, command: &SimpleCommand) -> bool {
+        let program = command.program().unwrap_or_default();
+        let is_product = |word: &Word| {
+            let path = Path::new(&word.value);
+            path == self.target
+                || is_compiler_output(path)
+                || is_library(path)
+                || word.value == "-f"
+        };
+        let operands = &command.words[1..];
+        command.outputs.iter().all(|file| file.value == "/dev/null")
+            && (HARMLESS.split(' ').any(|name| name == program)
+                || find_make(command).is_some()
+                || (program == "rm" && operands.iter().all(is_product))
+                || (["cp", "mv", "ln"].contains(&program) && operands.iter().any(is_product)))
     }
 
     /// As in `prog: prog-$(MODE) ; cp $< $@`.

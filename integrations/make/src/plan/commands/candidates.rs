@@ -27,9 +27,9 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
     let mut flag_sources = FlagSources::new(survey);
     let candidate = |(id, recipe): (TargetId, &Recipe)| {
         let (target, path) = (&survey.targets[id], survey.path(id));
-        let starts_make = !recipe.sub_makes.is_empty() || recipe.has_unknown_sub_make;
+
         // The Make below has the real command.
-        if (starts_make && recipe.tools.is_empty())
+        if (recipe.starts_make() && recipe.tools.is_empty())
             || recipe.command.is_empty()
             || target.is_phony
             || target.is_by_product
