@@ -157,6 +157,18 @@ fn a_sample_that_the_user_has_edited_is_not_made_again() {
 }
 
 #[test]
+fn an_edit_to_a_generated_file_stays_while_its_recipe_is_the_same() {
+    let rules =
+        "n.inc: main.f90\n\techo f = 1 >$@\ntable: main.f90\n\t$(FC) -o t $< 1/f.f90; ./t >$@";
+    let space = project("includer.o", rules);
+    run(&space, "p table").ok();
+    space.sh("echo f = 7 | tee n.inc table").ok();
+    run(&space, "p table").ok();
+    run(&space, "p LIBRARY_PATH=1").ok();
+    assert_eq!(space.output("./p; cat table"), "7\nf = 7");
+}
+
+#[test]
 fn an_object_that_cannot_be_made_here_is_taken_as_it_is() {
     let read_only = "1/f.o: 1/f.f90\n\t$(FC) -c $< -o $@";
     for (object, rules) in [

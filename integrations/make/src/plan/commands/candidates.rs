@@ -76,7 +76,9 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
                     true => OutsideWrite::Protects,
                     false => OutsideWrite::Nothing,
                 }
-            } else if is_compiler_output(&path) || is_linked || !recipe.compiles.is_empty() {
+            } else if !recipe.has_effects
+                && (is_compiler_output(&path) || is_linked || !recipe.compiles.is_empty())
+            {
                 OutsideWrite::Outdates
             } else {
                 OutsideWrite::Nothing

@@ -4,7 +4,7 @@
 //! It goes by the programs, files and variables that the command names, and that its scripts name.
 
 use crate::{
-    recipe::is_compiler_output,
+    recipe::{is_compiler_output, is_source_text},
     survey::{Survey, Target, Text},
     text::pattern,
 };
@@ -118,7 +118,9 @@ impl<'a> FlagSources<'a> {
         programs: impl Iterator<Item = &'p PathBuf>,
     ) -> Digest {
         let survey = self.survey;
-        let usual = TOOL_VARIABLES.split_whitespace();
+        let usual = TOOL_VARIABLES
+            .split_whitespace()
+            .filter(|_| !is_source_text(&target.name));
         let mut all =
             BTreeSet::from_iter(usual.filter_map(|name| survey.variables.get_key_value(name)));
         for program in programs {
