@@ -18,7 +18,12 @@ pub use crate::text::{CompilerCommand, Text};
 pub(crate) use memory::Memory;
 
 use crate::recipe::is_compiler_output;
-use fortmod_scanner::{Digest, paths, toolchain::family::is_fortran_source, words};
+use fortmod_graph::c_headers;
+use fortmod_scanner::{
+    Digest, paths,
+    toolchain::family::{is_c_source, is_fortran_source},
+    words,
+};
 use scoped_variable::ScopedVariable;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -114,9 +119,9 @@ pub struct Recipe {
     /// The compilers, linkers, archivers and preprocessors in `command`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<Text>,
-    /// The programs and scripts that `command` names by their paths.
+    /// The programs and scripts that `command` names by their paths, and a filter's operands.
     #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
-    pub scripts: Vec<PathBuf>,
+    pub named_files: Vec<PathBuf>,
     /// The objects and libraries that it may link, other than its prerequisites.
     #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
     pub link_inputs: Vec<PathBuf>,
@@ -251,6 +256,19 @@ impl Survey {
             .strip_suffix(')')?
             .split_once('(')?;
         Some(paths::absolute(&self.folder, archive))
+    }
+
+    /// Empty unless the target is an object of a C or C++ file.
+    pub fn c_headers(&self, id: TargetId, recipe: &Recipe) -> BTreeSet<PathBuf> {
+        let target = &self.targets[id];
+        let is_compiled = !recipe.tools.is_empty() && is_compiler_output(&target.name);
+        let sources = (target.prerequisites.iter())
+            .filter(|input| is_compiled && is_c_source(&self.targets[**input].name));
+        c_headers::of(
+            sources.map(|source| self.path(*source)),
+            &recipe.preprocessor_flags,
+            &self.folder,
+        )
     }
 
     /// What kept the dry run from seeing all rules.

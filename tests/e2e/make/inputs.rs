@@ -70,6 +70,14 @@ fn an_older_file_in_the_place_of_any_input_counts() {
         ),
         ("", "LIBS = -L. -lc_f", "cp 1/*.a .", "cp -p 2/*.a ."),
         ("libc_f.a", "", "ln -s 1/*.a .", "ln -sf 2/*.a ."),
+        ("", "LIBS = -L. -L2 -lc_f", "cp 1/*.a .", "rm *.a"),
+        (
+            "c.o",
+            "CFLAGS = -I. -I1",
+            "echo '#include <c.h>' >c.c; mv 1/c.c 1/c.h",
+            "mv 2/c.c c.h",
+        ),
+        ("", "LIBS = c.o", "ar x 1/*.a", "ar x 2/*.a"),
         ("f.o", "VPATH = first 1", "mkdir first", "mv 2/f.f90 first"),
         (
             "f.o",
@@ -94,6 +102,11 @@ fn a_script_or_a_source_that_is_no_prerequisite_counts() {
             "echo X=-DN=1 >s",
         ),
         ("includer.o", "n.inc: main.f90\n\t./s >$@", generator),
+        (
+            "includer.o",
+            "n.inc: main.f90\n\tcat s | tr a b >$@",
+            "echo f = 1 >s",
+        ),
     ] {
         follows(objects, rules, [setup, "sed -i -E 's/(= ?)1/\\12/' s", ""]);
     }
@@ -110,6 +123,11 @@ fn a_variable_counts_however_it_reaches_a_product() {
     for (objects, rules, setup) in [
         ("includer.o", "n.inc: main.f90\n\techo f = $(N) >$@", ""),
         ("includer.o", "n.inc:\n\techo f = $(N) >$@", ""),
+        (
+            "includer.o",
+            "n.inc: N\n\tcp $< $@\nN: main.f90\n\techo f = $(N) >$@",
+            "",
+        ),
         ("macro.o", "%.o: %.F90\n\tx=-DN=$(N); $(FC) $$x -c $<", ""),
         (
             "macro.o",

@@ -7,13 +7,12 @@ use super::{
 };
 use crate::{
     history::History,
-    recipe::is_compiler_output,
     stamps,
     state::State,
     survey::{Survey, TargetId},
 };
-use fortmod_graph::c_headers;
-use fortmod_scanner::{Result, Target, files::modified, toolchain::family::is_c_source};
+
+use fortmod_scanner::{Result, Target, files::modified};
 use std::{
     collections::{BTreeSet, HashMap, hash_map::Entry},
     ffi::OsStr,
@@ -156,17 +155,10 @@ impl<'a> Planner<'a> {
 
     fn add_c_headers(&mut self) -> Result<()> {
         for (user, make, id, recipe) in self.survey.all_recipes() {
-            let target = &make.targets[id];
-            if self.survey.targets[user].is_phony
-                || recipe.tools.is_empty()
-                || !is_compiler_output(&target.name)
-            {
+            if self.survey.targets[user].is_phony {
                 continue;
             }
-            let inputs = target.prerequisites.iter().copied();
-            let sources = inputs.filter(|input| is_c_source(&make.targets[*input].name));
-            let sources = sources.map(|source| make.path(source));
-            for header in c_headers::of(sources, &recipe.preprocessor_flags, &make.folder) {
+            for header in make.c_headers(id, recipe) {
                 let after = self.made.get(&header).copied();
                 let file = if after.is_some() {
                     header

@@ -1,10 +1,10 @@
 //! Reads the rules that `make -p` prints.
 
 use super::scoped_variable::ScopedVariable;
-use crate::text::pattern;
+use crate::{recipe::is_compiler_output, text::pattern};
 use regex::bytes::Regex;
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     ffi::{OsStr, OsString},
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::PathBuf,
@@ -96,6 +96,24 @@ impl<'a> Database<'a> {
             database.rules.entry(name).or_default().is_phony = true;
         }
         database
+    }
+
+    /// The prerequisites of objects, and theirs in turn.
+    pub fn behind_objects(&self) -> HashSet<&'a [u8]> {
+        let is_object = |name: &&&[u8]| is_compiler_output(OsStr::from_bytes(name).as_ref());
+        let (mut pending, mut found) = (
+            Vec::from_iter(self.rules.keys().filter(is_object)),
+            HashSet::new(),
+        );
+        while let Some(name) = pending.pop() {
+            let before = self
+                .rules
+                .get(name)
+                .into_iter()
+                .flat_map(|rule| &rule.prerequisites);
+            pending.extend(before.filter(|name| found.insert(**name)));
+        }
+        found
     }
 
     /// Returns the target's name.

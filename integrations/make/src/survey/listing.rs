@@ -122,6 +122,7 @@ pub fn read(outcome: &Outcome, arguments: &Arguments) -> Survey {
         folder: &arguments.folder,
         compilers: compilers.as_ref(),
         environment: &outcome.recipe_environment,
+        behind_objects: database.behind_objects(),
     };
     let (mut targets, has_one_shell) = (
         Targets::default(),

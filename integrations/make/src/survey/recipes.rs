@@ -6,13 +6,16 @@ use super::{
     tools,
     tools::RuleOf,
 };
-use crate::recipe::{FileOperation, find_compile, find_make, is_compiler, runs_script};
+use crate::recipe::{
+    FileOperation, find_compile, find_make, is_compiler, is_source_text, runs_script,
+};
 use fortmod_probe::{
     call::Call,
     shell::{self, SimpleCommand, is_assignment},
 };
 use fortmod_scanner::{paths, words};
 use std::{
+    collections::HashSet,
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
     path::Path,
@@ -28,6 +31,7 @@ pub struct Reader<'a> {
     /// The programs in FC and similar variables.
     pub compilers: &'a OsStr,
     pub environment: &'a Environment,
+    pub behind_objects: HashSet<&'a [u8]>,
 }
 
 impl Reader<'_> {
@@ -41,10 +45,30 @@ impl Reader<'_> {
             folder: self.folder,
             environment: self.environment,
         };
+        // One pipeline, which does nothing but write the target.
+        let is_filter = !text.iter().any(|byte| b";&".contains(byte))
+            && (line.commands.last()).is_some_and(|last| {
+                last.outputs
+                    .iter()
+                    .any(|file| file.value == target.as_os_str())
+            });
+        if is_filter && recipe.command.is_empty() && !recipe.has_effects {
+            let operands = line
+                .commands
+                .iter()
+                .flat_map(|command| command.words.iter().skip(1));
+            let names =
+                operands.filter(|word| word.is_literal && !words::starts_with(&word.value, "-"));
+            recipe
+                .named_files
+                .extend(names.map(|word| paths::absolute(self.folder, &word.value)));
+        }
         let rule = RuleOf {
             target,
             prerequisites: inputs,
             compilers: self.compilers,
+            is_source_text: is_source_text(target)
+                || (is_filter && self.behind_objects.contains(target.as_os_str().as_bytes())),
         };
         let (commands, before) = (
             line.commands.iter().filter(|it| !it.words.is_empty()),

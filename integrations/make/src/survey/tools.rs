@@ -7,7 +7,7 @@ use super::{
 use crate::{
     recipe::{
         FileOperation, INTERPRETERS, find_make, is_compiler, is_compiler_output, is_launcher,
-        is_library, is_source_text,
+        is_library,
     },
     text::pattern,
 };
@@ -35,6 +35,8 @@ pub struct RuleOf<'a> {
     pub prerequisites: &'a [&'a [u8]],
     /// The programs in FC and similar variables.
     pub compilers: &'a OsStr,
+    /// Whether the line writes a source, an include, or a file from which one is made.
+    pub is_source_text: bool,
 }
 
 fn has_name(program: &OsStr, names: &str) -> bool {
@@ -121,7 +123,7 @@ impl RuleOf<'_> {
         let copies = command.program().is_some_and(|name| {
             name == "ln" || FileOperation::of(name).is_some_and(|it| it != FileOperation::Remove)
         });
-        let generates = is_source_text(self.target) && !(is_message && command.outputs.is_empty());
+        let generates = self.is_source_text && !(is_message && command.outputs.is_empty());
         if links
             || generates
             || (is_compiler_output(self.target) && !is_message)
@@ -135,7 +137,7 @@ impl RuleOf<'_> {
             let start = paths::absolute(expander.folder, command.folder().unwrap_or_default());
             let scripts = scripts(&words[at.unwrap_or_default()..]).filter(|_| !is_tool);
             recipe
-                .scripts
+                .named_files
                 .extend(scripts.map(|word| paths::absolute(&start, word)));
             let (folder, words) = (
                 command.folder().unwrap_or_default(),

@@ -47,7 +47,7 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
             behind_flags.extend(words.iter().map(|text| flag_sources.of(text, &folder)));
         }
         let programs = tools.iter().flatten().map(|(path, ..)| path);
-        let variables = flag_sources.variables(target, programs.chain(&recipe.scripts));
+        let variables = flag_sources.variables(target, programs.chain(&recipe.named_files));
 
         let (archive, inputs) = (
             survey.archive_of(id),
@@ -71,7 +71,9 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
             is_intermediate: target.is_intermediate,
             outside_write: if archive.is_some() || is_module_file(&path) {
                 OutsideWrite::Nothing
-            } else if is_source_text(&path) {
+            } else if is_source_text(&path)
+                || (tools.is_empty() && !is_compiler_output(&path) && !is_linked)
+            {
                 match target.prerequisites.is_empty() {
                     true => OutsideWrite::Protects,
                     false => OutsideWrite::Nothing,
@@ -103,7 +105,7 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
     survey.recipes().filter_map(candidate).collect()
 }
 
-/// Includes and module files are left to their stamps.
+/// The includes and module files of Fortran are left to their stamps.
 fn inputs(survey: &Survey, id: TargetId, recipe: &Recipe, known: &FlagSources) -> Vec<Input> {
     let is_source = |path: &Path| is_fortran_source(path) || is_c_source(path);
     let listed = survey.targets[id].prerequisites.iter().filter(|id| {
@@ -113,7 +115,12 @@ fn inputs(survey: &Survey, id: TargetId, recipe: &Recipe, known: &FlagSources) -
         input.recipe.is_none() && !input.is_phony && !is_module_file(&input.name) && !is_include
     });
     let libraries = recipe.link_inputs.iter().filter(|path| is_library(path));
-    let watched = Vec::from_iter(listed.map(|id| survey.path(*id)).chain(libraries.cloned()));
+    let watched = Vec::from_iter(
+        listed
+            .map(|id| survey.path(*id))
+            .chain(libraries.cloned())
+            .chain(survey.c_headers(id, recipe)),
+    );
     // Its other commands may write a source under a name that several recipes use.
     let compiles = recipe
         .compiles
@@ -123,7 +130,9 @@ fn inputs(survey: &Survey, id: TargetId, recipe: &Recipe, known: &FlagSources) -
         let sources = words.iter().map(Path::new).filter(|word| is_source(word));
         sources.map(move |word| paths::absolute(&survey.folder, folder.join(word)))
     });
-    let others = named.chain(recipe.scripts.iter().cloned());
+    let only_links = recipe.compiles.is_empty() && !recipe.has_effects;
+    let objects = recipe.link_inputs.iter().filter(|_| only_links);
+    let others = named.chain(recipe.named_files.iter().chain(objects).cloned());
     let others = Vec::from_iter(others.filter(|path| !watched.contains(path)));
     let inputs =
         [(watched, true), (others, false)]

@@ -1,6 +1,6 @@
 //! How one target was made, and why that may no longer do.
 
-use crate::{plan::sources::Tooling, survey::TargetId};
+use crate::{plan::sources::Tooling, recipe::is_library, survey::TargetId};
 use fortmod_graph::file_digests::FileDigests;
 use fortmod_scanner::{Digest, files::modified, paths};
 use serde::{Deserialize, Serialize};
@@ -121,15 +121,37 @@ impl Candidate {
 
     /// One that has changed, and for which Make would not remake the target.
     fn overlooked_input(&self, old: &Record) -> Option<&Path> {
+        let new = &self.record.inputs;
+        // As a header that is now found earlier on the search path.
+        let replaced = |input: &Input| {
+            let mut gone = old
+                .inputs
+                .iter()
+                .filter(|(name, _)| !new.contains_key(*name));
+            Some(
+                gone.find(|(name, _)| Path::new(name).file_name() == input.path.file_name())?
+                    .1,
+            )
+        };
+        // What has been tidied away does not count, unless the linker now finds another library.
+        let has_stand_in = |input: &Input| {
+            let mut libraries = self
+                .inputs
+                .iter()
+                .map(|it| &it.path)
+                .filter(|path| is_library(path));
+            libraries.any(|path| path.file_stem() == input.path.file_stem() && path.exists())
+        };
         let is_overlooked = |input: &&Input| {
             let name = paths::text(&input.path);
-            old.inputs
-                .get(&name)
-                .is_some_and(|old| *old != self.record.inputs[&name])
-                && !(input.is_prerequisite
-                    && self
-                        .file_date
-                        .is_some_and(|date| modified(&input.path) > Some(date)))
+            let is_newer = || {
+                self.file_date
+                    .is_some_and(|date| modified(&input.path) > Some(date))
+            };
+            (old.inputs.get(&name).or_else(|| replaced(input)))
+                .is_some_and(|old| *old != new[&name])
+                && (new[&name].is_some() || has_stand_in(input))
+                && !(input.is_prerequisite && is_newer())
         };
         Some(&self.inputs.iter().find(is_overlooked)?.path)
     }
