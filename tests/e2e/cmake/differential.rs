@@ -65,7 +65,8 @@ fn compare(cmake: &'static str, seed: u64) -> bool {
             ))
             .ok();
     }
-    if seed.is_multiple_of(3) {
+    // A compile rule of two steps is left to stock CMake.
+    if seed.is_multiple_of(3) && !space.read("source/CMakeLists.txt").contains("test -f") {
         space.edit("source/CMakeLists.txt", " spare.f90", "");
         // Stock CMake never cleans the module of a deleted source.
         space
