@@ -271,6 +271,15 @@ impl Survey {
         )
     }
 
+    /// For each target, those that have it as a prerequisite. Order-only ones do not count.
+    pub fn dependents(&self) -> Vec<Vec<TargetId>> {
+        let mut dependents = vec![Vec::new(); self.targets.len()];
+        for (id, target) in self.targets.iter().enumerate() {
+            (target.prerequisites.iter()).for_each(|before| dependents[*before].push(id));
+        }
+        dependents
+    }
+
     /// What kept the dry run from seeing all rules.
     pub fn gap(&self) -> Option<String> {
         if let Some(command) = &self.unanswered {

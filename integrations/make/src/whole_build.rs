@@ -20,9 +20,9 @@ pub const OUTERMOST: &str = "FORTMOD_MAKE_OUTERMOST";
 const REACHED: &str = "reached";
 /// In that folder: present if `uses_last_build` holds.
 const USES_LAST_BUILD: &str = "uses-last-build";
-
 /// In that folder: present if a target without a record is to stay as it is.
 const TRUSTS_PLAIN_MAKE: &str = "trusts-plain-make";
+
 /// The starts of the goals that use a build, and are commonly given without its variables.
 const USING_GOALS: &str = "install uninstall check test run";
 /// With the names that end in `dir`, the variables that such a goal takes for itself.

@@ -4,8 +4,7 @@ use fortmod_scanner::{
     Layout, Location, Result, Target,
     listings::Listings,
     modules::{graph::Context, imports::Imports, lookup::SearchPath, prediction::predict},
-    paths,
-    paths::RealPaths,
+    paths::{self, RealPaths},
     source::{Nature, SourceScan},
 };
 use serde::{Deserialize, Serialize};

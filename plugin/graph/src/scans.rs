@@ -4,10 +4,9 @@ mod inputs;
 mod memory;
 
 use crate::preprocessing::{Preprocessing, Scanned};
-use fortmod_scanner::paths::RealPaths;
 pub use inputs::ScanInputs;
 
-use fortmod_scanner::{Diagnostic, modules::graph::Unit};
+use fortmod_scanner::{Diagnostic, modules::graph::Unit, paths::RealPaths};
 use rayon::prelude::*;
 use std::{
     collections::HashSet,

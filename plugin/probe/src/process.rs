@@ -4,8 +4,7 @@ use fortmod_scanner::{Diagnostic, Result, words::shell_words};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::{
     ffi::{OsStr, OsString},
-    io,
-    io::Read,
+    io::{self, Read},
     path::{Path, PathBuf},
     process::{Child, Command, Output, Stdio},
     time::Instant,

@@ -83,11 +83,10 @@ impl Finished {
                 "reading the Makefile again may repeat its effects".into(),
             ));
         }
-        let mut dependents = vec![Vec::new(); survey.targets.len()];
-        for (id, target) in survey.targets.iter().enumerate() {
+        let mut dependents = survey.dependents();
+        for id in 0..survey.targets.len() {
             let awaited = attempt.plan.gates_of(id).filter_map(|gate| gate.after);
-            let before = target.prerequisites.iter().copied().chain(awaited);
-            before.for_each(|before| dependents[before].push(id));
+            awaited.for_each(|before| dependents[before].push(id));
         }
         let stale = stale.iter().filter_map(|name| ids.get(&**name).copied());
         let forced = attempt

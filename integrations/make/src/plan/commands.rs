@@ -179,9 +179,13 @@ impl Outdated {
             })
         };
         let spared = self.spared.iter().map(|target| {
-let message = format!("taking what plain Make has built to have today's flags, as building it again would rerun the recipe of {}", target.display());
-Diagnostic::note(message).help("if it had other flags, run `make clean` once")
-});
+            let message = format!(
+                "taking what plain Make has built to have today's flags, \
+                 as building it again would rerun the recipe of {}",
+                target.display()
+            );
+            Diagnostic::note(message).help("if it had other flags, run `make clean` once")
+        });
         by_reason.into_iter().map(note).chain(spared).collect()
     }
 

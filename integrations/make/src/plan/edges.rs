@@ -11,7 +11,6 @@ use crate::{
     state::State,
     survey::{Survey, TargetId},
 };
-
 use fortmod_scanner::{Result, Target, files::modified};
 use std::{
     collections::{BTreeSet, HashMap, hash_map::Entry},

@@ -23,6 +23,7 @@ use std::{
 };
 
 const VERSION: u32 = 6;
+
 pub struct Memory {
     path: PathBuf,
     state: State,

@@ -3,8 +3,7 @@
 use super::{
     CompilerCommand, MakeCall, Recipe, Text,
     expansion::{Environment, Expanded, Expander, UNKNOWN, is_unknown},
-    tools,
-    tools::RuleOf,
+    tools::{self, RuleOf},
 };
 use crate::recipe::{
     FileOperation, find_compile, find_make, is_compiler, is_source_text, runs_script,

@@ -32,7 +32,6 @@ const COMPILER_LIBRARIES: &[&str] = &[
 struct ToolFile {
     #[serde(with = "paths::stored")]
     path: PathBuf,
-
     digest: Digest,
 }
 

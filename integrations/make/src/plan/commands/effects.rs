@@ -9,14 +9,13 @@ use std::path::PathBuf;
 /// A finished target whose recipe would then run again, such as a simulation or the set-up of its folder.
 pub fn of_rebuilding(survey: &Survey) -> Option<PathBuf> {
     survey.with_sub_makes().into_iter().find_map(|make| {
-        let mut dependents = vec![Vec::new(); make.targets.len()];
-        for (id, target) in make.targets.iter().enumerate() {
-            (target.prerequisites.iter()).for_each(|before| dependents[*before].push(id));
-        }
         let builders = make
             .recipes()
             .filter(|(_, it)| !it.tools.is_empty() || it.starts_make());
-        let is_due = reachable(&dependents, &Vec::from_iter(builders.map(|(id, _)| id)));
+        let is_due = reachable(
+            &make.dependents(),
+            &Vec::from_iter(builders.map(|(id, _)| id)),
+        );
         let is_finished = |id: TargetId| {
             let path = make.path(id);
             !make.targets[id].is_phony && path.exists() && !make.makefiles.contains(&path)
