@@ -3,13 +3,17 @@
 mod draft;
 mod lock;
 mod private;
+mod snapshot;
 mod state;
+mod written;
 
 pub use draft::Draft;
 pub use lock::Lock;
 pub use private::{ensure_private_folder, own_temporary_folder, scratch_folder, scratch_folder_in};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
+pub use snapshot::Snapshot;
 pub use state::FileState;
+pub use written::Written;
 
 use crate::{Diagnostic, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -41,6 +45,12 @@ impl Stamp {
             size: metadata.size(),
             inode: metadata.ino(),
         })
+    }
+
+    /// Whether any later write would change it. A file that was written since `started`, by the file
+    /// system's clock, can be written again in the same tick.
+    pub fn is_settled(self, started: i64) -> bool {
+        self.changed < started
     }
 
     /// What stays of an installed file that is restored from an archive.

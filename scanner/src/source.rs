@@ -28,6 +28,7 @@ pub mod outline;
 mod preprocess;
 mod quotes;
 mod reader;
+mod reader_state;
 mod scan;
 mod selection;
 mod sentinel;

@@ -68,11 +68,10 @@ fn builds_the_example_through_ninja_and_cmake(space: &Space) {
 #[test]
 fn from_a_git_url() {
     let space = Space::new();
-    in_clone(
-        &space,
-        "cargo install --debug --locked --git \"file://$PWD\" fortmod",
-    )
-    .ok();
+    // Cargo takes what it has compiled from one URL for current, whatever the commit.
+    let line = "url=$PWD-$(git rev-parse --short HEAD) && ln -sfn \"$PWD\" \"$url\" && \
+        cargo install --debug --locked --git \"file://$url\" fortmod";
+    in_clone(&space, line).ok();
     builds_the_example_through_ninja_and_cmake(&space);
 }
 

@@ -33,6 +33,7 @@ mod task;
 
 use cargo::Cargo;
 use describe::Description;
+use fortmod_graph::file_digests::FileDigests;
 
 use fortmod_project::{
     ledger::Ledger,
@@ -84,11 +85,12 @@ fn run(cargo: &Cargo) -> Result<(), Faults> {
     // The search for sources skips any folder that holds the state folder, so it is made first.
     let scan_memory = settings.state_file("scans");
     files::create_folder(scan_memory.parent().unwrap_or(&settings.build))?;
+    let digests = FileDigests::load(&settings.state_file("files"))?;
     let generate = |generations: &[Generation]| {
         let tasks = generations
             .iter()
             .map(|generation| Task::generate(settings, generation));
-        schedule::run(cargo, &tasks.collect::<Vec<_>>())
+        schedule::run(cargo, &tasks.collect::<Vec<_>>(), &digests)
     };
     let services = Services {
         observe: &|_| (),
@@ -108,7 +110,8 @@ fn run(cargo: &Cargo) -> Result<(), Faults> {
     Ledger::new(&project, &steps, false)
         .sweep(&Ledger::load(settings).unwrap_or_default(), &project)?;
     let tasks = Task::all(&project, &steps)?;
-    schedule::run(cargo, &tasks)?;
+    schedule::run(cargo, &tasks, &digests)?;
+    digests.save()?;
     link::instruct(cargo, &project, &steps, compiler)?;
     exports::publish(cargo, &project, &steps, &description.dependencies);
     rerun::instruct(cargo, &project, config, &tasks);

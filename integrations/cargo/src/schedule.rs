@@ -1,6 +1,7 @@
 //! Runs tasks in parallel. The script holds one of Cargo's job slots, and asks for each further one.
 
 use crate::{cargo::Cargo, task::Task};
+use fortmod_graph::file_digests::FileDigests;
 use fortmod_scanner::{Diagnostic, Result};
 use jobserver::Acquired;
 use std::{
@@ -17,7 +18,7 @@ enum Event {
 }
 
 /// Each task comes after those whose outputs it reads. The first failure ends the build.
-pub fn run(cargo: &Cargo, tasks: &[Task]) -> Result<()> {
+pub fn run(cargo: &Cargo, tasks: &[Task], digests: &FileDigests) -> Result<()> {
     let jobserver_fault = Diagnostic::io("use", Path::new("Cargo's jobserver"));
     let (events, inbox) = mpsc::channel();
     let slot_events = events.clone();
@@ -39,7 +40,8 @@ pub fn run(cargo: &Cargo, tasks: &[Task]) -> Result<()> {
                 running += 1;
                 threads.spawn(move || {
                     // A thread that panicked would send no event, and the loop would wait for ever.
-                    let result = catch_unwind(AssertUnwindSafe(|| tasks[id].bring_up_to_date()));
+                    let result =
+                        catch_unwind(AssertUnwindSafe(|| tasks[id].bring_up_to_date(digests)));
                     let result = result.unwrap_or_else(|_| {
                         Err(Diagnostic::unable("a step of the build panicked"))
                     });

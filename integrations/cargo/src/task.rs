@@ -1,7 +1,7 @@
 //! One step of the build, which runs only if what it reads or wrote has changed.
 
 use fortmod_compile::{Outcome, Request};
-use fortmod_graph::CompileNode;
+use fortmod_graph::{CompileNode, file_digests::FileDigests};
 use fortmod_project::{
     project::{Project, generate::Generation},
     settings::Settings,
@@ -9,8 +9,7 @@ use fortmod_project::{
 };
 use fortmod_scanner::{
     Diagnostic, Digest, Location, Result, Toolchain, depfile,
-    files::{self, Stamp},
-    modules::modfile,
+    files::{self, Snapshot},
     paths,
     words::{self, shell_words},
 };
@@ -21,7 +20,7 @@ use std::{
     sync::Arc,
 };
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub struct Task<'a> {
     settings: &'a Settings,
@@ -31,7 +30,7 @@ pub struct Task<'a> {
     folder: &'a Path,
     /// Compared by contents, so that a module file which is written again unchanged rebuilds nothing.
     pub inputs: Vec<PathBuf>,
-    /// Compared by date and size.
+
     tools: Vec<PathBuf>,
     /// The object, archive, program or generated source comes first.
     pub outputs: Vec<PathBuf>,
@@ -44,12 +43,11 @@ enum Work {
     Command(Vec<OsString>),
 }
 
-/// The state of a task's files. It is stored after each success, and compared before each run.
-#[derive(PartialEq, Serialize, Deserialize)]
-struct Fingerprint {
+/// What a task's last success has read and written.
+#[derive(Serialize, Deserialize)]
+struct Done {
     inputs: Digest,
-    headers: Digest,
-    outputs: Vec<Option<Stamp>>,
+    outputs: Snapshot,
 }
 
 impl<'a> Task<'a> {
@@ -130,11 +128,13 @@ impl<'a> Task<'a> {
     }
 
     /// Returns the command's warnings.
-    pub fn bring_up_to_date(&self) -> Result<String> {
+    pub fn bring_up_to_date(&self, digests: &FileDigests) -> Result<String> {
         let name = Digest::of_value(&self.outputs[0]).to_string();
         let record = self.settings.state_file("done").join(name);
-        let before = self.fingerprint();
-        if files::load_state::<Fingerprint>(&record, VERSION).is_some_and(|last| last == before) {
+        let inputs = self.digest(digests);
+        if files::load_state::<Done>(&record, VERSION)
+            .is_some_and(|last| last.inputs == inputs && last.outputs.holds())
+        {
             return Ok(String::new());
         }
         files::remove(&record)?;
@@ -155,9 +155,17 @@ impl<'a> Task<'a> {
             return Err(self.failure(&what, &messages));
         }
         // If an input was saved while the command ran, the output may be of the old text.
-        let after = self.fingerprint();
-        if after.inputs == before.inputs {
-            files::save_state(&record, VERSION, &after)?;
+        if !self
+            .files_read()
+            .iter()
+            .any(|file| digests.is_outdated(file))
+        {
+            let mut done = Done {
+                inputs: self.digest(digests),
+                outputs: Snapshot::default(),
+            };
+            done.outputs.complete(self.outputs.clone());
+            files::save_state(&record, VERSION, &done)?;
         }
         Ok(messages)
     }
@@ -192,27 +200,14 @@ impl<'a> Task<'a> {
             ))
     }
 
-    fn fingerprint(&self) -> Fingerprint {
-        let contents = |paths: &[PathBuf]| {
-            let digest = |path: &PathBuf| (path.clone(), modfile::version(path));
-            Digest::of_value(&paths.iter().map(digest).collect::<Vec<_>>())
-        };
-        let stamps = |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|path| Stamp::of(path)));
+    fn digest(&self, digests: &FileDigests) -> Digest {
         let options = match &self.work {
             Work::Compile(request, toolchain) => Some((&request.options, toolchain.digest())),
             Work::Command(_) => None,
         };
-        let inputs = (
-            self.words(),
-            options,
-            stamps(&self.tools),
-            contents(&self.inputs),
-        );
-        Fingerprint {
-            inputs: Digest::of_value(&inputs),
-            headers: contents(&self.headers()),
-            outputs: stamps(&self.outputs),
-        }
+        let files = self.files_read();
+        let contents = digests.of_all(files.iter().map(PathBuf::as_path));
+        Digest::of_value(&(self.words(), options, files, contents))
     }
 
     fn headers(&self) -> Vec<PathBuf> {

@@ -11,11 +11,9 @@ use crate::{
     tree::FIRST_PASS,
 };
 use fortmod_scanner::{Digest, Result, files, paths, quote};
-use read::Makefile;
+use read::{HEADING, Makefile};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
-
-const HEADING: &[u8] = b"\n# Added by fortmod.\n";
 
 /// A `build.make` as CMake wrote it.
 #[derive(Serialize, Deserialize)]

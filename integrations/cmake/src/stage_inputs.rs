@@ -8,10 +8,10 @@ use crate::{
     tree::{ALWAYS, StageFiles},
 };
 use fortmod_compile::Expected;
-use fortmod_graph::{Snapshot, file_digests::FileDigests};
+use fortmod_graph::file_digests::FileDigests;
 use fortmod_scanner::{
     Digest, Result, depfile,
-    files::{self, Stamp},
+    files::{self, Snapshot, Stamp},
     paths,
 };
 use serde::{Deserialize, Serialize};

@@ -5,7 +5,7 @@ use fortmod_compile::{Expected, ModuleFolders, Phase, all_published};
 use fortmod_graph::ScannedBuild;
 use fortmod_scanner::{
     Digest, Layout, Result,
-    files::{self, Stamp},
+    files::{self, Written},
     modules::{prediction::predict, suffixes::is_module_file},
 };
 use std::{
@@ -49,10 +49,8 @@ pub fn objects_other_than(tree: &Tree, wanted: &HashSet<&OsStr>) -> Result<()> {
 
 fn remove_object(object: &Path) -> Result<()> {
     tracing::debug!("{} has left the build", object.display());
-    for (file, digest) in all_published(object) {
-        if Digest::of_file(&file).ok() == Some(digest) {
-            files::remove(&file)?;
-        }
+    for (path, digest) in all_published(object) {
+        Written { path, digest }.remove()?;
     }
     let records = [Phase::Whole, Phase::Modules].map(|phase| phase.record_path(object));
     let others = [
@@ -99,19 +97,17 @@ pub fn modules(
             if names.contains(&host) {
                 continue;
             }
-            tracing::debug!(
-                "target {} no longer writes {name}",
-                description.targets[index].name
-            );
-            let identify =
-                |path: &Path| Some((Stamp::of(path)?.modified, Digest::of_file(path).ok()?));
+            let digest = Digest::of_file(&kept).ok();
             for folder in folders
                 .iter()
                 .filter(|folder| !written.contains(&(**folder, host.clone())))
             {
-                let file = Path::new(folder).join(&name);
-                if identify(&file) == identify(&kept) {
-                    files::remove(&file)?;
+                let path = Path::new(folder).join(&name);
+                // A custom command may have written an equal one since.
+                if let Some(digest) =
+                    digest.filter(|_| files::modified(&path) == files::modified(&kept))
+                {
+                    Written { path, digest }.remove()?;
                 }
             }
             files::remove(&kept)?;

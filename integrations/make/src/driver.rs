@@ -60,7 +60,7 @@ pub fn run(
         mode = Mode::Pretend;
     }
     let driver = Driver {
-        memory: Memory::new(&session.state, &arguments),
+        memory: Memory::new(&session.state, &make, &arguments),
         build: WholeBuild::join(&session, &arguments, mode)?,
         turn: RefCell::default(),
         make,
@@ -194,7 +194,8 @@ impl Driver<'_> {
             if attempt.survey.recipes().any(may_start_make) {
                 self.turn.take();
             }
-            let makefile = rules::write(&self.session, &attempt.survey, &attempt.plan)?;
+            let makefile =
+                rules::write(&self.session, &attempt.survey, &attempt.plan, &self.build)?;
             self.session.publish(&attempt.plan.facts)?;
             attempt.started = (last.as_ref()).map_or(modified(&makefile), |last| last.started);
             last = Some(attempt);
@@ -221,7 +222,7 @@ impl Driver<'_> {
         missing: &BTreeSet<String>,
     ) -> Result<Attempt> {
         let (state, folder) = (&self.session.state, &self.arguments.folder);
-        let given = &|| Ok(answers.clone());
+        let (given, digests) = (&|| Ok(answers.clone()), self.memory.digests()?);
         let mut is_new = remembered.is_none();
         tracing::debug!(needs_dry_run = is_new, "in {}", folder.display());
         let mut survey = match remembered {
@@ -246,16 +247,12 @@ impl Driver<'_> {
             (sources, is_new) = (reader.read(&survey, Some(&self.memory.scans()))?, true);
         }
         if is_new && !self.signals.has_caught() {
-            self.memory.save(&survey, &answers)?;
+            self.memory.save(&survey, &answers, digests.started)?;
             state.prune(folder);
         }
-        if has_orphans {
-            sweep::orphaned_modules(&history, state, &survey, &sources)?;
-        }
         if self.mode == Mode::Build {
-            sweep::withdrawn_modules(&history, &survey, &sources)?;
+            sweep::stale_modules(&history, state, &survey, &sources)?;
         }
-        let digests = self.memory.digests()?;
         let plan = Plan::new(
             &survey,
             &sources,

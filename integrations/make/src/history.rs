@@ -8,7 +8,7 @@ use crate::{
 use fortmod_graph::module_use::ModuleUse;
 use fortmod_scanner::{
     Digest, Result,
-    files::{self, Lock, Stamp, modified},
+    files::{self, Lock, Written, modified},
     modules::suffixes::is_module_file,
     paths,
 };
@@ -48,9 +48,10 @@ pub struct Entry {
 /// A module file, as it was when Make had ended.
 #[derive(Serialize, Deserialize)]
 pub struct WrittenModule {
+    pub file: Written,
+    /// The host's file, of which it may be a variant.
     #[serde(with = "paths::stored")]
-    pub path: PathBuf,
-    stamp: Stamp,
+    pub host: PathBuf,
     #[serde(with = "paths::stored")]
     pub source: PathBuf,
     /// The build made that source, so it may have been tidied away.
@@ -148,28 +149,20 @@ impl WrittenModule {
     pub fn has_lost_its_source(&self) -> bool {
         self.source.try_exists().is_ok_and(|exists| !exists)
     }
-
-    /// Leaves a file that something else has written since.
-    pub fn remove(&self) -> Result<()> {
-        if Stamp::of(&self.path) == Some(self.stamp) {
-            tracing::debug!("removing {}, which no source writes", self.path.display());
-            files::remove(&self.path)?;
-        }
-        Ok(())
-    }
 }
 
 impl Entry {
     fn add(&mut self, usage: &ModuleUse, is_generated: bool) {
-        let written = usage.written_paths().filter(|_| usage.source.exists());
-        for path in written.flat_map(|path| usage.existing_variants(&path)) {
-            self.written
-                .extend(Stamp::of(&path).map(|stamp| WrittenModule {
-                    path,
-                    stamp,
+        for host in usage.written_paths().filter(|_| usage.source.exists()) {
+            let variants = usage.existing_variants(&host);
+            self.written.extend(variants.iter().filter_map(|path| {
+                Some(WrittenModule {
+                    file: Written::of(path)?,
+                    host: host.clone(),
                     source: usage.source.clone(),
                     is_generated,
-                }));
+                })
+            }));
         }
         let found = usage.reads.keys().filter_map(|file| usage.find(file));
         let modules = usage

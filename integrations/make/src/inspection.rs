@@ -38,7 +38,7 @@ pub fn inspect<T>(
         match freshness {
             Freshness::Remembered => {
                 let answers = Answers::remembered(state, &arguments.folder, &arguments.makefiles);
-                match Memory::new(state, arguments).load(&answers) {
+                match Memory::new(state, make, arguments).load(&answers) {
                     Some(survey) => survey,
                     None => DryRun::with_remembered_answers(make, state, arguments, &|| {
                         Ok(answers.clone())

@@ -27,6 +27,7 @@ mod prelude;
 mod program;
 mod reading;
 mod recipe;
+mod restat;
 mod rules;
 mod scripts;
 mod session;

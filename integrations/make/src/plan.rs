@@ -2,16 +2,18 @@
 
 pub(crate) mod commands;
 mod edges;
-
+mod effects;
 pub(crate) mod links;
 mod order;
 mod rebuilds;
+mod restats;
 pub mod sources;
 pub(crate) mod sweep;
 mod templates;
 
 use crate::{
     history::History,
+    restat::Restat,
     session::{Fact, Facts},
     stamps,
     state::State,
@@ -25,7 +27,7 @@ use fortmod_scanner::{Diagnostic, Result};
 use order::Order;
 pub(crate) use order::reachable;
 use rebuilds::Rebuilds;
-use sources::{Source, Sources};
+use sources::Sources;
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
@@ -36,6 +38,9 @@ use std::{
 pub struct Gate {
     pub file: PathBuf,
     pub after: Option<TargetId>,
+    /// `file` is a result that `after` goes into. A program that is remade in plain Make's place may differ
+    /// for no reason, as ifx's do, so Make stops before it would make that result again.
+    pub guards_result: bool,
 }
 
 /// What is added to one target.
@@ -58,6 +63,7 @@ pub struct Plan {
     /// The includes that count by their stamps.
     pub(crate) includes: Vec<PathBuf>,
     pub(crate) outdated: Outdated,
+    pub(crate) restats: BTreeMap<TargetId, Restat>,
     pub(crate) facts: Facts,
     pub warnings: Vec<Diagnostic>,
 }
@@ -87,12 +93,6 @@ impl Plan {
         missing: &BTreeSet<String>,
     ) -> Result<Self> {
         let planner = Planner::new(survey, sources, history, state)?;
-        let mut rebuilds = Rebuilds {
-            survey,
-            sources,
-            history,
-            forced: BTreeSet::new(),
-        };
         let commands = Commands {
             state,
             sources,
@@ -100,10 +100,15 @@ impl Plan {
             digests,
         };
         let outdated = commands.judge(survey)?;
-        rebuilds.forced.extend(outdated.reasons.keys());
-        rebuilds.add_stale_sub_makes(&commands);
+        let forced = outdated.reasons.keys().chain(&outdated.sub_make_starters);
+        let mut rebuilds = Rebuilds {
+            survey,
+            sources,
+            history,
+            forced: forced.copied().collect(),
+            may_keep_date: outdated.may_keep_date.clone(),
+        };
         rebuilds.add_missing_files(state, missing);
-
         rebuilds.add_changed_files();
         rebuilds.add_contested_modules();
         let mut plan = Self {
@@ -121,22 +126,45 @@ impl Plan {
         // Its date never changes, so it only orders.
         let constant = stamps::constant(state)?;
         let mut known = HashMap::new();
-        for edge in edges {
-            let gate = Gate {
-                file: edge.file.unwrap_or_else(|| constant.clone()),
-                after: edge.after,
-            };
+        let gates = edges.into_iter().map(|edge| {
+            let file = edge.file.unwrap_or_else(|| constant.clone());
+            (
+                edge.user,
+                Gate {
+                    file,
+                    after: edge.after,
+                    guards_result: false,
+                },
+            )
+        });
+        let guards = effects::results(survey)
+            .filter(|_| build.acts)
+            .map(|(id, input)| {
+                (
+                    id,
+                    Gate {
+                        file: survey.path(id),
+                        after: Some(input),
+                        guards_result: true,
+                    },
+                )
+            });
+        for (user, gate) in gates.chain(guards) {
             let index = *known.entry(gate).or_insert_with_key(|gate| {
                 plan.gates.push(gate.clone());
                 plan.gates.len() - 1
             });
-            plan.added.entry(edge.user).or_default().gates.insert(index);
+            plan.added.entry(user).or_default().gates.insert(index);
         }
         for id in rebuilds.forced {
             plan.added.entry(id).or_default().is_forced = true;
         }
         plan.added
             .retain(|id, _| order::can_be_named(&survey.targets[*id].name));
+        for id in rebuilds.may_keep_date.into_iter().filter(|_| build.acts) {
+            let restat = restats::of(id, &plan, survey, sources, state);
+            plan.restats.extend(restat.map(|restat| (id, restat)));
+        }
         plan.facts = plan.facts_for_steps(survey, sources);
         if sources.movers.is_empty() {
             for path in sources
@@ -152,6 +180,11 @@ impl Plan {
 
     fn facts_for_steps(&self, survey: &Survey, sources: &Sources) -> Facts {
         let mut facts = Facts::default();
+        for (id, recipe) in survey.recipes() {
+            for line in &recipe.lines_without_errexit {
+                facts.insert(Fact::GoesOnAfterFailure(&survey.targets[id].name, *line));
+            }
+        }
         for source in &sources.all {
             let target = &survey.targets[source.target].name;
             source

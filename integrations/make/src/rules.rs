@@ -6,6 +6,7 @@ use crate::{
     session::{COMPILERS, STARTED, Session, TARGET},
     shells,
     survey::{Survey, TargetId, inheritance},
+    whole_build::WholeBuild,
 };
 use fortmod_scanner::{Diagnostic, Result, files, quote};
 use nix::{
@@ -20,9 +21,6 @@ use std::{
     os::unix::{ffi::OsStrExt, fs::symlink},
     path::{Path, PathBuf},
 };
-
-/// The session's folder of links. Every added prerequisite is in it.
-pub const LINKS: &str = "prerequisites";
 
 pub fn path(session: &Session) -> PathBuf {
     session.folder.join("rules.mk")
@@ -91,10 +89,18 @@ override .SHELLFLAGS = $(.fortmod.hook)
     Ok(text)
 }
 
-pub fn write(session: &Session, survey: &Survey, plan: &Plan) -> Result<PathBuf> {
-    let links = session.folder.join(LINKS);
+pub fn write(
+    session: &Session,
+    survey: &Survey,
+    plan: &Plan,
+    build: &WholeBuild,
+) -> Result<PathBuf> {
+    let links = session.links();
     drop(fs::remove_dir_all(&links));
     files::create_folder(&links)?;
+    for (id, restat) in &plan.restats {
+        restat.save(session, &survey.targets[*id].name)?;
+    }
     let mut text = [own_rules(session).into(), line_hook(session, survey)?].concat();
     let mut add = |parts: &[&[u8]]| text.extend(parts.concat());
     let name = |id: TargetId| quote::make(&survey.targets[id].name);
@@ -117,7 +123,27 @@ pub fn write(session: &Session, survey: &Survey, plan: &Plan) -> Result<PathBuf>
         );
         let link = link.into_os_string().into_encoded_bytes();
         // Any recipe makes Make look at the date again afterwards. With `+` it does under -n and -q.
-        add(&[&link, b": ", &names(&mut gate.after.iter()), b" ; +\n"]);
+        let mut recipe = b" ; +".to_vec();
+        if let Some(input) = gate.after.filter(|_| gate.guards_result) {
+            let message = stop_message(
+                gate.file.strip_prefix(&survey.folder).unwrap_or(&gate.file),
+                &survey.targets[input].name,
+            );
+            add(&[
+                format!(".fortmod.stop.{index} := ").as_bytes(),
+                &literal(message.as_bytes()),
+                b"\n",
+            ]);
+            let mark = build.takeover_mark();
+            recipe.extend(
+                format!(
+                    "$(if $(realpath {}),$(error $(.fortmod.stop.{index})))",
+                    mark.display()
+                )
+                .bytes(),
+            );
+        }
+        add(&[&link, b": ", &names(&mut gate.after.iter()), &recipe, b"\n"]);
         gates.push(link);
     }
     let force = links.join("force").into_os_string().into_encoded_bytes();
@@ -180,6 +206,14 @@ pub fn write(session: &Session, survey: &Survey, plan: &Plan) -> Result<PathBuf>
     add(&[&inheritance::assignments(survey, &plan.moved_forward)?]);
     add(&[b".DEFAULT_GOAL := $(.fortmod.goal)\n"]);
     session.write("rules.mk", text)
+}
+
+fn stop_message(result: &Path, input: &Path) -> String {
+    let (result, input) = (result.display(), input.display());
+    format!(
+        "fortmod has remade what plain Make had built, and `{input}` is new. So `{result}` is due, \
+         and its recipe does more than build. Run the same command to go on, or first touch `{result}` to keep it"
+    )
 }
 
 /// For those who read `make --trace`. It has no extension, so that no pattern takes it for a source.

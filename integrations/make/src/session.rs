@@ -89,6 +89,8 @@ pub enum Fact<'a> {
     IsOrdered(&'a Path, &'a str),
     /// This target has been postponed for this module file once, and must not be again.
     WasPostponed(&'a Path, &'a str),
+    /// This line of this target is one of its `lines_without_errexit`.
+    GoesOnAfterFailure(&'a Path, Digest),
 }
 
 /// A set of facts, in a form that a step can search without parsing a large project's plan.
@@ -145,6 +147,11 @@ impl Session {
     /// The environment in which `join` finds this session.
     pub fn variables(&self) -> [(&str, &Path); 2] {
         [(SESSION, &self.folder), (STATE, &self.state.root)]
+    }
+
+    /// The folder of every added prerequisite. It is emptied for each start of Make.
+    pub fn links(&self) -> PathBuf {
+        self.folder.join("prerequisites")
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {

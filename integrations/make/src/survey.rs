@@ -20,7 +20,10 @@ pub(crate) use memory::Memory;
 use crate::recipe::is_compiler_output;
 use fortmod_graph::c_headers;
 use fortmod_scanner::{
-    Digest, paths,
+    Digest,
+    files::modified,
+    modules::suffixes::is_module_file,
+    paths,
     toolchain::family::{is_c_source, is_fortran_source},
     words,
 };
@@ -30,6 +33,7 @@ use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 /// Indexes `Survey::targets`.
@@ -60,8 +64,10 @@ pub struct Survey {
     pub search_path: Text,
     /// Their other variables that may steer a build. Only digests, as one may hold a token.
     pub variables: BTreeMap<String, Digest>,
-    /// The commands of the `$(shell)` calls in recipes.
-    pub recipe_calls: Vec<Text>,
+    /// The commands of the `$(shell)` calls in recipes, by the words that stand for what they print.
+    pub recipe_calls: BTreeMap<String, Text>,
+    /// The commands of those whose words are in no line, as a function such as `$(if)` has taken them.
+    pub deciding_calls: Vec<Text>,
     /// SHELL and .SHELLFLAGS, as the makefiles leave them. None if they could not be read to the end.
     pub shell: Option<(Text, Text)>,
     /// The programs in FC and similar variables, with blanks between.
@@ -142,6 +148,9 @@ pub struct Recipe {
     /// Its last line, if that starts with `-`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line_that_may_fail: Option<Digest>,
+    /// Its lines that start with `-`, if Make takes the `-e` of `.POSIX` from their shell.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lines_without_errexit: Vec<Digest>,
     /// The files that `-include` and `-imacros` name in its other commands.
     #[serde(with = "paths::stored_list", skip_serializing_if = "Vec::is_empty")]
     pub forced_includes: Vec<PathBuf>,
@@ -176,6 +185,8 @@ pub struct Recipe {
     /// The Makes that are still to be surveyed.
     #[serde(skip)]
     pub make_calls: Vec<MakeCall>,
+    #[serde(skip)]
+    c_headers: OnceLock<BTreeSet<PathBuf>>,
 }
 
 #[derive(PartialEq)]
@@ -259,16 +270,14 @@ impl Survey {
     }
 
     /// Empty unless the target is an object of a C or C++ file.
-    pub fn c_headers(&self, id: TargetId, recipe: &Recipe) -> BTreeSet<PathBuf> {
+    pub fn c_headers<'a>(&self, id: TargetId, recipe: &'a Recipe) -> &'a BTreeSet<PathBuf> {
         let target = &self.targets[id];
         let is_compiled = !recipe.tools.is_empty() && is_compiler_output(&target.name);
         let sources = (target.prerequisites.iter())
             .filter(|input| is_compiled && is_c_source(&self.targets[**input].name));
-        c_headers::of(
-            sources.map(|source| self.path(*source)),
-            &recipe.preprocessor_flags,
-            &self.folder,
-        )
+        let sources = sources.map(|source| self.path(*source));
+        (recipe.c_headers)
+            .get_or_init(|| c_headers::of(sources, &recipe.preprocessor_flags, &self.folder))
     }
 
     /// For each target, those that have it as a prerequisite. Order-only ones do not count.
@@ -278,6 +287,34 @@ impl Survey {
             (target.prerequisites.iter()).for_each(|before| dependents[*before].push(id));
         }
         dependents
+    }
+
+    /// Whether a compiled, linked or generated file of this Make is older than one of its prerequisites.
+    pub fn has_stale_product(&self) -> bool {
+        let dates = Vec::from_iter((0..self.targets.len()).map(|id| {
+            if self.targets[id].is_phony {
+                None
+            } else {
+                modified(&self.path(id))
+            }
+        }));
+        let is_stale = |id: TargetId| {
+            let (mut pending, mut seen) = (self.targets[id].prerequisites.clone(), BTreeSet::new());
+            while let Some(input) = pending.pop() {
+                if dates[input] > dates[id] {
+                    return true;
+                } else if dates[input].is_none() && seen.insert(input) {
+                    pending.extend(&self.targets[input].prerequisites);
+                }
+            }
+            false
+        };
+        self.recipes().any(|(id, recipe)| {
+            !recipe.command.is_empty()
+                && dates[id].is_some()
+                && !is_module_file(&self.targets[id].name)
+                && is_stale(id)
+        })
     }
 
     /// What kept the dry run from seeing all rules.
@@ -372,6 +409,7 @@ impl Survey {
         self.wildcards.extend(other.wildcards);
         self.read_files.extend(other.read_files);
         self.recipe_calls.extend(other.recipe_calls);
+        self.deciding_calls.extend(other.deciding_calls);
         self.has_default_goal = true;
     }
 }

@@ -4,7 +4,7 @@ use crate::{
     arguments::{Arguments, Mode},
     session::Session,
 };
-use fortmod_scanner::{Diagnostic, Digest, Result, files, paths, words::starts_with};
+use fortmod_scanner::{Diagnostic, Digest, Result, paths, words::starts_with};
 use std::{
     collections::HashSet,
     env,
@@ -20,8 +20,8 @@ pub const OUTERMOST: &str = "FORTMOD_MAKE_OUTERMOST";
 const REACHED: &str = "reached";
 /// In that folder: present if `uses_last_build` holds.
 const USES_LAST_BUILD: &str = "uses-last-build";
-/// In that folder: present if a target without a record is to stay as it is.
-const TRUSTS_PLAIN_MAKE: &str = "trusts-plain-make";
+/// In that folder: present once a Make has set out to remake what plain Make has built.
+const TAKES_OVER: &str = "takes-over";
 
 /// The starts of the goals that use a build, and are commonly given without its variables.
 const USING_GOALS: &str = "install uninstall check test run";
@@ -51,17 +51,14 @@ impl WholeBuild {
         Ok(Self {
             acts: mode == Mode::Build,
             uses_last_build: folder.join(USES_LAST_BUILD).exists(),
+
             reached: reached.lines().map(String::from).collect(),
             folder,
         })
     }
 
-    pub fn trust_plain_make(&self) -> Result<()> {
-        files::write_atomically(&self.folder.join(TRUSTS_PLAIN_MAKE), b"")
-    }
-
-    pub fn trusts_plain_make(&self) -> bool {
-        self.folder.join(TRUSTS_PLAIN_MAKE).exists()
+    pub fn takeover_mark(&self) -> PathBuf {
+        self.folder.join(TAKES_OVER)
     }
 
     pub fn was_reached(&self, target: &Path) -> bool {

@@ -1,10 +1,9 @@
 //! What the manifest was last made from, in a form that is quicker to check than the project is to load.
 
 use crate::{plans, regeneration, syntax::FILE_NAME};
-use fortmod_graph::Snapshot;
 use fortmod_probe::{Compiler, Invocation};
 use fortmod_project::{ledger::Ledger, project::Project, settings::Settings};
-use fortmod_scanner::{Digest, Options, Result, files, words::to_text};
+use fortmod_scanner::{Digest, Options, Result, files, files::Snapshot, words::to_text};
 use serde::{Deserialize, Serialize};
 use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
@@ -30,8 +29,8 @@ fn digest(settings: &Settings) -> Result<Digest> {
 
 /// `settings` are as the user gave them. The project's file may have changed `project.settings`.
 pub fn save(settings: &Settings, project: &Project, mut snapshot: Snapshot) -> Result<()> {
-    // Only loading the project shows them again.
-    if !project.standing_warnings.is_empty() {
+    // Only loading the project shows such warnings again, or lets Ninja stop regenerating for such dates.
+    if !project.standing_warnings.is_empty() || snapshot.dated_ahead().next().is_some() {
         return files::remove(&path(settings));
     }
     let mut written = vec![

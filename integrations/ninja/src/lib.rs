@@ -20,7 +20,7 @@ mod watched;
 pub use plans::check_compile;
 pub use protocol::check_protocol;
 
-use fortmod_graph::{Snapshot, file_digests::FileDigests};
+use fortmod_graph::file_digests::FileDigests;
 use fortmod_project::{
     config::Config,
     ledger::Ledger,
@@ -30,7 +30,7 @@ use fortmod_project::{
 };
 use fortmod_scanner::{
     Diagnostic, Faults,
-    files::{self, Draft, Lock},
+    files::{self, Draft, Lock, Snapshot},
 };
 use std::{num::NonZeroUsize, path::PathBuf, process::Command, time::Duration};
 

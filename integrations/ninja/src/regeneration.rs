@@ -5,11 +5,10 @@ use crate::{
     manifest::Manifest,
     syntax::{self, Edge, FILE_NAME, write_placeholder},
 };
-use fortmod_graph::Snapshot;
 use fortmod_project::{project::Project, settings::Settings};
 use fortmod_scanner::{
     Result,
-    files::{self, Draft},
+    files::{self, Draft, Snapshot},
 };
 use std::{
     collections::HashSet,

@@ -25,6 +25,7 @@ use fortmod_scanner::{
 use inputs::Inputs;
 use job::Job;
 pub use job::cannot_run;
+pub use report::Show;
 use report::{Product, say};
 use std::{
     path::{Path, PathBuf},
@@ -73,9 +74,6 @@ impl AfterBuild {
         }
     }
 }
-
-/// Shows diagnostics to the user.
-pub type Show = fn(&[Diagnostic]);
 
 /// A fortmod project, a CMake build folder or a Makefile.
 pub trait Build {
@@ -170,6 +168,7 @@ impl Session {
 
     fn build_once(&mut self, changes: &Changes) -> Result<(), End> {
         let (timer, started) = (Instant::now(), self.now()?);
+        self.tracker.set_clock(started);
         self.tracker.accept_all();
         // Ninja and Make compare dates. A save during a compile is older than the object.
         let is_overlooked =

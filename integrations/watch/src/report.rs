@@ -3,7 +3,7 @@
 use crate::tracker::{Change, Changes};
 use anstream::stdout;
 use anstyle::{AnsiColor, Style};
-use fortmod_scanner::files::Stamp;
+use fortmod_scanner::{Diagnostic, files::Stamp};
 use std::{
     fmt::Display,
     io::Write,
@@ -11,6 +11,9 @@ use std::{
     process::ExitStatus,
     time::Duration,
 };
+
+/// Shows diagnostics to the user.
+pub type Show = fn(&[Diagnostic]);
 
 const MOST_NAMED: usize = 5;
 const BOLD: Style = Style::new().bold();

@@ -1,7 +1,11 @@
 //! Compares the inputs with what they were when the last build started.
 
 use crate::inputs::{Inputs, is_scratch};
-use fortmod_scanner::{Diagnostic, Location, files::Stamp, toolchain::family::is_fortran_source};
+use fortmod_scanner::{
+    Diagnostic, Digest, Location,
+    files::{FileState, Stamp},
+    toolchain::family::is_fortran_source,
+};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, File},
@@ -41,23 +45,15 @@ pub struct Tracker {
     files: BTreeMap<PathBuf, TrackedFile>,
     folders: BTreeMap<PathBuf, TrackedFolder>,
     bystanders: BTreeSet<PathBuf>,
+    clock: Clock,
 }
 
-/// A value that is read again only when its file's stamp gives reason to.
-struct Reading<T> {
-    value: T,
-    stamp: Option<Stamp>,
-    /// Since when the stamp has been this one, while a write could still hide behind it.
-    in_doubt: Option<Instant>,
-}
-
-/// None for a file that is missing.
-type Contents = Option<blake3::Hash>;
+/// The time by the build folder's clock, as it was at some instant.
+struct Clock(i64, Instant);
 
 struct TrackedFile {
-    now: Reading<Contents>,
-    built: Contents,
-    built_stamp: Option<Stamp>,
+    now: FileState,
+    built: FileState,
     /// The last build may have read something other than both `built` and `now`.
     was_written_during_build: bool,
     builds_written_in_a_row: u32,
@@ -66,51 +62,53 @@ struct TrackedFile {
 }
 
 struct TrackedFolder {
-    now: Reading<BTreeSet<PathBuf>>,
+    state: FileState,
+    now: BTreeSet<PathBuf>,
     accepted: BTreeSet<PathBuf>,
 }
 
-impl<T: PartialEq> Reading<T> {
-    fn new(path: &Path, read: impl Fn(&Path) -> T) -> Self {
-        Self {
-            stamp: Stamp::of(path),
-            in_doubt: Some(Instant::now()),
-            value: read(path),
-        }
-    }
-
-    /// Returns whether the value has changed.
-    fn refresh(&mut self, path: &Path, reopen: bool, read: impl Fn(&Path) -> T) -> bool {
-        // NFS answers `stat` from a cache for up to a minute, but asks the server on `open`.
-        if reopen && (path.is_file() || path.is_dir()) {
-            drop(File::open(path));
-        }
-        let stamp = Stamp::of(path);
-        if stamp != self.stamp {
-            (self.stamp, self.in_doubt) = (stamp, Some(Instant::now()));
-        } else if self.in_doubt.is_none() {
-            return false;
-        }
-        self.in_doubt
-            .take_if(|since| since.elapsed() > COARSEST_CLOCK);
-        let old = std::mem::replace(&mut self.value, read(path));
-        old != self.value
+impl Clock {
+    /// A file that was last written before this gets a new stamp with any further write.
+    fn settled_before(&self) -> i64 {
+        self.0 + self.1.elapsed().as_nanos() as i64 - COARSEST_CLOCK.as_nanos() as i64
     }
 }
 
-fn contents(path: &Path) -> Contents {
-    let metadata = fs::metadata(path).ok()?;
-    let mut hasher = blake3::Hasher::new();
-    // Making a generator executable cures a build.
-    hasher.update(&(metadata.permissions().mode() & 0o100).to_le_bytes());
-    if !metadata.is_file() || metadata.len() > LARGEST_HASHED {
-        hasher.update(format!("{:?}", identity(Stamp::of(path))).as_bytes());
-    } else if let Err(error) =
-        File::open(path).and_then(|file| hasher.update_reader(file).map(drop))
-    {
-        hasher.update(error.to_string().as_bytes());
+/// NFS answers `stat` from a cache for up to a minute, but asks the server on `open`.
+fn get_past_caches(path: &Path) {
+    if path.is_file() || path.is_dir() {
+        drop(File::open(path));
     }
-    Some(hasher.finalize())
+}
+
+fn look_at_file(path: &Path, before: Option<&FileState>, clock: &Clock) -> FileState {
+    FileState::look(path, before, clock.settled_before(), |stamp| {
+        let metadata = fs::metadata(path).ok()?;
+        // Making a generator executable cures a build.
+        let is_executable = metadata.permissions().mode() & 0o100;
+        Some(match metadata.is_file() && stamp.size <= LARGEST_HASHED {
+            true => Digest::of_value(&(is_executable, Digest::of_file(path).ok())),
+            false => Digest::of_value(&(is_executable, identity(Some(stamp)))),
+        })
+    })
+}
+
+/// Brings `entries` up to date, which are those of `before`.
+fn look_at_folder(
+    path: &Path,
+    before: Option<&FileState>,
+    clock: &Clock,
+    left_out: &Path,
+    entries: &mut BTreeSet<PathBuf>,
+) -> FileState {
+    let state = FileState::look(path, before, clock.settled_before(), |_| {
+        *entries = listing(path, left_out);
+        (!entries.is_empty()).then(|| Digest::of_value(entries))
+    });
+    if state.stamp.is_none() {
+        entries.clear();
+    }
+    state
 }
 
 fn listing(folder: &Path, left_out: &Path) -> BTreeSet<PathBuf> {
@@ -135,7 +133,7 @@ fn was_created_since(path: &Path, time: i64) -> bool {
 
 impl TrackedFile {
     fn change(&self) -> Option<Change> {
-        match (self.built, self.now.value) {
+        match (self.built.contents, self.now.contents) {
             (built, now) if built == now && !self.was_written_during_build => None,
             (_, None) => Some(Change::Removed),
             (None, _) => Some(Change::Added),
@@ -151,7 +149,13 @@ impl Tracker {
             files: BTreeMap::new(),
             folders: BTreeMap::new(),
             bystanders: BTreeSet::new(),
+            clock: Clock(0, Instant::now()),
         }
+    }
+
+    /// `now` is by the build folder's clock.
+    pub fn set_clock(&mut self, now: i64) {
+        self.clock = Clock(now, Instant::now());
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
@@ -165,7 +169,7 @@ impl Tracker {
     pub fn file_count(&self) -> usize {
         self.files
             .values()
-            .filter(|file| file.now.value.is_some())
+            .filter(|file| file.now.contents.is_some())
             .count()
     }
 
@@ -177,11 +181,10 @@ impl Tracker {
         let mut learnt = Vec::new();
         for path in inputs.files {
             self.files.entry(path).or_insert_with_key(|path| {
-                let now = Reading::new(path, contents);
-                learnt.extend(now.value.map(|_| path.clone()));
+                let now = look_at_file(path, None, &self.clock);
+                learnt.extend(now.contents.map(|_| path.clone()));
                 TrackedFile {
-                    built: now.value,
-                    built_stamp: now.stamp,
+                    built: now,
                     was_written_during_build: now.stamp.is_some_and(|stamp| stamp.changed >= since),
                     builds_written_in_a_row: 0,
                     starts_no_build: false,
@@ -191,12 +194,17 @@ impl Tracker {
         }
         for path in inputs.folders {
             self.folders.entry(path).or_insert_with_key(|path| {
-                let now = Reading::new(path, |path| listing(path, &self.build_folder));
-                let mut accepted = now.value.clone();
-                if now.stamp.is_some_and(|stamp| stamp.changed >= since) {
+                let mut now = BTreeSet::new();
+                let state = look_at_folder(path, None, &self.clock, &self.build_folder, &mut now);
+                let mut accepted = now.clone();
+                if state.stamp.is_some_and(|stamp| stamp.changed >= since) {
                     accepted.retain(|entry| !was_created_since(entry, since));
                 }
-                TrackedFolder { now, accepted }
+                TrackedFolder {
+                    state,
+                    now,
+                    accepted,
+                }
             });
         }
         // One that came during the build is still news when its folder's listing is next judged.
@@ -217,12 +225,20 @@ impl Tracker {
     /// `reopen` gets past the caches of network file systems.
     pub fn look(&mut self, reopen: bool) -> Differences {
         let mut moved = Differences::default();
-        for (path, folder) in &mut self.folders {
-            let list = |path: &Path| listing(path, &self.build_folder);
-            moved.listings |= folder.now.refresh(path, reopen, list);
+        if reopen {
+            self.folders()
+                .chain(self.files())
+                .for_each(|path| get_past_caches(path));
+        }
+        for (path, TrackedFolder { state, now, .. }) in &mut self.folders {
+            let before = *state;
+            *state = look_at_folder(path, Some(&before), &self.clock, &self.build_folder, now);
+            moved.listings |= state.contents != before.contents;
         }
         for (path, file) in &mut self.files {
-            if file.now.refresh(path, reopen, contents) {
+            let before = file.now;
+            file.now = look_at_file(path, Some(&before), &self.clock);
+            if file.now.contents != before.contents {
                 (moved.files, file.starts_no_build) = (true, false);
             }
         }
@@ -234,14 +250,14 @@ impl Tracker {
     pub fn note_writes_during_build(&mut self) -> Vec<Diagnostic> {
         let mut warnings = Vec::new();
         for (path, file) in &mut self.files {
-            file.was_written_during_build |= identity(file.built_stamp) != identity(file.now.stamp);
+            file.was_written_during_build |= identity(file.built.stamp) != identity(file.now.stamp);
             let count = &mut file.builds_written_in_a_row;
             *count = if file.was_written_during_build {
                 count.saturating_add(1)
             } else {
                 0
             };
-            let most = if file.built == file.now.value {
+            let most = if file.built.contents == file.now.contents {
                 MOST_REWRITES
             } else {
                 MOST_CHANGES
@@ -263,7 +279,7 @@ impl Tracker {
     pub fn accept_all(&mut self) {
         self.accept_listings();
         for file in self.files.values_mut() {
-            (file.built, file.built_stamp) = (file.now.value, file.now.stamp);
+            file.built = file.now;
             file.was_written_during_build = false;
         }
     }
@@ -271,8 +287,8 @@ impl Tracker {
     /// Returns the entries that came and went.
     pub fn accept_listings(&mut self) -> Changes {
         let mut changes = Changes::default();
-        for TrackedFolder { now, accepted } in self.folders.values_mut() {
-            for path in now.value.symmetric_difference(accepted) {
+        for TrackedFolder { now, accepted, .. } in self.folders.values_mut() {
+            for path in now.symmetric_difference(accepted) {
                 let change = if accepted.contains(path) {
                     Change::Removed
                 } else {
@@ -280,7 +296,7 @@ impl Tracker {
                 };
                 changes.0.insert(path.clone(), change);
             }
-            accepted.clone_from(&now.value);
+            accepted.clone_from(now);
         }
         changes
     }
@@ -299,7 +315,7 @@ impl Tracker {
     pub fn has_changed_listings(&self) -> bool {
         self.folders
             .values()
-            .any(|folder| folder.now.value != folder.accepted)
+            .any(|folder| folder.now != folder.accepted)
     }
 
     /// Whether all that has happened is that one file has new contents, with no sign of more to come.
@@ -310,7 +326,7 @@ impl Tracker {
             .filter(|file| file.change().is_some() && !file.starts_no_build);
         let has_text = |file: &TrackedFile| file.now.stamp.is_some_and(|stamp| stamp.size > 0);
         let has_new_source = |folder: &TrackedFolder| {
-            let mut new = folder.now.value.difference(&folder.accepted);
+            let mut new = folder.now.difference(&folder.accepted);
             new.any(|path| is_fortran_source(path) || path.is_dir())
         };
         changed.next().is_some_and(has_text)

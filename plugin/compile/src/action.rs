@@ -6,7 +6,7 @@ mod dependence;
 mod macros;
 mod tools;
 
-pub use command::flags_from_wrapper;
+pub use command::{Obstacle, flags_from_wrapper};
 pub use dependence::Dependence;
 pub use tools::locate;
 
@@ -24,8 +24,6 @@ use std::{
 
 /// Changes whenever the same fields come to mean something else.
 const KEY_VERSION: u32 = 3;
-/// Why a compile has no action, as a phrase such as "it uses `__TIME__`".
-pub type Obstacle = String;
 
 #[derive(Clone, Debug)]
 pub struct Action {

@@ -1,8 +1,7 @@
 //! What the build's graph expects of a compile.
 
-use crate::Request;
 use fortmod_scanner::{
-    files::{self, Lock},
+    files::{self},
     paths,
 };
 use serde::{Deserialize, Serialize};
@@ -76,31 +75,5 @@ impl ModuleFolders {
     /// `name` is the file's path within the module folder.
     pub fn kept_file(&self, name: impl AsRef<Path>) -> PathBuf {
         paths::with_ending(&self.kept.join(name), Self::KEPT_ENDING)
-    }
-}
-
-impl Request {
-    /// Where this compile keeps its own version of the module file at `path`.
-    pub(crate) fn kept_file(&self, module_folder: &Path, path: &Path) -> Option<PathBuf> {
-        let own = self.expected.as_ref()?.libraries.first()?;
-        Some(own.kept_file(path.strip_prefix(module_folder).ok()?))
-    }
-
-    /// Waits until the compile may use its contested module files. The compiles of one source also take
-    /// turns, as each may write into the real module folder and then take what is there for its own.
-    pub(crate) fn take_turn(&self, replaces_one: bool) -> Vec<Lock> {
-        let Some(contest) = self.expected.as_ref().and_then(|it| it.contest.as_ref()) else {
-            return Vec::new();
-        };
-        if replaces_one || !contest.has_one_source {
-            return vec![Lock::exclusive(&contest.lock)];
-        }
-        let folder = &self.invocation.args.working_folder;
-        let sources = self.invocation.sources().into_iter();
-        let sources = sources.map(|(_, word)| Lock::exclusive(&folder.join(word)));
-        [Lock::shared(&contest.lock)]
-            .into_iter()
-            .chain(sources)
-            .collect()
     }
 }

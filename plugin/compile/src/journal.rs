@@ -2,20 +2,10 @@
 //!
 //! A command that starts a build names a file in FORTMOD_JOURNAL, and each compile step adds a line.
 
-use crate::record::LastCompile;
+use crate::record::{LastCompile, Provenance};
 use fortmod_scanner::{environment::variable, files};
 use serde::{Deserialize, Serialize};
 use std::{fmt, fs, io::Write, path::PathBuf};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Provenance {
-    #[default]
-    Compiled,
-    Cache,
-    Pruned,
-    Unchanged,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Line {

@@ -19,6 +19,7 @@ mod intel;
 mod journal;
 mod listing;
 mod meson;
+mod outcome;
 mod phase;
 mod plan;
 mod prune;
@@ -26,6 +27,7 @@ mod publish;
 mod record;
 mod remote;
 mod repair;
+mod request;
 mod several;
 mod shortcuts;
 mod staging;
@@ -39,123 +41,28 @@ pub use executor::{Executor, JobOutput, Ran, Script, ScriptJob};
 pub use expected::{Contest, Expected, ModuleFolders, Provider};
 pub use fortmod_cache::{Entry, Store};
 pub use intel::interfaces::is_generated as is_generated_interface;
-pub use journal::{Journal, Provenance, Summary};
+pub use journal::{Journal, Summary};
+pub use outcome::Outcome;
 pub use phase::Phase;
 pub use record::{
-    LastCompile, all_published, expected_cost, last_compile, last_compiles_under, published_modules,
+    LastCompile, Provenance, all_published, expected_cost, last_compile, last_compiles_under,
+    published_modules,
 };
+pub use request::{Caller, Request};
 pub use shortcuts::Shortcuts;
 pub use variants::compare_variants;
 
 use corrections::Corrections;
-use fortmod_probe::{Invocation, process};
 use fortmod_scanner::{
-    CompilerArgs, Diagnostic, Location, Options, Result, Toolchain, diagnostic::Severity,
-    source::Footprint, toolchain::family::is_fortran_source, words::starts_with,
+    CompilerArgs, Diagnostic, Location, Result, Toolchain, diagnostic::Severity,
+    toolchain::family::is_fortran_source, words::starts_with,
 };
 use plan::Plan;
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::ffi::OsString;
 use step::Attempt;
 
 /// How often a source may be saved during its own compile before the step gives up.
 const MAX_ATTEMPTS: usize = 20;
-
-#[derive(Clone)]
-pub struct Request {
-    pub invocation: Invocation,
-    /// Words to put before each process that does the compiler's work.
-    pub launcher: Vec<OsString>,
-    pub options: Options,
-    pub shortcuts: Shortcuts,
-    /// Asked after the cache folder.
-    pub remote_store: Option<Arc<dyn Store>>,
-    /// Generates code in place of this machine.
-    pub executor: Option<Arc<dyn Executor>>,
-    pub phase: Phase,
-    pub caller: Caller,
-    /// The build's rules come from a scan of this command, so the source may use nothing else.
-    pub must_match_scan: bool,
-    /// From the graph of the build, if its door has one for the step.
-    pub expected: Option<Expected>,
-    /// Say why the source is compiled.
-    pub explain: bool,
-    pub colour: bool,
-}
-
-/// Who runs the step, which decides what the step may assume and what it may leave behind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Caller {
-    /// fortmod's own rules. They declare every variant, and the module folders hold nothing else.
-    OwnRules,
-    /// Another generator's rules in a build folder, as under the CMake hook.
-    BuildFolder,
-    /// Any command line, perhaps in the user's source tree.
-    Launcher,
-}
-
-impl Request {
-    /// A whole compile with no shortcut.
-    pub fn new(invocation: Invocation, options: Options, caller: Caller) -> Self {
-        Self {
-            invocation,
-            launcher: Vec::new(),
-            must_match_scan: false,
-            options,
-            shortcuts: Shortcuts::default(),
-            remote_store: None,
-            executor: None,
-            phase: Phase::Whole,
-            caller,
-            expected: None,
-            explain: false,
-            colour: false,
-        }
-    }
-
-    /// Whether a build tool runs it by rules that came from a graph.
-    fn is_scheduled(&self) -> bool {
-        self.caller == Caller::OwnRules || self.expected.is_some()
-    }
-}
-
-/// The messages of the compiler and of the step, and the compiler's exit status.
-#[derive(Debug, Default)]
-pub struct Outcome {
-    pub status: i32,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-    /// What the source provided, used and included under the real command.
-    pub footprint: Option<Footprint>,
-    /// The files that served its `use` statements, by the compiler's names for them.
-    pub modules: Vec<(String, PathBuf)>,
-}
-
-impl Outcome {
-    /// Runs a command that is no compile that fortmod can follow.
-    pub fn of_command(command: &[OsString], folder: &Path) -> Result<Self> {
-        let output = process::capture(&mut process::command(command, folder))?;
-        Ok(Self {
-            status: output.status.code().unwrap_or(1),
-            stdout: output.stdout,
-            stderr: output.stderr,
-            ..Self::default()
-        })
-    }
-
-    fn say(&mut self, message: impl std::fmt::Display) {
-        self.stderr.extend(format!("{message}\n").bytes());
-    }
-
-    fn append(&mut self, output: &JobOutput) {
-        self.status = output.status;
-        self.stdout.extend(&output.stdout);
-        self.stderr.extend(&output.stderr);
-    }
-}
 
 /// A quick look that spares links and other languages the probe.
 pub fn may_compile_fortran(command: &[OsString]) -> bool {

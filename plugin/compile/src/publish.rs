@@ -225,8 +225,7 @@ fn replace(
         // Under another spelling of its folder, a new file may have got the old one's inode.
         let is_same =
             |new: &Published| new.inode == old.inode && paths::same_file(&new.path, &old.path);
-        if old.is_still_ours() && !published.iter().any(is_same) {
-            files::remove(&old.path)?;
+        if !published.iter().any(is_same) && old.remove()? {
             plan.request
                 .kept_file(&plan.module_folder, &old.path)
                 .map_or(Ok(()), |kept| files::remove(&kept))?;

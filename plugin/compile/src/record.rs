@@ -3,11 +3,11 @@
 //! In a build folder it lies beside the object. A plain launcher keeps it in the user's cache, as
 //! `make clean` and `make distcheck` know nothing of it.
 
-use crate::{Caller, Phase, Provenance, inputs::Inputs, plan::Plan};
+use crate::{Caller, Phase, inputs::Inputs, plan::Plan};
 use fortmod_scanner::{
     Digest, Options, Result,
     environment::user_cache_folder,
-    files::{self, Stamp},
+    files::{self, Stamp, Written},
     paths,
 };
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,16 @@ use std::{
     path::{Path, PathBuf},
     time::Duration,
 };
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provenance {
+    #[default]
+    Compiled,
+    Cache,
+    Pruned,
+    Unchanged,
+}
 
 const VERSION: u32 = 1;
 /// A record in the user's cache that is this old goes, if its object is gone.
@@ -68,7 +78,19 @@ pub struct Published {
 
 impl Published {
     pub fn is_intact(&self) -> bool {
-        fs::read(&self.path).is_ok_and(|contents| Digest::of(&contents) == self.digest)
+        self.written().is_intact()
+    }
+
+    /// Returns false if another compile, or anything else, has written it since.
+    pub fn remove(&self) -> Result<bool> {
+        Ok(inode(&self.path) == Some(self.inode) && self.written().remove()?)
+    }
+
+    fn written(&self) -> Written {
+        Written {
+            path: self.path.clone(),
+            digest: self.digest,
+        }
     }
 
     pub fn is_still_ours(&self) -> bool {

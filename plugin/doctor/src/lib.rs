@@ -14,7 +14,8 @@ mod trial;
 use fortmod_probe::Invocation;
 use fortmod_scanner::{Options, Result};
 use rayon::prelude::*;
-use trial::Trial;
+pub use trial::Outcome;
+use trial::{Trial, listed};
 
 pub struct Report {
     /// What fortmod takes to be true of the compiler: (subject, value).
@@ -25,15 +26,6 @@ pub struct Report {
 pub struct Check {
     pub name: &'static str,
     pub outcome: Outcome,
-}
-
-pub enum Outcome {
-    /// With what was seen.
-    Agrees(String),
-    /// With the reason.
-    Skipped(String),
-    /// With the prediction, what happened, and how to repeat it.
-    Mismatch(String),
 }
 
 type Examination = fn(&Trial) -> Result<Outcome>;
@@ -89,18 +81,5 @@ impl Report {
     pub fn mismatches(&self) -> usize {
         let is_mismatch = |check: &&Check| matches!(check.outcome, Outcome::Mismatch(_));
         self.checks.iter().filter(is_mismatch).count()
-    }
-}
-
-/// For a report.
-fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<_> = items
-        .into_iter()
-        .map(|item| item.as_ref().to_owned())
-        .collect();
-    if items.is_empty() {
-        "none".into()
-    } else {
-        items.join(", ")
     }
 }

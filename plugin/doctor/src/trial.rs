@@ -1,6 +1,5 @@
 //! A scratch folder in which samples are compiled by the compiler alone, and predicted by fortmod.
 
-use crate::{Outcome, listed};
 use fortmod_compile::is_generated_interface;
 use fortmod_probe::{Invocation, process};
 use fortmod_scanner::{
@@ -18,6 +17,28 @@ use std::{
     fs::DirEntry,
     path::{Path, PathBuf},
 };
+
+pub enum Outcome {
+    /// With what was seen.
+    Agrees(String),
+    /// With the reason.
+    Skipped(String),
+    /// With the prediction, what happened, and how to repeat it.
+    Mismatch(String),
+}
+
+/// For a report.
+pub fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<_> = items
+        .into_iter()
+        .map(|item| item.as_ref().to_owned())
+        .collect();
+    if items.is_empty() {
+        "none".into()
+    } else {
+        items.join(", ")
+    }
+}
 
 /// The folders of a trial, each with its name in a report.
 pub const PLACES: [(&str, &str); 4] = [

@@ -2,7 +2,7 @@
 
 use fortmod_scanner::{
     Diagnostic, Digest, Result,
-    files::{self, FileState},
+    files::{self, FileState, Stamp},
     modules::modfile,
 };
 use rustc_hash::FxHashMap;
@@ -56,6 +56,12 @@ impl FileDigests {
 
     pub fn of_all<'a>(&self, files: impl IntoIterator<Item = &'a Path>) -> Digest {
         Digest::of_value(&Vec::from_iter(files.into_iter().map(|file| self.of(file))))
+    }
+
+    /// Whether the file has been touched since `of` has looked at it.
+    pub fn is_outdated(&self, file: &Path) -> bool {
+        let now = self.now.lock().unwrap_or_else(PoisonError::into_inner);
+        (now.get(file.as_os_str())).is_some_and(|state| state.stamp != Stamp::of(file))
     }
 
     /// Whether the file had a date in the future when it was last looked at.

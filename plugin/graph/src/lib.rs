@@ -2,7 +2,7 @@
 //!
 //! A door imports its compiles into a `BuildGraph`: with `by_scope` where the build says which library
 //! sees which, and with `in_serial_order` for a Makefile. It exports the graph as its build tool's
-//! rules, with a `CompilePlan` for each compile, and keeps a `Snapshot` of what it has read.
+//! rules, with a `CompilePlan` for each compile.
 //!
 //! This crate is a part of `fortmod`, and its items are not an interface for other programs.
 #![doc(hidden)]
@@ -20,7 +20,6 @@ mod preprocessing;
 pub mod scans;
 mod scopes;
 mod serial;
-mod snapshot;
 
 pub use build::{Imported, ResolvedBuild, ScannedBuild};
 pub use compile::{Compile, Flags, Library};
@@ -28,4 +27,3 @@ pub use graph::{BuildGraph, CompileNode, Read};
 pub use plan::CompilePlan;
 pub use preprocessing::Preprocessing;
 pub use serial::{Reach, SerialCompile};
-pub use snapshot::Snapshot;

@@ -3,7 +3,7 @@
 use crate::{
     Compiler, Invocation,
     call::has_compiler_name,
-    listing::{Listing, Question, Sample, Snapshot},
+    listing::{Listing, Question, Sample, SampleRun},
     memory::{self, Slot},
     process::{ask, is_script},
     relevant::relevant,
@@ -66,7 +66,7 @@ impl Identity {
             && match (known.family, &known.question) {
                 (Some(family), Some(question)) => {
                     let args = relevant(&CompilerArgs::parse(family, arguments, folder)?);
-                    let now = Snapshot::take(
+                    let now = SampleRun::take(
                         &Invocation {
                             compiler: compiler.clone(),
                             args,

@@ -129,14 +129,14 @@ impl Listing {
 
 /// What a wrapper does at this moment, in short.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Snapshot {
+pub struct SampleRun {
     /// The first program of the listing: the front end, or the compiler that a wrapper runs.
     pub program: Option<PathBuf>,
     /// Changes with all that is added to the compile.
     pub digest: Digest,
 }
 
-impl Snapshot {
+impl SampleRun {
     /// Nothing tells which variables and files a wrapper reads, so each process asks it once.
     pub fn take(invocation: &Invocation, question: &Question) -> Result<Self> {
         memory::recent(&(invocation, question), || {

@@ -3,8 +3,7 @@
 
 use fortmod_scanner::{
     Digest, Result, environment,
-    files::{self, Stamp},
-    paths,
+    files::{self, Snapshot},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
@@ -17,7 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 
 /// Long enough for one compile to ask once, and short enough for `fortmod watch` to see a change.
 const MOMENT: Duration = Duration::from_secs(2);
@@ -43,16 +42,10 @@ const DRIVER_VARIABLES: &[&str] = &[
 ];
 
 /// An answer, and the files and folders whose change outdates it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Stored<T> {
-    #[serde(with = "paths::stored_list")]
-    files: Vec<PathBuf>,
-    stamps: Digest,
+    files: Snapshot,
     answer: T,
-}
-
-fn stamps(files: &[PathBuf]) -> Digest {
-    Digest::of_value(&Vec::from_iter(files.iter().map(|file| Stamp::of(file))))
 }
 
 /// The place of one answer in the user's cache folder.
@@ -72,7 +65,7 @@ impl Slot {
 
     pub fn load<T: DeserializeOwned>(&self) -> Option<T> {
         let stored: Stored<T> = files::load_state(self.0.as_ref()?, VERSION)?;
-        (stamps(&stored.files) == stored.stamps).then_some(stored.answer)
+        stored.files.holds().then_some(stored.answer)
     }
 
     /// Keeps what `ask` gives, for as long as `files` stay as they were before it ran.
@@ -83,10 +76,12 @@ impl Slot {
     ) -> Result<T> {
         // Another build of fortmod may draw other conclusions.
         files.extend(env::current_exe());
+        let started = (self.0.as_ref()).and_then(|path| files::now_beside(path).ok());
+        let mut files = Snapshot::new(files, started.unwrap_or_default());
+        files.complete(Vec::new());
         let stored = Stored {
-            stamps: stamps(&files),
-            answer: ask()?,
             files,
+            answer: ask()?,
         };
         if let Some(Err(fault)) = self
             .0

@@ -7,7 +7,7 @@ mod vendor;
 use crate::{
     Invocation,
     identity::Identity,
-    listing::{Sample, Snapshot, macro_name},
+    listing::{Sample, SampleRun, macro_name},
     memory::{self, Slot},
     relevant::relevant,
 };
@@ -50,8 +50,8 @@ pub(crate) fn probe(invocation: &Invocation, options: &Options) -> Result<Toolch
         .question
         .as_ref()
         .filter(|_| !identity.is_driver || names_settings);
-    let snapshot = question
-        .map(|question| Snapshot::take(&invocation, question))
+    let sample_run = question
+        .map(|question| SampleRun::take(&invocation, question))
         .transpose()?;
     // `native` means something else on each machine that shares the home folder.
     let machine = args
@@ -64,7 +64,7 @@ pub(crate) fn probe(invocation: &Invocation, options: &Options) -> Result<Toolch
         compiler,
         args.family,
         &identity.version,
-        snapshot,
+        sample_run,
         flags,
         machine,
     );

@@ -3,11 +3,9 @@
 
 mod tokens;
 
-use std::{
-    ffi::{OsStr, OsString},
-    ops::Range,
-    path::PathBuf,
-};
+pub use tokens::Word;
+
+use std::{ffi::OsStr, path::PathBuf};
 use tokens::{Token, Tokens};
 
 /// Words after which a command starts.
@@ -15,16 +13,6 @@ const KEYWORDS: &[&str] = &[
     "if", "then", "else", "elif", "fi", "do", "done", "!", "{", "}", "exec", "while", "until",
     "esac",
 ];
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Word {
-    /// Without its quotes. What the shell would expand stays as it is written.
-    pub value: OsString,
-    /// Where it stands in the line, quotes included.
-    pub span: Range<usize>,
-    /// False if it holds a variable, a command substitution, a wildcard or a leading `~`.
-    pub is_literal: bool,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SimpleCommand {
@@ -44,12 +32,6 @@ pub struct Line {
     pub commands: Vec<SimpleCommand>,
     /// The words between each `for` and its `do`: the variable, `in`, and the values.
     pub loops: Vec<Vec<Word>>,
-}
-
-impl AsRef<OsStr> for Word {
-    fn as_ref(&self) -> &OsStr {
-        &self.value
-    }
 }
 
 impl SimpleCommand {

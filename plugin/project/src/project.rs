@@ -1,6 +1,7 @@
 //! A project: its libraries and programs, with every source scanned and every module resolved.
 
 mod c_sources;
+mod c_symbols;
 mod describe;
 mod flags;
 pub mod fpm;
@@ -16,6 +17,7 @@ mod tables;
 mod warnings;
 
 pub(crate) use c_sources::needed_c_sources;
+pub use describe::InstallRules;
 use fortmod_graph::scans;
 pub use outside::OutsideSymbols;
 pub use product::{CSource, Language, MainPrograms, Product, ProductKind, Role};
@@ -53,16 +55,6 @@ pub struct Project {
     pub warnings: Vec<Diagnostic>,
     /// Those of `warnings` that mean a program may be wrong, and so are shown in every build.
     pub standing_warnings: Vec<Diagnostic>,
-}
-
-/// What an fpm.toml says about `install`.
-#[derive(Clone, Default)]
-pub struct InstallRules {
-    pub version: Option<String>,
-    pub omits_libraries: bool,
-    pub takes_tests: bool,
-    /// A second place for the modules, below the prefix.
-    pub module_folder: Option<PathBuf>,
 }
 
 /// What loading a project needs from the program that does it.

@@ -14,8 +14,6 @@ pub struct FileState {
     pub stamp: Option<Stamp>,
     /// None if it cannot be read.
     pub contents: Option<Digest>,
-    /// False if it was written since the look began. It could be written again in the same tick of
-    /// the clock, and keep its stamp.
     pub is_settled: bool,
 }
 
@@ -34,7 +32,7 @@ impl FileState {
             _ => Self {
                 stamp,
                 contents: stamp.and_then(digest),
-                is_settled: stamp.is_none_or(|stamp| stamp.changed < started),
+                is_settled: stamp.is_none_or(|stamp| stamp.is_settled(started)),
             },
         }
     }

@@ -4,11 +4,11 @@
 //! as written, and most are dropped without being looked at again.
 
 use super::{
-    include::IncludeKind,
     joiner::Stop,
     lines::{is_blank, skip_blanks, split_while},
     options::UNLIMITED,
     reader::Reader,
+    reader_state::IncludeKind,
 };
 use crate::{
     Result,
@@ -16,14 +16,6 @@ use crate::{
 };
 use memchr::{memchr, memmem};
 use std::mem::take;
-
-/// The statement fields of lines that are not joined yet.
-#[derive(Default)]
-pub struct Cards {
-    text: Vec<u8>,
-    /// Where each field ends in `text`, and how many columns it falls short of the margin.
-    ends: Vec<(usize, usize)>,
-}
 
 /// A line of code, split into its fields as a punched card was.
 pub struct Card<'a> {

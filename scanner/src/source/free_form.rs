@@ -1,11 +1,11 @@
 //! Lines in free source form.
 
 use super::{
-    include::IncludeKind,
     joiner::Stop,
     lines::{Lines, is_blank, skip_blanks},
     macros::SEAM,
     reader::Reader,
+    reader_state::IncludeKind,
 };
 use crate::{Result, toolchain::dialect::Form};
 use memchr::{memchr2, memchr3};

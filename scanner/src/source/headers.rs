@@ -2,7 +2,7 @@
 
 use super::{
     files::Included, lines::skip_blanks, macros::Layer, options::Step, reader::Reader,
-    skim::is_plain,
+    reader_state::Recording, skim::is_plain,
 };
 use crate::{
     Result,
@@ -38,12 +38,6 @@ struct Effect {
 /// `None` marks a header that does more than change macros.
 #[derive(Default)]
 pub struct HeaderCache(RwLock<FxHashMap<Key, Option<Arc<Effect>>>>);
-
-/// What a header has done so far. Dropped once it does anything that cannot be replayed.
-#[derive(Default)]
-pub struct Recording {
-    pub includes: Vec<Arc<Path>>,
-}
 
 impl Reader<'_> {
     /// Reads a file that `#include` names, which `self.place` is already in.

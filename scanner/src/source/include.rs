@@ -3,10 +3,11 @@
 use super::{
     MissingInclude,
     files::Included,
-    lines::{Place, skip_blanks, split_while, strip_prefix_ignoring_case},
+    lines::{skip_blanks, split_while, strip_prefix_ignoring_case},
     macros::Macros,
     options::Step,
     reader::Reader,
+    reader_state::IncludeKind,
     with_stack,
 };
 use crate::{Diagnostic, Result, toolchain::dialect::Form};
@@ -22,36 +23,6 @@ use std::{
 const MAX_DEPTH: usize = 200;
 const MAX_COUNT: usize = 100_000;
 const MAX_TOTAL_MIB: usize = 1024;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum IncludeKind {
-    Line,
-    Quoted,
-    Angled,
-    /// `#include_next`, which goes on from the folder where the includer was found.
-    Next,
-}
-
-#[derive(Default)]
-pub struct Inclusions {
-    /// The includes that are being read, outermost first.
-    open: Vec<Place>,
-    count: usize,
-    bytes: usize,
-    pub used_search_path: bool,
-    /// The files with `#pragma once`.
-    pub read_once: Vec<usize>,
-    /// The first step of `Search::angled` after the one that found the current file.
-    pub next_step: usize,
-    /// The innermost file that an `include` line named, or else the source.
-    front_end_file: usize,
-}
-
-impl Inclusions {
-    pub fn depth(&self) -> usize {
-        self.open.len()
-    }
-}
 
 fn include_line(line: &[u8], has_inner_blanks: bool) -> Option<Vec<u8>> {
     let mut rest = skip_blanks(line);

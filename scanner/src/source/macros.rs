@@ -3,7 +3,7 @@
 mod definition;
 mod summary;
 
-pub use definition::{Definitions, Macro, initial};
+pub use definition::{Definitions, Macro, SEAM, initial};
 
 use super::{
     block::{Block, WIDTH},
@@ -13,9 +13,6 @@ use definition::Name;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use summary::Summary;
-
-/// Stands where a traditional preprocessor removed a comment: it ends a name, and is not output.
-pub const SEAM: u8 = 0;
 
 /// A longer word is taken for a macro without a look, which keeps the search linear.
 const MAX_NAME: usize = 256;

@@ -4,11 +4,11 @@ use super::{
     condition::{self, Arithmetic, Fault, MAX_NESTING},
     conditionals::Conditionals,
     expand::Ending,
-    include::IncludeKind,
     lines::{Lines, is_word, is_word_start, skip_blanks, split_while},
     macros::SEAM,
     quotes::Quotes,
     reader::Reader,
+    reader_state::IncludeKind,
 };
 use crate::{
     Diagnostic, Result,

@@ -5,15 +5,12 @@ use super::{
     conditionals::Conditionals,
     expand::{Ending, Expander},
     files::Text,
-    fixed_form::Cards,
-    headers::Recording,
-    include::{IncludeKind, Inclusions},
     joiner::{Joiner, next_statement},
     lines::{Lines, Place, Words, skip_blanks},
     macros::Macros,
     options::Options,
+    reader_state::{Cards, IncludeKind, Inclusions, Recording, Skimmed},
     selection::Selection,
-    skim::Skimmed,
     units::Units,
 };
 use crate::{

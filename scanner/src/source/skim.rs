@@ -7,23 +7,8 @@ mod fixed;
 mod free;
 mod sieve;
 
-use super::{lines::Lines, reader::Reader};
+use super::{lines::Lines, reader::Reader, reader_state::Skimmed};
 use crate::{Result, toolchain::dialect::Form};
-use fixed::Quiet;
-
-/// What skimming has learnt about one file. Places are counted back from its end.
-pub struct Skimmed {
-    quiet: Quiet,
-    /// The lines up to and including the one that starts here are left to the other stages.
-    stopped_at: usize,
-}
-
-impl Skimmed {
-    pub const NOTHING: Self = Self {
-        quiet: Quiet::UNKNOWN,
-        stopped_at: usize::MAX,
-    };
-}
 
 /// Whether a comment, after its first character, is sure to hold no sentinel.
 #[inline]

@@ -325,3 +325,44 @@ fn flags_from_a_shell_command_follow_what_that_command_reads() {
         }
     }
 }
+
+#[test]
+fn flags_follow_the_clock_the_machine_and_the_working_tree() {
+    let commit = "git -c user.name=t -c user.email=t@example.com commit -q -m first";
+    for (flags, change) in [
+        ("-DN=$(shell date '+%d')", "echo 2 >../value"),
+        ("-DN=`./version`", "echo 2 >../value"),
+        (
+            "-DN=$(shell git describe --always --dirty=-x | tr -cd x | sed 's/^/1/; s/1x/2/' | grep . || echo 1)",
+            "echo more >>notes",
+        ),
+        ("-DN=$(if $(shell cat ../switch),2,1)", "echo on >../switch"),
+    ] {
+        let space = printing_a_macro(&format!("gfortran {flags}"));
+        space.edit(
+            "Makefile",
+            "-o $@ $<",
+            "-o $@ $<\n\t@echo linked at $(shell date +%N)",
+        );
+        space.script(
+            "version",
+            "echo \"up to date\" >&2; host=$(hostname); echo $host",
+        );
+        // These read their answer by a name that fortmod cannot follow, as the real ones ask the kernel.
+        for program in ["date", "hostname"] {
+            space.script(
+                &format!("../bin/{program}"),
+                "[[ $1 = +%N ]] && echo $RANDOM || cat ../v?lue",
+            );
+        }
+        let setup = format!(
+            "echo 1 >../value; touch ../switch notes; git init -q; git add notes; {commit}"
+        );
+        for (before, value) in [(&*setup, "1"), (change, "2")] {
+            space.sh(before).ok();
+            run(&space, "").ok();
+            assert_eq!(space.output("./p"), value, "{flags}");
+            run(&space, "").ok().says("up to date");
+        }
+    }
+}

@@ -285,3 +285,16 @@ fn a_line_that_is_too_long_for_a_shell_still_runs() {
         builds(&space, "", &[]);
     }
 }
+
+#[test]
+fn under_posix_each_line_gets_the_shell_flags_of_plain_make() {
+    let lines = "\t-@false; echo first\n\t@echo $$-; true\n\t-@echo $$-; :\n";
+    for start in [".POSIX:", ".POSIX:\n.SHELLFLAGS = -ec"] {
+        let space = Space::with(&[("Makefile", &format!("{start}\nall:\n{lines}"))]);
+        for version in MAKES {
+            use_make(&space, version);
+            let plain = space.sh("PATH=$PWD/../bin:$PATH make").ok();
+            assert_eq!(run(&space, "").output, plain.output, "{version} {start}");
+        }
+    }
+}

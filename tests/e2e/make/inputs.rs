@@ -225,3 +225,88 @@ fn the_first_run_repeats_no_recipe_that_does_more_than_build() {
         assert_eq!(space.output("./p"), "2", "{rules}");
     }
 }
+
+/// The simulation `ready` and the stamp `all.done` depend on the program.
+fn simulation(rules: &str) -> Space {
+    let space = chain(&format!(
+        "N = 1\nready: all.done\n\t./prog >>results; touch $@\n%.o: %.f90\n\t$(FC) -cpp -DN=$(N) -c $<\n{rules}"
+    ));
+    space.edit("c.f90", "= 1", "= N");
+    space.edit(
+        "Makefile",
+        "N = 1",
+        "N = 1\nFC = gfortran\nb.o: c.mod\nc.mod: c.o ;\n.DEFAULT_GOAL = ready",
+    );
+    space
+}
+
+const LINK: &str = "prog: c.o b.o a.o\n\t$(FC) -o $@ $^\n";
+
+#[test]
+fn the_first_run_builds_the_right_program_and_leaves_a_simulation_alone() {
+    let archive =
+        "prog: lib.a a.o\n\t$(FC) -o $@ a.o lib.a\nlib.a: c.o b.o\n\trm -f $@\n\tar rcU $@ $^\n";
+    let versions = MAKES.into_iter().cycle();
+    for (rules, version) in [
+        format!("all.done: prog\n\ttouch $@\n{LINK}"),
+        format!("all.done:\n\t$(MAKE) prog && touch $@\n{LINK}"),
+        format!("all.done: prog\n\ttouch $@\n{archive}"),
+    ]
+    .iter()
+    .zip(versions)
+    {
+        let space = simulation(rules);
+        use_make(&space, version);
+        let results = || space.output("xargs <results");
+        space.sh("make").ok();
+        // Another goal may come first.
+        for arguments in ["c.o", "-j4", ""] {
+            run(&space, arguments).ok();
+        }
+        space.sh("make").ok();
+        assert_eq!(results(), "3", "{rules}");
+
+        space
+            .sh("rm -f *.o lib.a prog all.done ready && make N=2")
+            .ok();
+        run(&space, "-j4").exits(2).says("`ready` is due");
+        assert_eq!(
+            (space.output("./prog"), results()),
+            ("3".into(), "3 4".into()),
+            "{rules}"
+        );
+        run(&space, "").ok();
+        run(&space, "N=3").ok();
+        assert_eq!(results(), "3 4 3 5", "{rules}");
+    }
+}
+
+#[test]
+fn ifx_repeats_no_simulation_for_its_times_and_random_names() {
+    for (preprocess, status) in [("", 0), ("-fpp", 2)] {
+        let rules = format!("all.done: prog\n\ttouch $@\n{LINK}");
+        let space = simulation(&rules).for_ifx();
+        space.edit("c.f90", "= N", "= 1");
+        space.edit("Makefile", "-cpp -DN=$(N)", preprocess);
+        space.sh("make FC=ifx").ok();
+        run(&space, "FC=ifx")
+            .exits(status)
+            .says("its last command is not known");
+        space.sh("touch ready").ok();
+        run(&space, "FC=ifx").ok().says("up to date");
+        assert_eq!(space.read("results"), "3\n");
+    }
+}
+
+#[test]
+fn a_sub_make_behind_a_recipe_with_effects_is_checked_once_it_is_entered() {
+    let rules = "%.o: %.F90\n\t$(FC) -DN=$(N) -c $<\nready:\n\techo ran >>log; $(MAKE) p; touch $@";
+    let space = project("macro.o", rules);
+    space.sh("make ready N=2").ok();
+    run(&space, "ready")
+        .ok()
+        .says("keeping ready from plain Make");
+    run(&space, "ready").ok().lacks("keeping");
+    run(&space, "p").ok();
+    assert_eq!(space.output("./p; cat log"), "1\nran");
+}

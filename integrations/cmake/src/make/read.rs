@@ -1,6 +1,5 @@
 //! Reads the Fortran compiles out of the makefiles that CMake generates.
 
-use super::HEADING;
 use crate::{
     Tree,
     command::{CompileLine, from_make},
@@ -16,6 +15,9 @@ use std::{
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
+
+/// Starts what fortmod adds to a makefile.
+pub const HEADING: &[u8] = b"\n# Added by fortmod.\n";
 
 pub const INFO: &str = "DependInfo.cmake";
 

@@ -1,15 +1,15 @@
 //! The command, tools, settings and inputs with which each target was made. Make compares only dates.
 //!
-//! A target without a record is made again, as its flags may have been any, unless that would have
-//! other effects. A record stays true if the build is killed. It is kept by the target's own folder, as
-//! two makefiles may share an object.
+//! A target without a record is made again, as its flags may have been any, unless its recipe,
+//! or one on the way to it, has other effects. A record stays true if the build is killed. It is kept by the target's own
+//! folder, as two makefiles may share an object.
 
 mod candidates;
-mod effects;
+
 mod flag_sources;
 mod record;
 
-use super::sources::Sources;
+use super::{effects, sources::Sources};
 use crate::{
     state::State,
     survey::{Recipe, Survey, TargetId, expansion::is_unknown, tools::is_archiver},
@@ -20,7 +20,7 @@ use fortmod_probe::process;
 use fortmod_scanner::{Diagnostic, Result, files, paths};
 use record::{Candidate, Record, Records, Validity};
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
     process::Command,
 };
@@ -38,8 +38,12 @@ pub struct Commands<'a> {
 #[derive(Default)]
 pub struct Outdated {
     pub reasons: BTreeMap<TargetId, String>,
-    /// The target for whose sake some were taken to have today's commands.
-    spared: Option<PathBuf>,
+    /// Those whose sub-makes have something to do. Their rules seldom list all that those depend on.
+    pub sub_make_starters: BTreeSet<TargetId>,
+    /// Those of both kinds that need no new date if they come out as they were.
+    pub may_keep_date: BTreeSet<TargetId>,
+    /// The targets that have just been taken to have today's commands, or that lead to such.
+    trusted: BTreeSet<TargetId>,
     /// All that were judged, by the files that hold their records.
     candidates: BTreeMap<PathBuf, Vec<Candidate>>,
 }
@@ -68,21 +72,20 @@ impl Commands<'_> {
                 .filter(|id| is_left_to_another(*id)),
         );
 
-        let (mut outdated, mut reached) = (Outdated::default(), Vec::new());
-        if let Some(target) = effects::of_rebuilding(survey) {
-            outdated.spared = self.adopt(survey).then_some(target);
-            self.build.trust_plain_make()?;
-        }
+        let (mut outdated, mut reached, mut takes_over) = (Outdated::default(), Vec::new(), false);
         for (file, candidates) in self.candidates(survey) {
             let judge = |records: &mut Records| {
                 let one = |(at, it): (usize, &Candidate)| {
                     let may_stay =
                         |old: Option<&Record>| left.contains(&it.id) || self.is_kept(old, it);
-                    Some((at, it.judge(records, may_stay)?))
+                    Some((at, it.judge(records, it.has_effects, may_stay)?))
                 };
                 Vec::from_iter(candidates.iter().enumerate().filter_map(one))
             };
             let before = load(&file);
+            let is_new = |it: &&Candidate| !before.contains_key(&it.name) && it.is_unknown(None);
+            let trusted = candidates.iter().filter(is_new).filter(|it| it.has_effects);
+            outdated.trusted.extend(trusted.map(|it| it.id));
             let mut after = before.clone();
             let mut found = judge(&mut after);
             if self.build.acts && after != before {
@@ -95,53 +98,96 @@ impl Commands<'_> {
                 {
                     remove_lost_members(survey, &survey.path(*id), recipe, &old)?;
                 }
+                takes_over |= !candidates[at].is_fortmods(before.get(&candidates[at].name));
                 outdated.reasons.insert(*id, reason);
+                outdated
+                    .may_keep_date
+                    .extend(candidates[at].can_keep_date.then_some(id));
             }
             let own = candidates.iter().filter(|it| !left.contains(&it.id));
             reached.extend(own.map(|it| survey.path(it.id)));
             outdated.candidates.insert(file, candidates);
         }
         self.build.note_reached(&reached)?;
+        if takes_over && self.build.acts {
+            files::write_atomically(&self.build.takeover_mark(), b"")?;
+        }
+        self.add_sub_make_starters(survey, &mut outdated);
         Ok(outdated)
     }
 
-    /// Gives today's command to each target without a record, also in the Makes that may not be started.
-    /// Returns whether any of those could have been made again.
-    fn adopt(&self, survey: &Survey) -> bool {
-        let mut has_spared = false;
-        let makes = survey
-            .with_sub_makes()
-            .into_iter()
-            .filter(|make| self.build.acts && make.gap().is_none());
-        for (file, mut candidates) in makes.flat_map(|make| self.candidates(make)) {
+    fn add_sub_make_starters(&self, survey: &Survey, outdated: &mut Outdated) {
+        for (id, recipe) in survey.recipes() {
+            if recipe.sub_makes.is_empty() || !effects::is_finished(survey, id) {
+                continue;
+            }
+            let mut has_trusted = false;
+            if self.has_work_below(survey, id, false, &mut has_trusted) {
+                tracing::debug!(
+                    "rebuilding {}: its Make has something to do",
+                    survey.targets[id].name.display()
+                );
+                outdated.sub_make_starters.insert(id);
+                if effects::only_starts_makes(recipe) && !outdated.reasons.contains_key(&id) {
+                    outdated.may_keep_date.insert(id);
+                }
+            } else if has_trusted {
+                outdated.trusted.insert(id);
+            }
+        }
+    }
+
+    /// Whether a Make that the recipe of `id` starts would find a target outdated. With `is_guarded`, the
+    /// way to that recipe has effects, and an unknown command is no reason to go it.
+    fn has_work_below(
+        &self,
+        survey: &Survey,
+        id: TargetId,
+        is_guarded: bool,
+        has_trusted: &mut bool,
+    ) -> bool {
+        let Some(recipe) = &survey.targets[id].recipe else {
+            return false;
+        };
+        let is_guarded = is_guarded || (recipe.has_effects && effects::is_finished(survey, id));
+        recipe.sub_makes.iter().any(|make| {
+            make.has_stale_product()
+                || self.would_rebuild(make, is_guarded, has_trusted)
+                || (make.recipes())
+                    .any(|(id, _)| self.has_work_below(make, id, is_guarded, has_trusted))
+        })
+    }
+
+    /// For a Make that has not been started. It notes the commands that it trusts, to see when they change.
+    fn would_rebuild(&self, make: &Survey, is_guarded: bool, has_trusted: &mut bool) -> bool {
+        let by_file = make.gap().is_none().then(|| self.candidates(make));
+        for (file, mut candidates) in by_file.unwrap_or_default() {
             let known = load(&file);
-            candidates.retain(|it| it.date.is_some() && !known.contains_key(&it.name));
-            has_spared |= candidates.iter().any(|it| it.can_be_remade);
-            if !candidates.is_empty() {
+            let mut records = known.clone();
+            let is_outdated = |it: &Candidate| {
+                let may_stay = |old: Option<&Record>| {
+                    let has_other_words = old.is_some_and(|old| old.command != it.record.command);
+                    self.is_kept(old, it)
+                        || self.build.was_reached(&make.path(it.id))
+                        || (has_other_words && is_unknown(&it.record.command))
+                };
+                it.judge(&mut records, is_guarded || it.has_effects, may_stay)
+                    .is_some()
+            };
+            if candidates.iter().any(is_outdated) {
+                return true;
+            }
+            candidates.retain(|it| {
+                it.date.is_some() && !known.contains_key(&it.name) && records.contains_key(&it.name)
+            });
+            *has_trusted |= candidates.iter().any(|it| it.is_unknown(None));
+            if self.build.acts && !candidates.is_empty() {
                 files::update_state(&file, |records: &mut Records| {
                     records.extend(candidates.into_iter().map(|it| (it.name, it.record)))
                 });
             }
         }
-        has_spared
-    }
-
-    /// Whether a Make that has not been started would find a target outdated.
-    pub fn would_rebuild(&self, make: &Survey) -> bool {
-        make.gap().is_none()
-            && self.candidates(make).iter().any(|(file, candidates)| {
-                let mut records = load(file);
-                candidates.iter().any(|it| {
-                    let may_stay = |old: Option<&Record>| {
-                        let has_other_words =
-                            old.is_some_and(|old| old.command != it.record.command);
-                        self.is_kept(old, it)
-                            || self.build.was_reached(&make.path(it.id))
-                            || (has_other_words && is_unknown(&it.record.command))
-                    };
-                    it.judge(&mut records, may_stay).is_some()
-                })
-            })
+        false
     }
 
     fn is_kept(&self, old: Option<&Record>, candidate: &Candidate) -> bool {
@@ -152,9 +198,7 @@ impl Commands<'_> {
     /// By the file that holds their records.
     fn candidates(&self, survey: &Survey) -> BTreeMap<PathBuf, Vec<Candidate>> {
         let (mut by_file, mut files) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
-        let trusts = self.build.trusts_plain_make();
-        for mut candidate in candidates::of(survey, self.sources, self.digests) {
-            candidate.can_be_remade &= !trusts;
+        for candidate in candidates::of(survey, self.sources, self.digests) {
             let folder = survey.path(candidate.id).with_file_name("");
             let file = (files.entry(folder))
                 .or_insert_with_key(|folder| self.state.file(&paths::real(folder), FILE_NAME));
@@ -171,30 +215,34 @@ impl Outdated {
         for (id, reason) in &self.reasons {
             by_reason.entry(reason).or_default().push(*id);
         }
-        let note = |(reason, ids): (&String, Vec<TargetId>)| {
-            let first = survey.targets[ids[0]].name.display();
-            Diagnostic::note(match ids.len() - 1 {
-                0 => format!("remaking {first}: {reason}"),
-                more => format!("remaking {first} and {more} more: {reason}"),
+        let names = |ids: &[TargetId]| {
+            let first = survey.targets[*ids.first()?].name.display();
+            Some(match ids.len() - 1 {
+                0 => first.to_string(),
+                more => format!("{first} and {more} more"),
             })
         };
-        let spared = self.spared.iter().map(|target| {
-            let message = format!(
-                "taking what plain Make has built to have today's flags, \
-                 as building it again would rerun the recipe of {}",
-                target.display()
-            );
-            Diagnostic::note(message).help("if it had other flags, run `make clean` once")
+        let remade = by_reason.into_iter().filter_map(|(reason, ids)| {
+            Some(Diagnostic::note(format!(
+                "remaking {}: {reason}",
+                names(&ids)?
+            )))
         });
-        by_reason.into_iter().map(note).chain(spared).collect()
+        let trusted = names(&Vec::from_iter(self.trusted.iter().copied())).map(|names| {
+    let message = format!("keeping {names} from plain Make, as making it again would repeat a recipe that does more than build");
+    Diagnostic::note(message).help("if plain Make had other flags, run `make clean` once")
+});
+        remade.chain(trusted).collect()
     }
 
     /// For a Make that has ended.
     pub fn note_outcome(&self, has_succeeded: bool, digests: &FileDigests) {
         for (file, candidates) in &self.candidates {
-            let remade = Vec::from_iter(candidates.iter().filter(|it| it.was_remade()));
-            // A recipe may have left its target's date as it was.
-            let is_settled = |it: &&Candidate| has_succeeded && self.reasons.contains_key(&it.id);
+            let is_outdated = |it: &Candidate| self.reasons.contains_key(&it.id);
+            let was_remade = |it: &&Candidate| it.was_remade(is_outdated(it));
+            let remade = Vec::from_iter(candidates.iter().filter(was_remade));
+            // A recipe may have left its target as it was.
+            let is_settled = |it: &&Candidate| is_outdated(it) && (has_succeeded || was_remade(it));
             let settled = Vec::from_iter(candidates.iter().filter(is_settled));
             if remade.is_empty() && settled.is_empty() {
                 continue;

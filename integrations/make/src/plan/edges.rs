@@ -158,11 +158,11 @@ impl<'a> Planner<'a> {
                 continue;
             }
             for header in make.c_headers(id, recipe) {
-                let after = self.made.get(&header).copied();
+                let after = self.made.get(header).copied();
                 let file = if after.is_some() {
-                    header
+                    header.clone()
                 } else {
-                    self.watch_include(&header)?
+                    self.watch_include(header)?
                 };
                 self.edges.push(Edge {
                     user,

@@ -1,7 +1,6 @@
 //! The targets that are out of date although their prerequisites' dates do not show it.
 
 use super::{
-    commands::Commands,
     order::Edge,
     sources::{Certainty, Need, Source, Sources},
 };
@@ -10,7 +9,7 @@ use crate::{
     state::State,
     survey::{Survey, TargetId},
 };
-use fortmod_scanner::{files::modified, modules::suffixes::is_module_file};
+use fortmod_scanner::files::modified;
 use std::{
     collections::{BTreeSet, HashMap},
     fmt,
@@ -21,6 +20,8 @@ pub struct Rebuilds<'a> {
     pub sources: &'a Sources,
     pub history: &'a History,
     pub forced: BTreeSet<TargetId>,
+    /// Those of them that need no new date if they come out as they were.
+    pub may_keep_date: BTreeSet<TargetId>,
 }
 
 /// How a target came to be.
@@ -56,6 +57,7 @@ impl<'a> Rebuilds<'a> {
     }
 
     fn force(&mut self, id: TargetId, reason: fmt::Arguments) {
+        self.may_keep_date.remove(&id);
         if self.forced.insert(id) {
             tracing::debug!(
                 "rebuilding {}: {reason}",
@@ -121,24 +123,6 @@ impl<'a> Rebuilds<'a> {
         }
     }
 
-    /// A rule that starts a Make seldom lists all that the targets of that Make depend on.
-    pub fn add_stale_sub_makes(&mut self, commands: &Commands) {
-        for (id, recipe) in self.survey.recipes() {
-            if recipe.sub_makes.is_empty()
-                || self.survey.targets[id].is_phony
-                || !self.survey.path(id).exists()
-            {
-                continue;
-            }
-            if recipe
-                .makes_below()
-                .any(|make| has_stale_product(make) || commands.would_rebuild(make))
-            {
-                self.force(id, format_args!("its Make has something to do"));
-            }
-        }
-    }
-
     /// `$?` knows nothing of the added prerequisites. So a rule that uses it gets all its own, if it may
     /// be due for another reason than their dates. Returns those of them that have no recipe.
     pub fn widen_newer_prerequisites(&mut self, edges: &[Edge]) -> BTreeSet<TargetId> {
@@ -147,7 +131,10 @@ impl<'a> Rebuilds<'a> {
             let has_forced = !self.forced.is_empty();
             move || {
                 has_forced
-                    || survey.with_sub_makes().into_iter().any(has_stale_product)
+                    || survey
+                        .with_sub_makes()
+                        .into_iter()
+                        .any(Survey::has_stale_product)
                     || edges.iter().any(|edge| is_due(survey, edge))
             }
         });
@@ -224,32 +211,4 @@ fn is_due(survey: &Survey, edge: &Edge) -> bool {
     edge.file
         .as_ref()
         .is_some_and(|file| modified(file) > modified(&survey.path(edge.user)))
-}
-
-/// Whether a compiled, linked or generated file of this Make is older than one of its prerequisites.
-fn has_stale_product(make: &Survey) -> bool {
-    let dates = Vec::from_iter((0..make.targets.len()).map(|id| {
-        if make.targets[id].is_phony {
-            None
-        } else {
-            modified(&make.path(id))
-        }
-    }));
-    let is_stale = |id: TargetId| {
-        let (mut pending, mut seen) = (make.targets[id].prerequisites.clone(), BTreeSet::new());
-        while let Some(input) = pending.pop() {
-            if dates[input] > dates[id] {
-                return true;
-            } else if dates[input].is_none() && seen.insert(input) {
-                pending.extend(&make.targets[input].prerequisites);
-            }
-        }
-        false
-    };
-    make.recipes().any(|(id, recipe)| {
-        !recipe.command.is_empty()
-            && dates[id].is_some()
-            && !is_module_file(&make.targets[id].name)
-            && is_stale(id)
-    })
 }

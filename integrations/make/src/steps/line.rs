@@ -6,9 +6,9 @@ use crate::{
         FileOperation, StepPlace, find_compile, find_make, is_compiler_output, replace_spans,
         runs_script,
     },
-    rules::LINKS,
+    restat::Restat,
     scripts::{prefix, write_script},
-    session::{self, COMPILERS, Session, current_target},
+    session::{self, COMPILERS, Fact, Session, current_target},
     shells,
     signals::{exit_status, run_to_its_end},
 };
@@ -40,11 +40,22 @@ pub fn run(words: &[OsString], compile: impl FnOnce(&[OsString]) -> Result<u8>) 
         has_succeeded: false,
     };
     session.note(&note)?;
-    let status = match prepare(shell, &text, &session)? {
+    let mut shell = shell.to_vec();
+    if let Some(flags) = shell.last_mut().filter(|flags| *flags == "-ec")
+        && session
+            .facts()
+            .contains(Fact::GoesOnAfterFailure(&note.target, note.text))
+    {
+        *flags = "-c".into();
+    }
+    let status = match prepare(&shell, &text, &session)? {
         Prepared::Compile(words) => compile(&words)?,
         Prepared::Command(mut command) => exit_status(run_to_its_end(&mut command)?),
     };
     note.has_succeeded = status == 0;
+    if note.has_succeeded {
+        Restat::apply(&session, &note.target)?;
+    }
     session.note(&note).map(|()| status)
 }
 
@@ -114,7 +125,7 @@ pub(super) fn as_make_would(shell: &[OsString], text: &[u8]) -> Command {
 
 /// Make before 4.3 shows the added prerequisites in `$^`.
 fn without_links(text: &[u8], session: &Session) -> Vec<u8> {
-    let links = session.folder.join(LINKS).join("");
+    let links = session.links().join("");
     let links = links.as_os_str().as_bytes();
     let span = |start: usize| {
         let name = text[start + links.len()..]

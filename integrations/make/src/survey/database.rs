@@ -29,8 +29,8 @@ pub struct Rule<'a> {
     pub is_double_colon: bool,
     /// Make removes it when it ends.
     pub is_intermediate: bool,
-    /// The last line of its recipe starts with `-`.
-    pub ignores_last_error: bool,
+    /// For each line of its recipe, whether it starts with `-`.
+    pub ignores_errors: Vec<bool>,
     /// Its recipe names `$?`.
     pub takes_newer_prerequisites: bool,
 }
@@ -148,7 +148,7 @@ impl<'a> Rule<'a> {
                 .any(|form| memchr::memmem::find_iter(next, form).any(|at| next[at - 1] != b'$'));
         if next.starts_with(b"\t") && !line.ends_with(b"\\") {
             let mut prefix = next.iter().take_while(|byte| b"\t @+-".contains(byte));
-            self.ignores_last_error = prefix.any(|byte| *byte == b'-');
+            self.ignores_errors.push(prefix.any(|byte| *byte == b'-'));
         }
     }
 }
@@ -208,7 +208,7 @@ mod tests {
         assert_eq!(object.prerequisites, [&b"b.f90"[..], b"a.o"]);
         assert_eq!(object.order_only, [b"dir"]);
         assert!(sub.is_phony && sub.is_double_colon && !object.is_phony);
-        assert!(object.ignores_last_error && !sub.ignores_last_error);
+        assert_eq!(object.ignores_errors, [false, true]);
         assert_eq!(database.rules.len(), 2);
     }
 }

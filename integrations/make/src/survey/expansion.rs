@@ -2,10 +2,12 @@
 
 use crate::text::pattern;
 use fortmod_probe::shell::{Line, SimpleCommand, Word};
+use fortmod_scanner::Digest;
 use regex::bytes::{Captures, Regex};
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
+    hash::Hash,
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
     sync::LazyLock,
@@ -13,6 +15,7 @@ use std::{
 
 /// Stands in a word for what only running a command could tell.
 pub const UNKNOWN: &str = "fortmod_unknown";
+const CALL_DIGITS: usize = 8;
 /// How many variables in a row may be defined by one another.
 const LONGEST_CHAIN: usize = 4;
 const MOST_COMMANDS: usize = 10_000;
@@ -40,6 +43,23 @@ pub struct Expander<'a> {
 
 pub fn is_unknown(word: impl AsRef<OsStr>) -> bool {
     memchr::memmem::find(word.as_ref().as_bytes(), UNKNOWN.as_bytes()).is_some()
+}
+
+/// Stands in a recipe for what `$(shell COMMAND)` would print.
+pub fn word_for_call(command: &impl Hash) -> String {
+    format!("{:.CALL_DIGITS$}_{UNKNOWN}", Digest::of_value(command))
+}
+
+/// Each `word_for_call` in `text`.
+pub fn words_for_calls(text: &[u8]) -> impl Iterator<Item = &str> {
+    memchr::memmem::find_iter(text, UNKNOWN).filter_map(|at| {
+        let word =
+            str::from_utf8(&text[at.checked_sub(CALL_DIGITS + 1)?..at + UNKNOWN.len()]).ok()?;
+        word.bytes()
+            .take(CALL_DIGITS)
+            .all(|digit| digit.is_ascii_hexdigit())
+            .then_some(word)
+    })
 }
 
 /// Expands `~` and wildcards. A pattern that matches nothing stays as it is.

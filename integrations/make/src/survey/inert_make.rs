@@ -5,7 +5,7 @@
 
 use super::{
     Text,
-    expansion::{Environment, UNKNOWN},
+    expansion::{Environment, word_for_call},
     inert::{Copies, PREFIX, inert, inert_makefile, restored},
     scoped_variable::WrittenAssignment,
 };
@@ -20,7 +20,7 @@ use crate::{
 };
 use fortmod_scanner::{Diagnostic, Result, files, quote, words};
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ffi::{OsStr, OsString},
     fs::File,
     os::unix::ffi::{OsStrExt, OsStringExt},
@@ -59,7 +59,7 @@ pub struct Outcome {
     pub makefiles: Vec<PathBuf>,
     pub wildcards: BTreeSet<PathBuf>,
     pub read_files: BTreeSet<PathBuf>,
-    pub recipe_calls: Vec<Text>,
+    pub recipe_calls: BTreeMap<String, Text>,
     pub assignments: Vec<WrittenAssignment>,
     /// The recipes' lines, each after a mark, and then the rules.
     pub listing: Vec<u8>,
@@ -197,14 +197,12 @@ impl Outcome {
         let answer = answers.next(&command, earlier).or(answers.last(&command));
         let (output, status) = match answer {
             Some(answer) => (inert(answer.output.as_ref().as_bytes()), answer.status),
-            None if self.has_read_all => (format!("{UNKNOWN}\n").into(), 0),
+            None if self.has_read_all => ((word_for_call(&command) + "\n").into(), 0),
             // A `$(shell)` may be a line of its own, where a word would be an error.
             None => (Vec::new(), 0),
         };
         if self.has_read_all {
-            if !self.recipe_calls.contains(&command) {
-                self.recipe_calls.push(command);
-            }
+            self.recipe_calls.insert(word_for_call(&command), command);
         } else {
             self.calls.push(ShellCall {
                 command,
@@ -252,6 +250,7 @@ unexport $(addprefix {PREFIX},SHELL include file wildcard error load guile warni
 
 /// Make expands .SHELLFLAGS just before it prints each line of a recipe. It remakes makefiles even
 /// under `-n`, and this one's recipe shows the environment. The copies are not to be remade.
+/// The mark `P` says that the flags are Make's own, and that it drops their `-e` for a line with `-`.
 fn last_makefile(session: &Session, channel: &Channel) -> String {
     let scratch = session.folder.display();
     let (end_of_reading, own_rules) = (channel.ask_from_make("E"), prelude::own_rules(session));
@@ -261,6 +260,7 @@ fn last_makefile(session: &Session, channel: &Channel) -> String {
 $(info {MARK}G$(.DEFAULT_GOAL))
 $(info {MARK}H$({PREFIX}SHELL))
 $(info {MARK}F$({PREFIX}.SHELLFLAGS))
+$(if $(findstring SCCSGETFLAGS,$(value {PREFIX}.SHELLFLAGS)),$(if $(filter 4.2% 4.3% 4.4,$(MAKE_VERSION)),,$(info {MARK}P)))
 {end_of_reading}
 $(info {MARK}C$(foreach name,FC F77 F90 F95 F90C FORTRAN,$(firstword $($(name)))))
 override .SHELLFLAGS = $(if $(filter {scratch}/%,$(value @)),,$(info {MARK}T{TARGET_NAME})){scratch}/inert.sh

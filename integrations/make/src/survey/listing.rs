@@ -3,7 +3,7 @@
 use super::{
     Survey, Target, TargetId, Text,
     database::{Database, Rule},
-    expansion::{UNKNOWN, is_unknown},
+    expansion::{is_unknown, words_for_calls},
     inert_make::{MARK, Outcome},
     inheritance, is_incidental, recipes,
 };
@@ -59,9 +59,34 @@ impl<'a> Targets<'a> {
             let Target { name, recipe, .. } = &mut self.all[id];
             let recipe = recipe.get_or_insert_default();
             recipe.has_lines |= !command.is_empty();
-            recipe.line_that_may_fail = rule.ignores_last_error.then(|| Digest::of(command));
+            recipe.line_that_may_fail =
+                (rule.ignores_errors.last() == Some(&true)).then(|| Digest::of(command));
             recipe.takes_newer_prerequisites = rule.takes_newer_prerequisites;
             reader.add_line(command, name, &rule.prerequisites, recipe);
+        }
+    }
+
+    /// `lines` are those of every recipe, in order. Where a line has expanded to none or to several, it is
+    /// not known which had a `-`.
+    fn note_lines_without_errexit(&mut self, lines: &[(&[u8], Vec<u8>)], database: &Database) {
+        for recipe in lines.chunk_by(|first, next| first.0 == next.0) {
+            let (name, commands) = (
+                recipe[0].0,
+                recipe
+                    .iter()
+                    .map(|(_, command)| command)
+                    .filter(|it| !it.is_empty()),
+            );
+            if let Some(rule) = database.rules.get(name)
+                && rule.ignores_errors.len() == commands.clone().count()
+                && let Some(recipe) = &mut self.all[self.ids[name]].recipe
+            {
+                let ignored = commands
+                    .zip(&rule.ignores_errors)
+                    .filter(|(_, ignores)| **ignores);
+                recipe.lines_without_errexit =
+                    ignored.map(|(command, _)| Digest::of(command)).collect();
+            }
         }
     }
 
@@ -128,11 +153,19 @@ pub fn read(outcome: &Outcome, arguments: &Arguments) -> Survey {
         Targets::default(),
         database.rules.contains_key(&b".ONESHELL"[..]),
     );
-    for (_, name, lines) in
-        (blocks.iter()).filter(|(kind, name, _)| *kind == b'T' && !name.is_empty())
-    {
-        targets.add_line(name, &command(lines, has_one_shell), &database, &reader);
+    let of_recipes = (blocks.iter()).filter(|(kind, name, _)| *kind == b'T' && !name.is_empty());
+    let commands =
+        Vec::from_iter(of_recipes.map(|(_, name, lines)| (*name, command(lines, has_one_shell))));
+    for (name, command) in &commands {
+        targets.add_line(name, command, &database, &reader);
     }
+    let is_posix = marked(b'F').eq([b"-ec"]) && marked(b'P').next().is_some();
+    if is_posix && !database.variables.iter().any(|it| it.name == ".SHELLFLAGS") {
+        targets.note_lines_without_errexit(&commands, &database);
+    }
+    let shown = HashSet::<_>::from_iter(words_for_calls(&outcome.listing));
+    let deciding_calls =
+        (outcome.recipe_calls.iter()).filter(|(word, _)| !shown.contains(word.as_str()));
     // Those without a command would not be seen to have run.
     let writes_files_unseen = marked(b'W').any(|target| !targets.ids.contains_key(target));
 
@@ -169,6 +202,7 @@ pub fn read(outcome: &Outcome, arguments: &Arguments) -> Survey {
             .map(|(name, value)| (paths::text(name), Digest::of_value(value)))
             .collect(),
         recipe_calls: outcome.recipe_calls.clone(),
+        deciding_calls: deciding_calls.map(|(_, call)| call.clone()).collect(),
         scoped_variables: database.variables,
         shell: value(b'H').zip(value(b'F')),
         compilers,
@@ -183,7 +217,10 @@ pub fn read(outcome: &Outcome, arguments: &Arguments) -> Survey {
 
 /// The command at the start of `lines`. What follows is a message of Make's, or the inert shell's.
 fn command(lines: &[&[u8]], has_one_shell: bool) -> Vec<u8> {
-    let lines = lines.strip_suffix(&[UNKNOWN.as_bytes()]).unwrap_or(lines);
+    let lines = match lines {
+        [rest @ .., last] if words_for_calls(last).any(|word| word.len() == last.len()) => rest,
+        _ => lines,
+    };
     let last = (lines.iter()).position(|line| !has_one_shell && !line.ends_with(b"\\"));
     lines[..last.map_or(lines.len(), |at| at + 1)].join(&b'\n')
 }

@@ -6,12 +6,13 @@ use super::{Survey, expansion::file_names, is_depfile, is_incidental};
 use crate::{
     answers::Answers,
     arguments::{Arguments, MAKEFILE_NAMES},
+    program::Make,
     state::{self, State},
 };
 use fortmod_graph::file_digests::FileDigests;
 use fortmod_scanner::{
     Digest, Result,
-    files::{self, Stamp},
+    files::{self, Snapshot},
     toolchain::family::{is_c_source, is_fortran_source},
     words::starts_with,
 };
@@ -22,24 +23,28 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const VERSION: u32 = 6;
+const VERSION: u32 = 7;
 
 pub struct Memory {
     path: PathBuf,
+    make: PathBuf,
     state: State,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Remembered<S> {
+    /// The makefiles, Make and fortmod.
+    files: Snapshot,
     circumstances: Digest,
     survey: S,
 }
 
 impl Memory {
-    pub fn new(state: &State, arguments: &Arguments) -> Self {
+    pub fn new(state: &State, make: &Make, arguments: &Arguments) -> Self {
         let name = format!("survey-{:.12}.json", Digest::of_value(arguments));
         Self {
             path: state.file(&arguments.folder, name),
+            make: make.path.clone(),
             state: state.clone(),
         }
     }
@@ -59,19 +64,27 @@ impl Memory {
         [self.scans(), self.path.clone()]
             .iter()
             .for_each(|path| state::note_use(path));
-        (known.circumstances == circumstances(&known.survey, answers, &self.state))
-            .then_some(known.survey)
+        (known.files.holds()
+            && known.circumstances == circumstances(&known.survey, answers, &self.state))
+        .then_some(known.survey)
     }
 
-    pub fn save(&self, survey: &Survey, answers: &Answers) -> Result<()> {
+    /// `started` is the file system's time before the dry run.
+    pub fn save(&self, survey: &Survey, answers: &Answers, started: i64) -> Result<()> {
         if survey.failure.is_some() {
             return files::remove(&self.path);
         }
+        let makefiles = (survey.with_sub_makes().into_iter()).flat_map(|make| &make.makefiles);
+        let mut read = BTreeSet::from_iter(makefiles.filter(|path| !is_depfile(path)).cloned());
+        read.extend([self.make.clone()].into_iter().chain(env::current_exe()));
+        let mut files = Snapshot::new(Vec::from_iter(read), started);
+        files.complete(Vec::new());
         let circumstances = circumstances(survey, answers, &self.state);
         files::save_state(
             &self.path,
             VERSION,
             &Remembered {
+                files,
                 circumstances,
                 survey,
             },
@@ -84,14 +97,14 @@ fn is_source(path: &Path) -> bool {
     is_fortran_source(path) || is_c_source(path) || path.extension() == Some("fypp".as_ref())
 }
 
-/// The makefiles, what the shell, `$(wildcard)` and `$(file)` told them, the environment, and the
-/// names of the sources that a rule's pattern could find.
+/// What the shell, `$(wildcard)` and `$(file)` told the makefiles, the environment, and the names of the
+/// sources that a rule's pattern could find.
 fn circumstances(survey: &Survey, answers: &Answers, state: &State) -> Digest {
     let below = survey.with_sub_makes().into_iter().skip(1);
     let below = BTreeSet::from_iter(below.map(|make| (&make.folder, &make.named_makefiles)));
     let answers_below = (below.into_iter())
         .map(|(folder, makefiles)| Answers::remembered(state, folder, makefiles));
-    let (mut makefiles, mut folders) = (BTreeSet::new(), BTreeSet::new());
+    let mut folders = BTreeSet::new();
     let (mut found, mut texts) = (Vec::new(), Vec::new());
     for make in survey.with_sub_makes() {
         for pattern in &make.wildcards {
@@ -104,7 +117,7 @@ fn circumstances(survey: &Survey, answers: &Answers, state: &State) -> Digest {
                 .iter()
                 .map(|name| Digest::of_file(&make.folder.join(name)).ok()),
         );
-        makefiles.extend(&make.makefiles);
+
         folders.insert(make.folder.clone());
         folders.extend(make.vpath.iter().map(|folder| make.folder.join(folder)));
         let sources = make
@@ -114,10 +127,6 @@ fn circumstances(survey: &Survey, answers: &Answers, state: &State) -> Digest {
         let holders = BTreeSet::from_iter(sources.filter_map(|source| source.name.parent()));
         folders.extend(holders.into_iter().map(|folder| make.folder.join(folder)));
     }
-    let stamps = makefiles
-        .iter()
-        .filter(|path| !is_depfile(path))
-        .map(|path| Stamp::of(path));
     let listings = folders.iter().map(|folder| {
         let matters = |entry: &fs::DirEntry| {
             let name = entry.file_name();
@@ -139,12 +148,11 @@ fn circumstances(survey: &Survey, answers: &Answers, state: &State) -> Digest {
             variables.insert((name, value.into_encoded_bytes()));
         }
     }
-    let program = env::current_exe().ok().and_then(|path| Stamp::of(&path));
+
     Digest::of_value(&(
-        program,
+        env::current_exe().ok(),
         answers,
         Vec::from_iter(answers_below),
-        Vec::from_iter(stamps),
         Vec::from_iter(listings),
         found,
         texts,

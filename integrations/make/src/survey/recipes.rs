@@ -149,7 +149,8 @@ fn add_compile(
 
 /// Automake lets the shell look for a source: `` `test -f a.f90 || echo ../`a.f90 ``.
 fn prerequisite_behind(word: &OsStr, inputs: &[&[u8]]) -> Option<OsString> {
-    let name = word.as_bytes().strip_prefix(UNKNOWN.as_bytes())?;
+    let name = &word.as_bytes()
+        [memchr::memmem::rfind(word.as_bytes(), UNKNOWN.as_bytes())? + UNKNOWN.len()..];
     let name = Path::new(OsStr::from_bytes(name));
     let mut inputs = inputs.iter().map(|input| OsStr::from_bytes(input));
     let is_it = |input: &&OsStr| name.extension().is_some() && Path::new(input).ends_with(name);

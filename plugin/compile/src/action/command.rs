@@ -1,7 +1,6 @@
 //! Sorts the words of the driver's jobs: flags, paths that only say where files are, and words
 //! that name a file which no key covers.
 
-use super::Obstacle;
 use crate::{listing::Listing, plan::Plan};
 use fortmod_probe::jobs::Job;
 use fortmod_scanner::{paths, toolchain::flags::Property, words};
@@ -11,6 +10,9 @@ use std::{
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
 };
+
+/// Why a compile has no action, as a phrase such as "it uses `__TIME__`".
+pub type Obstacle = String;
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Command {

@@ -29,7 +29,7 @@ pub(super) struct SharedInputs {
     includes: Vec<PathBuf>,
     /// The folders in which a new file could replace an include.
     folders: Vec<PathBuf>,
-    stamps: OnceLock<(Digest, Option<i64>)>,
+    stamps: OnceLock<Option<Digest>>,
 }
 
 struct Memo<K, V>(RwLock<FxHashMap<K, V>>);
@@ -137,17 +137,16 @@ impl ScanInputs {
         })
     }
 
-    /// A digest of the stamps, and the time of the latest change. None if a file has gone.
-    pub(super) fn stamps(&self, shared: &SharedInputs) -> (Digest, Option<i64>) {
+    /// A digest of the stamps. None if a file has gone, or is not settled.
+    pub(super) fn stamps(&self, shared: &SharedInputs, started: i64) -> Option<Digest> {
         *shared.stamps.get_or_init(|| {
+            let settled = |path: &PathBuf| {
+                self.stamp(path)
+                    .filter(|(stamp, _)| stamp.is_settled(started))
+            };
             let paths = shared.includes.iter().chain(&shared.folders);
-            let stamps: Vec<_> = paths
-                .map(|path| (path.as_os_str(), self.stamp(path)))
-                .collect();
-            let latest = stamps.iter().try_fold(0, |latest, (_, stamp)| {
-                Some(stamp.as_ref()?.0.changed.max(latest))
-            });
-            (Digest::of_value(&stamps), latest)
+            let stamps = paths.map(|path| Some((path.as_os_str(), settled(path)?)));
+            Some(Digest::of_value(&stamps.collect::<Option<Vec<_>>>()?))
         })
     }
 

@@ -61,11 +61,10 @@ pub fn scan(units: &[Unit], path: &Path, scan: Scan) -> Vec<Scanned> {
             context_keys[&Arc::as_ptr(&unit.context).addr()],
             unit.source.as_os_str(),
         ));
-        // A file written in this tick of the clock can be written again without a new stamp.
         let settled_stamps = |scans: &[Arc<SourceScan>]| {
-            let source = Stamp::of(&unit.source)?;
-            let (others, latest) = inputs.stamps(&inputs.besides_source(unit, scans));
-            (latest?.max(source.changed) < started).then(|| Digest::of_value(&(source, others)))
+            let source = Stamp::of(&unit.source).filter(|stamp| stamp.is_settled(started))?;
+            let others = inputs.stamps(&inputs.besides_source(unit, scans), started)?;
+            Some(Digest::of_value(&(source, others)))
         };
         if let Some(entry) = old.get(&key)
             && let Some(scans) = unpack(entry.scans, unit)

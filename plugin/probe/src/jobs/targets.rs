@@ -1,6 +1,6 @@
 //! Which target each of flang's jobs is for.
 
-use super::{Job, NO_MODULES};
+use super::job::{Job, NO_MODULES};
 use fortmod_scanner::{Diagnostic, Result, Target, toolchain::target::is_gpu_triple, words};
 use std::ffi::{OsStr, OsString};
 

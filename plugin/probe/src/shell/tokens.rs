@@ -1,7 +1,26 @@
 //! Splits a line of shell into words and operators, by the rules of POSIX.
 
-use super::Word;
-use std::{ffi::OsString, os::unix::ffi::OsStringExt};
+use std::{
+    ffi::{OsStr, OsString},
+    ops::Range,
+    os::unix::ffi::OsStringExt,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Word {
+    /// Without its quotes. What the shell would expand stays as it is written.
+    pub value: OsString,
+    /// Where it stands in the line, quotes included.
+    pub span: Range<usize>,
+    /// False if it holds a variable, a command substitution, a wildcard or a leading `~`.
+    pub is_literal: bool,
+}
+
+impl AsRef<OsStr> for Word {
+    fn as_ref(&self) -> &OsStr {
+        &self.value
+    }
+}
 
 pub enum Token {
     Word(Word),

@@ -1,7 +1,7 @@
 //! From fortmod.toml, fpm.toml or a bare folder to products and the sources of each.
 
 use super::{
-    CSource, InstallRules, Product, Role,
+    CSource, Product, Role,
     flags::{FlagMaker, FortranFlags},
     generate::Generation,
     member::Member,
@@ -20,6 +20,16 @@ use std::{
     path::PathBuf,
     sync::Arc,
 };
+
+/// What an fpm.toml says about `install`.
+#[derive(Clone, Default)]
+pub struct InstallRules {
+    pub version: Option<String>,
+    pub omits_libraries: bool,
+    pub takes_tests: bool,
+    /// A second place for the modules, below the prefix.
+    pub module_folder: Option<PathBuf>,
+}
 
 /// What is known of a project before its sources are scanned.
 #[derive(Default)]

@@ -4,7 +4,7 @@
 //! So a procedure that only an outside library calls, such as LAPACK's `xerbla`, would stay behind.
 //! The object of such a procedure is put on the link's command line instead.
 
-use super::{Product, ProductKind, c_sources::CSymbols};
+use super::{Product, ProductKind, c_symbols::CSymbols};
 use crate::settings::Settings;
 use fortmod_probe::{
     Compiler,

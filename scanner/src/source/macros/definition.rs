@@ -1,6 +1,5 @@
 //! One macro, and the macros that a source starts with.
 
-use super::SEAM;
 use crate::{
     CompilerArgs, TargetFacts,
     source::{
@@ -10,6 +9,9 @@ use crate::{
     toolchain::{args::Argument, dialect::Preprocessor},
 };
 use std::{collections::BTreeMap, sync::Arc};
+
+/// Stands where a traditional preprocessor removed a comment: it ends a name, and is not output.
+pub const SEAM: u8 = 0;
 
 pub type Name = Box<[u8]>;
 

@@ -8,26 +8,10 @@ use crate::{
         fixed_form::Card,
         lines::{Lines, skip_blanks},
         reader::Reader,
+        reader_state::Quiet,
     },
 };
 use memchr::memchr2;
-
-/// A range of one file with no `;` and nothing for a preprocessor to do. Its ends are counted
-/// back from the end of the file.
-pub(super) struct Quiet {
-    from: usize,
-    until: usize,
-    /// Where the next byte is that ends the stretch even if no macro does.
-    bound: usize,
-}
-
-impl Quiet {
-    pub const UNKNOWN: Self = Self {
-        from: usize::MAX,
-        until: usize::MAX,
-        bound: usize::MAX,
-    };
-}
 
 impl Reader<'_> {
     pub(super) fn skim_fixed(

@@ -7,12 +7,12 @@ use super::{
 use crate::{
     plan::sources::Sources,
     recipe::{is_compiler_output, is_library, is_source_text},
-    survey::{CompilerCommand, Recipe, Survey, TargetId, expansion::is_unknown, is_depfile},
+    survey::{CompilerCommand, Recipe, Survey, TargetId, expansion::words_for_calls, is_depfile},
 };
 use fortmod_graph::file_digests::FileDigests;
 use fortmod_scanner::{
     Digest,
-    files::modified,
+    files::{Stamp, modified},
     modules::suffixes::is_module_file,
     paths,
     toolchain::family::{is_c_source, is_fortran_source},
@@ -25,6 +25,12 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
     let makefiles = survey.makefiles.iter().filter(|path| !is_depfile(path));
     let makefile_date = makefiles.filter_map(|path| modified(path)).max();
     let mut flag_sources = FlagSources::new(survey);
+    let deciding = survey.deciding_calls.iter();
+    let deciding = Vec::from_iter(
+        deciding
+            .filter_map(|call| flag_sources.named_by(call, &survey.folder))
+            .map(Some),
+    );
     let candidate = |(id, recipe): (TargetId, &Recipe)| {
         let (target, path) = (&survey.targets[id], survey.path(id));
 
@@ -39,9 +45,11 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
         }
         let tools = Vec::from_iter(recipe.tools.iter().map(|word| flag_sources.tool(word)));
         let mut behind_flags = Vec::new();
-        for call in (survey.recipe_calls.iter()).filter(|_| is_unknown(&recipe.command)) {
-            behind_flags.push(flag_sources.of(call, &survey.folder));
+        for word in words_for_calls(recipe.command.as_bytes()) {
+            let call = survey.recipe_calls.get(word);
+            behind_flags.extend(call.map(|call| flag_sources.of(call, &survey.folder)));
         }
+        behind_flags.extend(&deciding);
         for CompilerCommand { folder, words } in &recipe.substitutions {
             let folder = paths::absolute(&survey.folder, folder);
             behind_flags.extend(words.iter().map(|text| flag_sources.of(text, &folder)));
@@ -53,7 +61,7 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
             survey.archive_of(id),
             inputs(survey, id, recipe, &flag_sources),
         );
-        let file_date = modified(archive.as_ref().unwrap_or(&path));
+        let stamp = Stamp::of(archive.as_ref().unwrap_or(&path));
         let has_input =
             !target.prerequisites.is_empty() || inputs.iter().any(|it| it.path.exists());
         let is_linked = recipe
@@ -62,12 +70,22 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
         Some(Candidate {
             id,
             name: paths::text(path.file_name()?),
-            file_date,
-            date: file_date.map(|date| if archive.is_some() { 0 } else { date }),
+            stamp,
+            date: stamp.map(|stamp| if archive.is_some() { 0 } else { stamp.modified }),
             can_be_remade: has_input
                 && (is_compiler_output(&path) || !tools.is_empty())
                 && !tools.contains(&None)
                 && access(path.parent()?, AccessFlags::W_OK).is_ok(),
+            can_keep_date: (is_compiler_output(&path)
+                || is_library(&path)
+                || is_source_text(&path)
+                || is_linked)
+                && archive.is_none()
+                && !recipe.has_effects
+                && !recipe.takes_newer_prerequisites
+                && !recipe.moves_modules
+                && !recipe.bypasses_the_step(),
+            has_effects: recipe.has_effects,
             is_intermediate: target.is_intermediate,
             outside_write: if archive.is_some() || is_module_file(&path) {
                 OutsideWrite::Nothing
@@ -119,7 +137,7 @@ fn inputs(survey: &Survey, id: TargetId, recipe: &Recipe, known: &FlagSources) -
         listed
             .map(|id| survey.path(*id))
             .chain(libraries.cloned())
-            .chain(survey.c_headers(id, recipe)),
+            .chain(survey.c_headers(id, recipe).iter().cloned()),
     );
     // Its other commands may write a source under a name that several recipes use.
     let compiles = recipe

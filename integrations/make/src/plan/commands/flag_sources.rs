@@ -2,14 +2,18 @@
 //!
 //! Plain Make would not run such a command for a target that is up to date, so fortmod must not either.
 //! It goes by the programs, files and variables that the command names, and that its scripts name.
+//! What no file holds, such as the date, it asks for itself.
 
 use crate::{
     recipe::{is_compiler_output, is_source_text},
     survey::{Survey, Target, Text},
     text::pattern,
 };
-use fortmod_probe::process::is_script;
-use fortmod_scanner::{Digest, files::Stamp, paths, toolchain::family::is_fortran_source};
+use fortmod_probe::{
+    process::{self, is_script},
+    shell,
+};
+use fortmod_scanner::{Digest, files::Stamp, paths, toolchain::family::is_fortran_source, words};
 use regex::bytes::Regex;
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -34,7 +38,8 @@ pub struct FlagSources<'a> {
     survey: &'a Survey,
     /// The files that the build makes.
     made: HashSet<PathBuf>,
-    known: HashMap<(PathBuf, Text), Option<Digest>>,
+    known: HashMap<(PathBuf, Text), Option<Inputs>>,
+    answers: HashMap<(PathBuf, Vec<OsString>), Option<Vec<u8>>>,
     tools: HashMap<Text, Option<Tool>>,
     script_variables: HashMap<PathBuf, Vec<(&'a String, &'a Digest)>>,
 }
@@ -67,7 +72,7 @@ fn implied_files(words: &BTreeSet<&OsStr>, folder: &Path) -> Vec<PathBuf> {
     if runs("pkg-config") || runs("pkgconf") {
         // Only it knows its own folders.
         let own = ["pkg-config", "--variable=pc_path", "pkg-config"].map(OsString::from);
-        let own = fortmod_probe::process::ask(&own, folder, None)
+        let own = process::ask(&own, folder, None)
             .map(|it| it.stdout)
             .unwrap_or_default();
         let lists = ["PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR"]
@@ -86,12 +91,49 @@ fn implied_files(words: &BTreeSet<&OsStr>, folder: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// The commands that tell what shell text learns of the time, the machine and git's working tree. Each is
+/// complete here, so none can have an effect.
+fn questions(text: &[u8]) -> BTreeSet<Vec<OsString>> {
+    static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?xm) (?:^|[`(;|&]) [\ \t]* (?:/\S*/)?
+              ( date (?:[\ \t]+ (?:-[uR] | -I[a-z]* | \+?'\+?%[^']*' | \+?"\+?%[^"$`]*" | \+%[%\w:./-]*))*
+              | uname (?:[\ \t]+ -[a-z]+)* | hostname (?:[\ \t]+ -[sf])? | whoami )
+              [\ \t]* (?:$|[`);|&]|2?>)"#,
+        )
+    });
+    static DIRTY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\bgit\b[^\n;|]* (?:--dirty|status|diff)"));
+    let commands = QUESTION
+        .captures_iter(text)
+        .flat_map(|found| shell::parse(&found[1]).commands);
+    let git = [
+        "git",
+        "--no-optional-locks",
+        "status",
+        "--porcelain",
+        "-uno",
+    ];
+    (commands.map(|command| words::owned(&command.words)))
+        .chain(DIRTY.is_match(text).then(|| words::owned(git)))
+        .collect()
+}
+
+/// What a command's output depends on.
+#[derive(Clone)]
+struct Inputs {
+    /// Of the programs, files and variables that it names.
+    named: Digest,
+    questions: BTreeSet<Vec<OsString>>,
+}
+
 impl<'a> FlagSources<'a> {
     pub fn new(survey: &'a Survey) -> Self {
         Self {
             survey,
             made: survey.recipes().map(|(id, _)| survey.path(id)).collect(),
             known: HashMap::new(),
+            answers: HashMap::new(),
             tools: HashMap::new(),
             script_variables: HashMap::new(),
         }
@@ -150,14 +192,33 @@ impl<'a> FlagSources<'a> {
 
     /// None while the build is still to make a file that `command` names.
     pub fn of(&mut self, command: &Text, folder: &Path) -> Option<Digest> {
+        let Inputs { named, questions } = self.inputs(command, folder)?;
+        let answer = |question| {
+            let known = self.answers.entry((folder.to_owned(), question));
+            let ask =
+                |(_, words): &(_, Vec<_>)| Some(process::ask(words, folder, None).ok()?.stdout);
+            known.or_insert_with_key(ask).clone()
+        };
+        Some(Digest::of_value(&(
+            named,
+            Vec::from_iter(questions.into_iter().map(answer)),
+        )))
+    }
+
+    /// As `of`, without the time and the like, for a command that may only fill in a message.
+    pub fn named_by(&mut self, command: &Text, folder: &Path) -> Option<Digest> {
+        Some(self.inputs(command, folder)?.named)
+    }
+
+    fn inputs(&mut self, command: &Text, folder: &Path) -> Option<Inputs> {
         let key = (folder.to_owned(), command.clone());
         if !self.known.contains_key(&key) {
             self.known.insert(key.clone(), self.look(command, folder));
         }
-        self.known[&key]
+        self.known[&key].clone()
     }
 
-    fn look(&self, command: &Text, folder: &Path) -> Option<Digest> {
+    fn look(&self, command: &Text, folder: &Path) -> Option<Inputs> {
         let (words, mut files, mut variables) = (
             names_in(command.as_ref().as_bytes()),
             Vec::new(),
@@ -180,7 +241,7 @@ impl<'a> FlagSources<'a> {
         let scripts = files
             .iter()
             .filter_map(|path| Some((path, script_text(path)?)));
-        let mut named = Vec::new();
+        let (mut named, mut asked) = (Vec::new(), questions(command.as_ref().as_bytes()));
         for (script, text) in scripts {
             let words = names_in(&text);
             variables.extend(words.iter().filter_map(|word| variable(self.survey, word)));
@@ -194,6 +255,7 @@ impl<'a> FlagSources<'a> {
                 .chain(beside);
             named.extend(places.filter(|path| !self.made.contains(path)));
             named.extend(implied_files(&words, folder));
+            asked.extend(questions(&text));
         }
         // The sources and objects that a recipe names are its prerequisites.
         let files = (files.iter().chain(&named)).filter(|path| {
@@ -206,10 +268,10 @@ impl<'a> FlagSources<'a> {
             Some(contents) => Digest::of(&contents),
             None => Digest::of_value(&Stamp::of(path).map(Stamp::size_and_second)),
         };
-        Some(Digest::of_value(&(
-            Vec::from_iter(files.map(identify)),
-            variables,
-        )))
+        Some(Inputs {
+            named: Digest::of_value(&(Vec::from_iter(files.map(identify)), variables)),
+            questions: asked,
+        })
     }
 }
 

@@ -2,7 +2,11 @@
 
 use crate::{plan::sources::Tooling, recipe::is_library, survey::TargetId};
 use fortmod_graph::file_digests::FileDigests;
-use fortmod_scanner::{Digest, files::modified, paths};
+use fortmod_scanner::{
+    Digest,
+    files::{Stamp, modified},
+    paths,
+};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, HashSet},
@@ -30,7 +34,7 @@ pub struct Record {
     pub inputs: BTreeMap<String, Option<Digest>>,
     /// Of the newest makefile.
     pub makefile_date: Option<i64>,
-    /// The target's date when its recipe last ran under fortmod.
+    /// The target's date when its recipe last ran under fortmod. Without one, the rest is only assumed.
     pub made: Option<i64>,
     pub validity: Validity,
 }
@@ -67,11 +71,14 @@ pub struct Candidate {
     pub name: String,
     /// Its file, or the archive of which it is a member.
     pub path: PathBuf,
-    pub file_date: Option<i64>,
-    /// As `file_date`, but constant for a member, as an archive's date changes with each of them.
+    pub stamp: Option<Stamp>,
+    /// That file's date, but constant for a member, as an archive's date changes with each of them.
     pub date: Option<i64>,
     /// False if its recipe may well fail here, as for a file that was shipped with the sources.
     pub can_be_remade: bool,
+    /// Its recipe only makes it, so nothing has happened if it comes out as it was.
+    pub can_keep_date: bool,
+    pub has_effects: bool,
     /// Make would not miss it, but build its users from what they were last made of.
     pub is_intermediate: bool,
     pub outside_write: OutsideWrite,
@@ -85,6 +92,19 @@ pub fn contents(inputs: &[Input], digests: &FileDigests) -> BTreeMap<String, Opt
 }
 
 impl Candidate {
+    fn file_date(&self) -> Option<i64> {
+        self.stamp.map(|stamp| stamp.modified)
+    }
+
+    /// Whether its file is missing, or as fortmod has left it.
+    pub fn is_fortmods(&self, old: Option<&Record>) -> bool {
+        self.stamp.is_none() || old.is_some_and(|old| old.made == self.file_date())
+    }
+
+    /// Whether it is there, could be made again, and has never been made under fortmod.
+    pub fn is_unknown(&self, old: Option<&Record>) -> bool {
+        self.date.is_some() && self.can_be_remade && old.is_none_or(|old| old.made.is_none())
+    }
     /// Why the target, whose record is `old`, is not what its recipe would give now.
     fn difference(&self, old: &Record) -> Option<String> {
         let (new, date) = (&self.record, self.date);
@@ -111,7 +131,7 @@ impl Candidate {
             "the last build had another command".into()
         } else if self.outside_write == OutsideWrite::Outdates
             && date.is_some()
-            && old.made.is_some_and(|made| Some(made) != self.file_date)
+            && old.made.is_some_and(|made| Some(made) != self.file_date())
         {
             "something else has built it since".into()
         } else {
@@ -145,7 +165,7 @@ impl Candidate {
         let is_overlooked = |input: &&Input| {
             let name = paths::text(&input.path);
             let is_newer = || {
-                self.file_date
+                self.file_date()
                     .is_some_and(|date| modified(&input.path) > Some(date))
             };
             (old.inputs.get(&name).or_else(|| replaced(input)))
@@ -157,10 +177,11 @@ impl Candidate {
     }
 
     /// Brings the target's record up to date. With `may_stay`, what was built is to be left alone.
-    /// Returns why it is outdated, and its last command.
+    /// With `is_trusted`, an unknown command is taken to be today's. Returns why it is outdated, and its last command.
     pub fn judge(
         &self,
         records: &mut Records,
+        is_trusted: bool,
         may_stay: impl Fn(Option<&Record>) -> bool,
     ) -> Option<(String, String)> {
         if self.date.is_none() && !self.is_intermediate {
@@ -170,10 +191,16 @@ impl Candidate {
         let (mut new, old) = (self.record.clone(), records.get_mut(&self.name));
         new.made = old.as_ref().and_then(|old| old.made);
         let reason = match &old {
-            _ if self.outside_write == OutsideWrite::Protects && new.made != self.file_date => None,
-            Some(old) => self.difference(old),
-            None => (self.date.is_some() && self.can_be_remade)
-                .then(|| "its last command is not known".into()),
+            _ if self.outside_write == OutsideWrite::Protects && new.made != self.file_date() => {
+                None
+            }
+            old => old
+                .as_ref()
+                .and_then(|old| self.difference(old))
+                .or_else(|| {
+                    (!is_trusted && self.is_unknown(old.as_deref()))
+                        .then(|| "its last command is not known".into())
+                }),
         };
         if reason.is_none() {
             // Make may yet fail to remake it from an input that is newer.
@@ -198,9 +225,12 @@ impl Candidate {
         Some((reason?, old.map(|old| old.command).unwrap_or_default()))
     }
 
-    /// For a Make that has ended.
-    pub fn was_remade(&self) -> bool {
-        modified(&self.path).is_some_and(|date| Some(date) != self.file_date)
+    /// For a Make that has ended. It may have kept its date.
+    pub fn was_remade(&self, is_outdated: bool) -> bool {
+        let has_new_date = |now: &Stamp| Some(now.modified) != self.file_date();
+        Stamp::of(&self.path).is_some_and(|now| {
+            has_new_date(&now) || (is_outdated && self.can_keep_date && Some(now) != self.stamp)
+        })
     }
 
     pub fn note_remade(&self, records: &mut Records, digests: &FileDigests) {

@@ -8,7 +8,7 @@ use crate::{
     discover::Patterns,
     project::{
         Product, Role,
-        c_sources::has_c_main,
+        c_symbols::has_c_main,
         describe::{Describer, FpmRules},
         member::Member,
         programs::program_of,

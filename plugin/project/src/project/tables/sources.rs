@@ -6,7 +6,7 @@ use crate::{
     discover::{Patterns, pattern_for},
     project::{
         CSource, Language,
-        c_sources::has_c_main,
+        c_symbols::has_c_main,
         describe::{Describer, Source},
         generate::Planner,
         member::Member,

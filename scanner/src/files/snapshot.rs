@@ -1,14 +1,14 @@
-//! The files and folders that a plan was made from. While they stay as they are, planning has nothing
-//! to do.
+//! Whether any of a set of files has been touched since something was worked out from them.
 
-use fortmod_scanner::{Digest, files::Stamp, paths};
+use super::Stamp;
+use crate::{Digest, paths};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Snapshot {
-    /// What planning has read, and then what it has written.
+    /// What was read, and then what was written.
     #[serde(with = "paths::stored_list")]
     paths: Vec<PathBuf>,
     /// Of their stamps. None if those prove nothing.
@@ -23,7 +23,12 @@ pub struct Snapshot {
 }
 
 fn stamps(paths: &[PathBuf]) -> Vec<Option<Stamp>> {
-    let each = paths.par_iter().with_min_len(512);
+    const PER_THREAD: usize = 512;
+    // A compile step must not start threads for a few files.
+    if paths.len() < PER_THREAD {
+        return paths.iter().map(|path| Stamp::of(path)).collect();
+    }
+    let each = paths.par_iter().with_min_len(PER_THREAD);
     each.map(|path| Stamp::of(path)).collect()
 }
 
@@ -48,11 +53,9 @@ impl Snapshot {
         all.filter_map(|(path, stamp)| Some((&**path, (*stamp)?)))
     }
 
-    /// False if an input was written since planning began. It could have been written again in the
-    /// same tick of the clock, and kept its stamp.
     pub fn is_settled(&self) -> bool {
         self.existing()
-            .all(|(_, stamp)| stamp.changed < self.started)
+            .all(|(_, stamp)| stamp.is_settled(self.started))
     }
 
     /// The inputs whose dates a build tool can go by.
@@ -66,12 +69,11 @@ impl Snapshot {
         ahead.map(|(path, _)| path)
     }
 
-    /// Adds what planning has written, which it has to write again if that is removed. Only from
-    /// then on can the snapshot hold.
+    /// Adds what has been written, and has to be again if it is touched. Only from then on can the
+    /// snapshot hold.
     pub fn complete(&mut self, written: Vec<PathBuf>) {
         self.stamps.extend(stamps(&written));
         self.paths.extend(written);
-        let is_proof = self.is_settled() && self.dated_ahead().next().is_none();
-        self.digest = is_proof.then(|| Digest::of_value(&self.stamps));
+        self.digest = self.is_settled().then(|| Digest::of_value(&self.stamps));
     }
 }
