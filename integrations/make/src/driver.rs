@@ -7,12 +7,13 @@ use crate::{
     answers::Answers,
     arguments::{Arguments, Mode, default_makefile, split_makeflags},
     channel::{Channel, Reply},
+    hidden_makes::{HiddenMakes, Report},
     history::History,
     plan::{self, Plan, sources::Reader, sweep},
     program::Make,
     reading::Reading,
     rules,
-    session::{COMPILERS, Compiled, Fact, Session, TARGET},
+    session::{COMPILERS, Compiled, Fact, Session, TARGET, current_target},
     signals::{self, Signals},
     survey::{Memory, Recipe, Survey, dry_run::DryRun},
     whole_build::{OUTERMOST, WholeBuild},
@@ -287,10 +288,24 @@ impl Driver<'_> {
         let mut overtaken = Vec::new();
         if self.mode == Mode::Build {
             (self.services.show)(attempt.compiles_not_caught(&journal).as_slice());
+            let (survey, digests) = (&attempt.survey, &self.memory.digests()?);
             attempt
                 .plan
                 .outdated
-                .note_outcome(status.success(), &self.memory.digests()?);
+                .note_outcome(status.success(), digests);
+            HiddenMakes::learn(
+                &self.session,
+                survey,
+                digests,
+                attempt.started,
+                status.success(),
+            )?;
+            let target = &current_target();
+            if let Some(above) =
+                Session::join().filter(|it| it.facts().contains(Fact::MayHideMake(target)))
+            {
+                above.note(&Report::new(target, survey, &attempt.sources, state))?;
+            }
             attempt.outlast_archive_dates();
             if status.success() {
                 for include in &attempt.plan.includes {

@@ -19,6 +19,7 @@ mod channel;
 pub mod driver;
 pub mod exec;
 pub mod fragment;
+mod hidden_makes;
 mod history;
 pub mod inspection;
 pub mod lacking;

@@ -181,6 +181,9 @@ impl Plan {
     fn facts_for_steps(&self, survey: &Survey, sources: &Sources) -> Facts {
         let mut facts = Facts::default();
         for (id, recipe) in survey.recipes() {
+            if survey.may_hide_make(id) {
+                facts.insert(Fact::MayHideMake(&survey.targets[id].name));
+            }
             for line in &recipe.lines_without_errexit {
                 facts.insert(Fact::GoesOnAfterFailure(&survey.targets[id].name, *line));
             }

@@ -89,6 +89,8 @@ pub enum Fact<'a> {
     IsOrdered(&'a Path, &'a str),
     /// This target has been postponed for this module file once, and must not be again.
     WasPostponed(&'a Path, &'a str),
+    /// The recipe of this target may start a Make that the dry run cannot follow.
+    MayHideMake(&'a Path),
     /// This line of this target is one of its `lines_without_errexit`.
     GoesOnAfterFailure(&'a Path, Digest),
 }

@@ -30,7 +30,7 @@ use fortmod_scanner::{
 use scoped_variable::ScopedVariable;
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     sync::OnceLock,
@@ -179,6 +179,9 @@ pub struct Recipe {
     /// It does more than build its target, and so may cost time or data if it runs again.
     #[serde(skip_serializing_if = "is_false")]
     pub has_effects: bool,
+    /// It may write other files than its target and that one's modules, as a script or Libtool does.
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_by_products: bool,
     /// It runs `rm *.mod`, which would take the modules of a compile that runs beside it.
     #[serde(skip_serializing_if = "is_false")]
     pub removes_any_module: bool,
@@ -290,7 +293,8 @@ impl Survey {
     }
 
     /// Whether a compiled, linked or generated file of this Make is older than one of its prerequisites.
-    pub fn has_stale_product(&self) -> bool {
+    /// Those in `ignored` do not count.
+    pub fn has_stale_product(&self, ignored: &HashSet<PathBuf>) -> bool {
         let dates = Vec::from_iter((0..self.targets.len()).map(|id| {
             if self.targets[id].is_phony {
                 None
@@ -314,6 +318,7 @@ impl Survey {
                 && dates[id].is_some()
                 && !is_module_file(&self.targets[id].name)
                 && is_stale(id)
+                && !ignored.contains(&self.path(id))
         })
     }
 
@@ -375,6 +380,16 @@ impl Survey {
                 .extension()
                 .is_some_and(|end| end != "mod" && end != "smod")
             && target.prerequisites.first().is_some_and(is_source)
+    }
+
+    /// Whether the recipe of this file may start a Make that the dry run cannot follow.
+    pub fn may_hide_make(&self, id: TargetId) -> bool {
+        let hides = |recipe: &Recipe| {
+            recipe.has_unknown_sub_make
+                || recipe.runs_script
+                || recipe.sub_makes.iter().any(|make| make.gap().is_some())
+        };
+        !self.targets[id].is_phony && self.targets[id].recipe.as_ref().is_some_and(hides)
     }
 
     pub fn ids(&self) -> HashMap<&Path, TargetId> {

@@ -310,3 +310,60 @@ fn a_sub_make_behind_a_recipe_with_effects_is_checked_once_it_is_entered() {
     run(&space, "p").ok();
     assert_eq!(space.output("./p; cat log"), "1\nran");
 }
+
+#[test]
+fn a_target_that_comes_out_equal_still_passes_on_its_by_products() {
+    let two = "g.o: g.f90 macro.F90\n\t$(FC) -DN=$(N) -c $^";
+    for (objects, rules) in [
+        ("g.o", format!("LIBS = macro.o\n{two}")),
+        ("lib.a", format!("lib.a: g.o\n\tar rc $@ macro.o\n{two}")),
+        (
+            "g.o",
+            "LIBS = macro.o\ng.o: g.f90\n\t$(FC) -c $<\n\t$(FC) -DN=$(N) -c macro.F90".into(),
+        ),
+        (
+            "macro.lo",
+            "macro.lo: macro.F90\n\t$(FC) -DN=$(N) -c $< && echo 'INPUT(macro.o)' >$@".into(),
+        ),
+    ] {
+        follows(
+            objects,
+            &rules,
+            ["echo 'subroutine g; end' >g.f90", "", "N=2"],
+        );
+    }
+}
+
+#[test]
+fn a_sub_make_is_entered_however_its_folder_is_found() {
+    let setup = "mkdir lib && cp 1/f.f90 lib && echo 'cd lib && make' >start && chmod +x start && \
+        printf 'libf.a: f.o\\n\\tar rc $@ $^\\nf.o: f.f90\\n\\tgfortran -cpp -DN=$(N) -c $<' >lib/Makefile";
+    let with_macro = format!("{setup} && cp macro.F90 lib/f.f90 && sed -i '1i N = 1' lib/Makefile");
+    for (line, can_be_foreseen) in [
+        ("$(MAKE) -C $(shell pwd)/lib", true),
+        ("cd `dirname $@` && $(MAKE)", true),
+        ("for d in $$(ls -d li*); do $(MAKE) -C $$d; done", false),
+        ("./start", false),
+    ] {
+        let rules = format!("lib/libf.a:\n\t{line}");
+        follows("lib/libf.a", &rules, [setup, "cp -p 2/f.f90 lib", ""]);
+        follows("lib/libf.a", &rules, [&with_macro, "", "N=2"]);
+        if can_be_foreseen {
+            let by_plain_make = format!("{with_macro} && make N=3");
+            follows("lib/libf.a", &rules, [&by_plain_make, "", "N=2"]);
+        }
+    }
+}
+
+#[test]
+fn an_edit_repeats_no_recipe_with_effects_for_a_program_that_is_built_anyway() {
+    for line in ["rm -f results; $(MAKE) p", "sh prepare"] {
+        let space = project("f.o", &format!("ready:\n\t{line}; touch $@"));
+        space.write("prepare", "rm -f results; make p");
+        space.sh("cp 1/f.f90 .").ok();
+        run(&space, "ready p").ok();
+        space.sh("echo precious >results && cp 2/f.f90 .").ok();
+        run(&space, "ready p").ok();
+        assert_eq!(space.output("./p; cat results"), "2\nprecious", "{line}");
+    }
+}

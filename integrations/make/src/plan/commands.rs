@@ -8,11 +8,12 @@ mod candidates;
 
 mod flag_sources;
 mod record;
+mod sub_makes;
 
-use super::{effects, sources::Sources};
+use super::sources::Sources;
 use crate::{
     state::State,
-    survey::{Recipe, Survey, TargetId, expansion::is_unknown, tools::is_archiver},
+    survey::{Recipe, Survey, TargetId, tools::is_archiver},
     whole_build::WholeBuild,
 };
 use fortmod_graph::file_digests::FileDigests;
@@ -112,82 +113,8 @@ impl Commands<'_> {
         if takes_over && self.build.acts {
             files::write_atomically(&self.build.takeover_mark(), b"")?;
         }
-        self.add_sub_make_starters(survey, &mut outdated);
+        sub_makes::add_starters(self, survey, &mut outdated);
         Ok(outdated)
-    }
-
-    fn add_sub_make_starters(&self, survey: &Survey, outdated: &mut Outdated) {
-        for (id, recipe) in survey.recipes() {
-            if recipe.sub_makes.is_empty() || !effects::is_finished(survey, id) {
-                continue;
-            }
-            let mut has_trusted = false;
-            if self.has_work_below(survey, id, false, &mut has_trusted) {
-                tracing::debug!(
-                    "rebuilding {}: its Make has something to do",
-                    survey.targets[id].name.display()
-                );
-                outdated.sub_make_starters.insert(id);
-                if effects::only_starts_makes(recipe) && !outdated.reasons.contains_key(&id) {
-                    outdated.may_keep_date.insert(id);
-                }
-            } else if has_trusted {
-                outdated.trusted.insert(id);
-            }
-        }
-    }
-
-    /// Whether a Make that the recipe of `id` starts would find a target outdated. With `is_guarded`, the
-    /// way to that recipe has effects, and an unknown command is no reason to go it.
-    fn has_work_below(
-        &self,
-        survey: &Survey,
-        id: TargetId,
-        is_guarded: bool,
-        has_trusted: &mut bool,
-    ) -> bool {
-        let Some(recipe) = &survey.targets[id].recipe else {
-            return false;
-        };
-        let is_guarded = is_guarded || (recipe.has_effects && effects::is_finished(survey, id));
-        recipe.sub_makes.iter().any(|make| {
-            make.has_stale_product()
-                || self.would_rebuild(make, is_guarded, has_trusted)
-                || (make.recipes())
-                    .any(|(id, _)| self.has_work_below(make, id, is_guarded, has_trusted))
-        })
-    }
-
-    /// For a Make that has not been started. It notes the commands that it trusts, to see when they change.
-    fn would_rebuild(&self, make: &Survey, is_guarded: bool, has_trusted: &mut bool) -> bool {
-        let by_file = make.gap().is_none().then(|| self.candidates(make));
-        for (file, mut candidates) in by_file.unwrap_or_default() {
-            let known = load(&file);
-            let mut records = known.clone();
-            let is_outdated = |it: &Candidate| {
-                let may_stay = |old: Option<&Record>| {
-                    let has_other_words = old.is_some_and(|old| old.command != it.record.command);
-                    self.is_kept(old, it)
-                        || self.build.was_reached(&make.path(it.id))
-                        || (has_other_words && is_unknown(&it.record.command))
-                };
-                it.judge(&mut records, is_guarded || it.has_effects, may_stay)
-                    .is_some()
-            };
-            if candidates.iter().any(is_outdated) {
-                return true;
-            }
-            candidates.retain(|it| {
-                it.date.is_some() && !known.contains_key(&it.name) && records.contains_key(&it.name)
-            });
-            *has_trusted |= candidates.iter().any(|it| it.is_unknown(None));
-            if self.build.acts && !candidates.is_empty() {
-                files::update_state(&file, |records: &mut Records| {
-                    records.extend(candidates.into_iter().map(|it| (it.name, it.record)))
-                });
-            }
-        }
-        false
     }
 
     fn is_kept(&self, old: Option<&Record>, candidate: &Candidate) -> bool {

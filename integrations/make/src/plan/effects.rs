@@ -42,6 +42,7 @@ pub fn only_starts_makes(recipe: &Recipe) -> bool {
     };
     !recipe.has_effects
         && recipe.tools.is_empty()
+        && !recipe.runs_script
         && !recipe.hides_a_sub_make()
         && !recipe.makes_below().any(builds_unseen)
 }

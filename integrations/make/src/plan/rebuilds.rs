@@ -11,7 +11,7 @@ use crate::{
 };
 use fortmod_scanner::files::modified;
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     fmt,
 };
 
@@ -134,7 +134,7 @@ impl<'a> Rebuilds<'a> {
                     || survey
                         .with_sub_makes()
                         .into_iter()
-                        .any(Survey::has_stale_product)
+                        .any(|make| make.has_stale_product(&HashSet::new()))
                     || edges.iter().any(|edge| is_due(survey, edge))
             }
         });

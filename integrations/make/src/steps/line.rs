@@ -17,8 +17,10 @@ use fortmod_scanner::{Digest, Result, environment::holds_stand_ins, quote, words
 use std::{
     env,
     ffi::{OsStr, OsString},
+    fs::File,
+    io::Read,
     os::unix::ffi::OsStrExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -115,12 +117,19 @@ pub(super) fn as_make_would(shell: &[OsString], text: &[u8]) -> Command {
         && shell[0] == "/bin/sh"
         && (shell[1] == "-c" || shell[1] == "-ec")
         && needs_no_shell(&line, text)
-        && which::which(&line.commands[0].words[0]).is_ok();
+        && which::which(&line.commands[0].words[0]).is_ok_and(|path| !is_bare_script(&path));
     if is_direct {
         command(&words::owned(&line.commands[0].words))
     } else {
         through_shell(shell, text)
     }
+}
+
+/// Text without a `#!` line, which the kernel refuses, and which Make then hands to the shell.
+fn is_bare_script(program: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(program).and_then(|file| file.take(128).read_to_end(&mut start));
+    read.is_ok() && !start.starts_with(b"#!") && !start.contains(&0)
 }
 
 /// Make before 4.3 shows the added prerequisites in `$^`.

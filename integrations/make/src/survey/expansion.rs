@@ -62,6 +62,21 @@ pub fn words_for_calls(text: &[u8]) -> impl Iterator<Item = &str> {
     })
 }
 
+/// What `pwd` or `dirname NAME` prints in `folder`. None for any other command.
+pub fn folder_printed_by(command: &[u8], folder: &[u8]) -> Option<Vec<u8>> {
+    static COMMAND: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^\s*(?:(pwd)|dirname ([\w./+-]+)/[\w.+-]+)\s*$"));
+    let found = COMMAND
+        .captures(command)
+        .filter(|_| !is_unknown(OsStr::from_bytes(command)))?;
+    Some(
+        found
+            .get(2)
+            .map_or(folder, |parent| parent.as_bytes())
+            .into(),
+    )
+}
+
 /// Expands `~` and wildcards. A pattern that matches nothing stays as it is.
 pub fn file_names(word: &OsStr, folder: &Path) -> Vec<OsString> {
     let word = match (Path::new(word).strip_prefix("~"), std::env::home_dir()) {
@@ -198,10 +213,10 @@ impl Expander<'_> {
         values
     }
 
-    /// Works out `pwd`, and the `echo | sed` by which Automake names a sub-make's goal.
+    /// Works out `pwd`, `dirname`, and the `echo | sed` by which Automake names a sub-make's goal.
     fn without_commands(&self, value: &[u8], is_at_start: bool) -> Vec<u8> {
         static FOLDER: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"`pwd`|\$\(pwd\)|\$PWD\b|\$\{PWD\}"));
+            LazyLock::new(|| pattern(r"`([^`]*)`|\$\(([^()]*)\)|\$PWD\b|\$\{PWD\}"));
         static ECHO: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?:`|\$\()echo ([\w ./-]+?)(?: \| sed s/([\w-]+)//)?[`)]"));
         static OTHER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)[$`](?:.*[`)}]|\w*)"));
@@ -215,7 +230,11 @@ impl Expander<'_> {
             let [text, removed] = [&found[1], removed].map(String::from_utf8_lossy);
             text.replacen(&*removed, "", 1)
         };
-        let value = FOLDER.replace_all(value, regex::bytes::NoExpand(here));
+        let folder = |found: &Captures| match found.get(1).or(found.get(2)) {
+            Some(command) => folder_printed_by(command.as_bytes(), here).unwrap_or(found[0].into()),
+            None => here.into(),
+        };
+        let value = FOLDER.replace_all(value, folder);
         let value = ECHO.replace_all(&value, echo);
         OTHER.replace_all(&value, UNKNOWN.as_bytes()).into()
     }

@@ -5,7 +5,7 @@
 
 use super::{
     Text,
-    expansion::{Environment, word_for_call},
+    expansion::{Environment, folder_printed_by, word_for_call},
     inert::{Copies, PREFIX, inert, inert_makefile, restored},
     scoped_variable::WrittenAssignment,
 };
@@ -24,7 +24,7 @@ use std::{
     ffi::{OsStr, OsString},
     fs::File,
     os::unix::ffi::{OsStrExt, OsStringExt},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
@@ -102,7 +102,7 @@ impl InertMake<'_> {
                         Some(answers) => answers,
                         None => answers.insert((self.answers)()?),
                     };
-                    return Ok(outcome.answer(text, &flags, answers));
+                    return Ok(outcome.answer(text, &flags, answers, &self.arguments.folder));
                 }
                 b'E' if matches!(extent, Extent::Reading) => return Ok(Reply::Stop),
                 b'E' => outcome.has_read_all = true,
@@ -191,13 +191,21 @@ impl InertMake<'_> {
 
 impl Outcome {
     /// Shell code that does what `command` did.
-    fn answer(&mut self, command: &[u8], flags: &[u8], answers: &Answers) -> Reply {
+    fn answer(&mut self, command: &[u8], flags: &[u8], answers: &Answers, folder: &Path) -> Reply {
+        let printed = folder_printed_by(command, folder.as_os_str().as_bytes());
         let command = Text::from(OsString::from_vec(restored(command)));
         let earlier = self.calls.iter().map(|call| &call.command);
         let answer = answers.next(&command, earlier).or(answers.last(&command));
         let (output, status) = match answer {
             Some(answer) => (inert(answer.output.as_ref().as_bytes()), answer.status),
-            None if self.has_read_all => ((word_for_call(&command) + "\n").into(), 0),
+            None if self.has_read_all => (
+                [
+                    printed.unwrap_or(word_for_call(&command).into()),
+                    b"\n".into(),
+                ]
+                .concat(),
+                0,
+            ),
             // A `$(shell)` may be a line of its own, where a word would be an error.
             None => (Vec::new(), 0),
         };

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     recipe::{
         FileOperation, INTERPRETERS, find_make, is_compiler, is_compiler_output, is_launcher,
-        is_library,
+        is_library, is_source_text,
     },
     text::pattern,
 };
@@ -147,6 +147,8 @@ impl RuleOf<'_> {
                 .substitutions
                 .extend((!words.is_empty()).then_some(CompilerCommand { folder, words }));
         }
+        recipe.has_by_products |= !self.writes_only_the_target(command, is_tool)
+            || (is_tool && !(recipe.tools.is_empty() && expander.line.loops.is_empty()));
         if is_tool {
             recipe.tools.push(program.clone().into());
         }
@@ -173,6 +175,30 @@ impl RuleOf<'_> {
                 );
             }
         }
+    }
+
+    fn writes_only_the_target(&self, command: &SimpleCommand, is_tool: bool) -> bool {
+        let is_target =
+            |file: &Word| file.value == self.target.as_os_str() || file.value == "/dev/null";
+        let sources = Vec::from_iter(
+            command
+                .words
+                .iter()
+                .filter(|word| is_source_text(word.value.as_ref())),
+        );
+        let program = command.program().unwrap_or_default();
+        command.outputs.iter().all(is_target)
+            && if !is_tool {
+                HARMLESS
+                    .split(' ')
+                    .chain(["rm"])
+                    .any(|name| name == program)
+            } else if command.words.iter().any(|word| word.value == "-c") {
+                let is_named = command.words.iter().any(is_target);
+                matches!(sources[..], [only] if is_named || Path::new(&only.value).with_extension("o").file_name() == Some(self.target.as_os_str()))
+            } else {
+                true
+            }
     }
 
     /// For a command that runs no tool.

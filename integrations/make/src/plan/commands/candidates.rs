@@ -81,9 +81,9 @@ pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Cand
                 || is_source_text(&path)
                 || is_linked)
                 && archive.is_none()
+                && !recipe.has_by_products
                 && !recipe.has_effects
                 && !recipe.takes_newer_prerequisites
-                && !recipe.moves_modules
                 && !recipe.bypasses_the_step(),
             has_effects: recipe.has_effects,
             is_intermediate: target.is_intermediate,
