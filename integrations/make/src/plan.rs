@@ -126,30 +126,26 @@ impl Plan {
         // Its date never changes, so it only orders.
         let constant = stamps::constant(state)?;
         let mut known = HashMap::new();
-        let gates = edges.into_iter().map(|edge| {
-            let file = edge.file.unwrap_or_else(|| constant.clone());
-            (
+        let gate = |file, after, guards_result| Gate {
+            file,
+            after,
+            guards_result,
+        };
+        let mut gates = Vec::new();
+        for edge in edges {
+            gates.push((
                 edge.user,
-                Gate {
-                    file,
-                    after: edge.after,
-                    guards_result: false,
-                },
-            )
-        });
-        let guards = effects::results(survey)
-            .filter(|_| build.acts)
-            .map(|(id, input)| {
-                (
-                    id,
-                    Gate {
-                        file: survey.path(id),
-                        after: Some(input),
-                        guards_result: true,
-                    },
-                )
-            });
-        for (user, gate) in gates.chain(guards) {
+                gate(
+                    edge.file.unwrap_or_else(|| constant.clone()),
+                    edge.after,
+                    false,
+                ),
+            ));
+        }
+        for (id, input) in effects::results(survey).filter(|_| build.acts) {
+            gates.push((id, gate(survey.path(id), Some(input), true)));
+        }
+        for (user, gate) in gates {
             let index = *known.entry(gate).or_insert_with_key(|gate| {
                 plan.gates.push(gate.clone());
                 plan.gates.len() - 1

@@ -301,11 +301,18 @@ fn flags_from_a_shell_command_follow_what_that_command_reads() {
         ("`./config`", "sed -i 's/-DN=$N/-DN=2/' config"),
         ("$(shell n-config)", "ln -s ../two ../bin/n-config"),
         ("`echo -DN=$${VALUE:-1}`", "echo VALUE=2 >../variables"),
+        ("`python3 -B flags.py`", "echo VALUE=2 >../variables"),
+        ("`python3 -B flags.py`", "echo usual = 2 >defaults.py"),
         ("$(shell pkg-config --cflags n)", "sed -i s/=1/=2/ ../n.pc"),
         ("-DN=$(shell git rev-list --count HEAD)", commit),
     ] {
         let space = printing_a_macro(&format!("gfortran {flags}"));
         space.write("settings", "N=1\n");
+        space.write("defaults.py", "usual = 1\n");
+        space.write(
+            "flags.py",
+            "import os, defaults\nprint(f\"-DN={os.environ.get('VALUE', defaults.usual)}\")\n",
+        );
         space.write("../variables", "");
         space.write(
             "../n.pc",

@@ -156,9 +156,12 @@ impl Outdated {
             )))
         });
         let trusted = names(&Vec::from_iter(self.trusted.iter().copied())).map(|names| {
-    let message = format!("keeping {names} from plain Make, as making it again would repeat a recipe that does more than build");
-    Diagnostic::note(message).help("if plain Make had other flags, run `make clean` once")
-});
+            let message = format!(
+                "keeping {names} from plain Make, \
+                 as making it again would repeat a recipe that does more than build"
+            );
+            Diagnostic::note(message).help("if plain Make had other flags, run `make clean` once")
+        });
         remade.chain(trusted).collect()
     }
 

@@ -25,7 +25,7 @@ use std::{
 const TOOLS: &str = "cc CC c++ gcc g++ clang clang++ amdclang icc icx icpc icpx nvcc nvc nvc++ hipcc \
     mpicc mpicxx mpic++ mpiicc mpiicx ld ar xiar cpp fpp fypp";
 const HARMLESS: &str = "echo printf cd mkdir touch ranlib strip chmod test [ true : exit set";
-const SCRIPT_ENDINGS: [&str; 7] = ["sh", "csh", "py", "pl", "awk", "sed", "m4"];
+pub const SCRIPT_ENDINGS: [&str; 7] = ["sh", "csh", "py", "pl", "awk", "sed", "m4"];
 /// Automake's silent rules add these, which change only what Libtool prints.
 const QUIET_OPTIONS: [&str; 2] = ["--silent", "--quiet"];
 
@@ -195,7 +195,11 @@ impl RuleOf<'_> {
                     .any(|name| name == program)
             } else if command.words.iter().any(|word| word.value == "-c") {
                 let is_named = command.words.iter().any(is_target);
-                matches!(sources[..], [only] if is_named || Path::new(&only.value).with_extension("o").file_name() == Some(self.target.as_os_str()))
+                let gives_target = |source: &Word| {
+                    Path::new(&source.value).with_extension("o").file_name()
+                        == Some(self.target.as_os_str())
+                };
+                matches!(sources[..], [only] if is_named || gives_target(only))
             } else {
                 true
             }

@@ -6,7 +6,7 @@
 
 use crate::{
     recipe::{is_compiler_output, is_source_text},
-    survey::{Survey, Target, Text},
+    survey::{Survey, Target, Text, tools::SCRIPT_ENDINGS},
     text::pattern,
 };
 use fortmod_probe::{
@@ -16,7 +16,7 @@ use fortmod_probe::{
 use fortmod_scanner::{Digest, files::Stamp, paths, toolchain::family::is_fortran_source, words};
 use regex::bytes::Regex;
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     env,
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
@@ -44,10 +44,10 @@ pub struct FlagSources<'a> {
     script_variables: HashMap<PathBuf, Vec<(&'a String, &'a Digest)>>,
 }
 
-/// The words of shell text, but for comments and the files that it writes. A variable keeps its `$`.
+/// The words of shell text, but for comments, variables and the files that it writes.
 fn names_in(text: &[u8]) -> BTreeSet<&OsStr> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?m)(?:^|\s)#.*|>[>&]?\s*[^\s;|`)]*|(\$\{?\w+|[\w./+\x80-\xff-]+)")
+        pattern(r"(?m)(?:^|\s)#.*|>[>&]?\s*[^\s;|`)]*|\$\{?\w+|([\w./+\x80-\xff-]+)")
     });
     let names = NAME.captures_iter(text).filter_map(|found| found.get(1));
     names
@@ -167,11 +167,10 @@ impl<'a> FlagSources<'a> {
             BTreeSet::from_iter(usual.filter_map(|name| survey.variables.get_key_value(name)));
         for program in programs {
             let named = || {
-                let text = script_text(program).unwrap_or_default();
-                names_in(&text)
-                    .iter()
-                    .filter_map(|word| variable(survey, word))
-                    .collect()
+                Vec::from_iter(variables_in(
+                    survey,
+                    &script_text(program).unwrap_or_default(),
+                ))
             };
             all.extend(
                 &*self
@@ -219,11 +218,9 @@ impl<'a> FlagSources<'a> {
     }
 
     fn look(&self, command: &Text, folder: &Path) -> Option<Inputs> {
-        let (words, mut files, mut variables) = (
-            names_in(command.as_ref().as_bytes()),
-            Vec::new(),
-            Vec::new(),
-        );
+        let text = command.as_ref().as_bytes();
+        let (words, mut files, mut variables) =
+            (names_in(text), Vec::new(), variables_in(self.survey, text));
         for word in &words {
             let file = paths::absolute(folder, word);
             if self.made.contains(&file) && !is_compiler_output(&file) && !file.exists() {
@@ -235,24 +232,24 @@ impl<'a> FlagSources<'a> {
                 folder,
             ));
             files.push(file);
-            variables.extend(variable(self.survey, word));
         }
         files.extend(implied_files(&words, folder));
         let scripts = files
             .iter()
             .filter_map(|path| Some((path, script_text(path)?)));
-        let (mut named, mut asked) = (Vec::new(), questions(command.as_ref().as_bytes()));
+        let (mut named, mut asked) = (Vec::new(), questions(text));
         for (script, text) in scripts {
             let words = names_in(&text);
-            variables.extend(words.iter().filter_map(|word| variable(self.survey, word)));
-            // `$here/config` leaves `/config`.
+            variables.extend(variables_in(self.survey, &text));
+            // `$here/config` leaves `/config`, and Python's `import config` names config.py.
             let beside = words.iter().map(|word| {
                 script.with_file_name(Path::new(word).strip_prefix("/").unwrap_or(word.as_ref()))
             });
-            let places = words
+            let modules = words
                 .iter()
-                .map(|word| paths::absolute(folder, word))
-                .chain(beside);
+                .map(|word| paths::with_ending(&script.with_file_name(word), ".py"));
+            let here = words.iter().map(|word| paths::absolute(folder, word));
+            let places = here.chain(beside).chain(modules);
             named.extend(places.filter(|path| !self.made.contains(path)));
             named.extend(implied_files(&words, folder));
             asked.extend(questions(&text));
@@ -275,13 +272,25 @@ impl<'a> FlagSources<'a> {
     }
 }
 
-fn variable<'a>(survey: &'a Survey, word: &OsStr) -> Option<(&'a String, &'a Digest)> {
-    let name = word.to_str()?.strip_prefix('$')?.trim_start_matches('{');
-    survey.variables.get_key_value(name)
+/// Those that text in shell, Python or Perl reads.
+fn variables_in<'a>(survey: &'a Survey, text: &[u8]) -> BTreeMap<&'a String, &'a Digest> {
+    static READ: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?m)(?:^|\s)#.*|(?:\$ENV\W+|\$\{?|environ(?:\.get)?\W+|getenv\W+)(\w+)")
+    });
+    let names = READ
+        .captures_iter(text)
+        .filter_map(|found| str::from_utf8(found.get(1)?.as_bytes()).ok());
+    names
+        .filter_map(|name| survey.variables.get_key_value(name))
+        .collect()
 }
 
 fn script_text(path: &Path) -> Option<Vec<u8>> {
-    (is_script(path) || path.extension() == Some("sh".as_ref())).then(|| small_contents(path))?
+    (is_script(path)
+        || path
+            .extension()
+            .is_some_and(|end| SCRIPT_ENDINGS.iter().any(|it| end == *it)))
+    .then(|| small_contents(path))?
 }
 
 fn small_contents(path: &Path) -> Option<Vec<u8>> {
