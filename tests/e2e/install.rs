@@ -70,7 +70,7 @@ fn from_a_git_url() {
     let space = Space::new();
     // Cargo takes what it has compiled from one URL for current, whatever the commit.
     let line = "url=$PWD-$(git rev-parse --short HEAD) && ln -sfn \"$PWD\" \"$url\" && \
-        cargo install --debug --locked --git \"file://$url\" fortmod";
+        cargo-with-git install --debug --locked --git \"file://$url\" fortmod";
     in_clone(&space, line).ok();
     builds_the_example_through_ninja_and_cmake(&space);
 }
