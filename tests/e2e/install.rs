@@ -68,9 +68,9 @@ fn builds_the_example_through_ninja_and_cmake(space: &Space) {
 #[test]
 fn from_a_git_url() {
     let space = Space::new();
-    // Cargo takes what it has compiled from one URL for current, whatever the commit.
-    let line = "url=$PWD-$(git rev-parse --short HEAD) && ln -sfn \"$PWD\" \"$url\" && \
-        cargo-with-git install --debug --locked --git \"file://$url\" fortmod";
+    // For a git source Cargo reuses what any earlier install has compiled, so that is renewed first.
+    let line = "cargo install --debug --locked --path . --root \"$PREFIX-path\" && \
+        cargo-with-git install --debug --locked --git \"file://$PWD\" fortmod";
     in_clone(&space, line).ok();
     builds_the_example_through_ninja_and_cmake(&space);
 }
