@@ -288,7 +288,7 @@ fn a_line_that_is_too_long_for_a_shell_still_runs() {
 
 #[test]
 fn under_posix_each_line_gets_the_shell_flags_of_plain_make() {
-    let lines = "\t-@false; echo first\n\t@echo $$-; true\n\t-@echo $$-; :\n";
+    let lines = "\t-@false; echo first\n\t$(eval X = $(Y))\n\t@echo $$-; true\n\t-@echo $$-; :\n";
     for start in [".POSIX:", ".POSIX:\n.SHELLFLAGS = -ec"] {
         let space = Space::with(&[("Makefile", &format!("{start}\nall:\n{lines}"))]);
         for version in MAKES {

@@ -278,6 +278,12 @@ fn the_first_run_builds_the_right_program_and_leaves_a_simulation_alone() {
         run(&space, "").ok();
         run(&space, "N=3").ok();
         assert_eq!(results(), "3 4 3 5", "{rules}");
+
+        // Plain Make would run it after an edit too.
+        space.sh("rm *.o all.done && make").ok();
+        space.edit("b.f90", "+ 2", "+ 6");
+        run(&space, "-j4").ok();
+        assert_eq!(results(), "3 4 3 5 3 7", "{rules}");
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Rule<'a> {
     pub is_double_colon: bool,
     /// Make removes it when it ends.
     pub is_intermediate: bool,
-    /// For each line of its recipe, whether it starts with `-`.
+    /// For each command of its recipe, whether it starts with `-`.
     pub ignores_errors: Vec<bool>,
     /// Its recipe names `$?`.
     pub takes_newer_prerequisites: bool,
@@ -146,11 +146,26 @@ impl<'a> Rule<'a> {
             && forms
                 .iter()
                 .any(|form| memchr::memmem::find_iter(next, form).any(|at| next[at - 1] != b'$'));
-        if next.starts_with(b"\t") && !line.ends_with(b"\\") {
+        if next.starts_with(b"\t") && !line.ends_with(b"\\") && !only_calls_a_function(next) {
             let mut prefix = next.iter().take_while(|byte| b"\t @+-".contains(byte));
             self.ignores_errors.push(prefix.any(|byte| *byte == b'-'));
         }
     }
+}
+
+/// Whether a recipe's line is one call that acts, and gives no command in a dry run.
+fn only_calls_a_function(line: &[u8]) -> bool {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^[\s@+-]*\$[({](?:shell|file|eval|info|warning|error)\s"));
+    let Some(start) = CALL.find(line) else {
+        return false;
+    };
+    let (rest, mut depth) = (line[start.end()..].trim_ascii_end(), 1);
+    let end = rest.iter().position(|byte| {
+        depth += i32::from(b"({".contains(byte)) - i32::from(b")}".contains(byte));
+        depth == 0
+    });
+    end.is_some_and(|at| at + 1 == rest.len())
 }
 
 /// From lines that start with its origin, and go on with `target: NAME += value`. A pattern's
