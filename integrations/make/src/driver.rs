@@ -252,7 +252,7 @@ impl Driver<'_> {
             state.prune(folder);
         }
         if self.mode == Mode::Build {
-            sweep::stale_modules(&history, state, &survey, &sources)?;
+            sweep::stale_modules(&history, state, &survey, &sources, has_orphans)?;
         }
         let plan = Plan::new(
             &survey,

@@ -6,7 +6,7 @@ use crate::{
     plan::sources::Sources,
     session::{Journal, Session},
     state::State,
-    survey::{Survey, TargetId, is_depfile},
+    survey::{Survey, TargetId},
     text::pattern,
 };
 use fortmod_graph::file_digests::FileDigests;
@@ -68,8 +68,9 @@ impl Report {
         };
         let mut made = HashSet::new();
         for make in survey.with_sub_makes() {
-            let makefiles = make.makefiles.iter().filter(|path| !is_depfile(path));
-            report.makefiles.extend(makefiles.cloned());
+            report
+                .makefiles
+                .extend(make.makefiles_with_commands().cloned());
             report.inputs.extend(make.leaves());
             for (id, recipe) in make.recipes() {
                 made.insert(make.path(id));

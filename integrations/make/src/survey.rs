@@ -359,6 +359,11 @@ impl Survey {
             .collect()
     }
 
+    /// Its makefiles, but for those that a compiler rewrites.
+    pub fn makefiles_with_commands(&self) -> impl Iterator<Item = &PathBuf> {
+        self.makefiles.iter().filter(|path| !is_depfile(path))
+    }
+
     /// The files that this Make reads and has no recipe for.
     pub fn leaves(&self) -> impl Iterator<Item = PathBuf> {
         let is_leaf =

@@ -51,7 +51,6 @@ impl WholeBuild {
         Ok(Self {
             acts: mode == Mode::Build,
             uses_last_build: folder.join(USES_LAST_BUILD).exists(),
-
             reached: reached.lines().map(String::from).collect(),
             folder,
         })

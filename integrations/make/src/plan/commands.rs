@@ -1,11 +1,10 @@
 //! The command, tools, settings and inputs with which each target was made. Make compares only dates.
 //!
-//! A target without a record is made again, as its flags may have been any, unless its recipe,
-//! or one on the way to it, has other effects. A record stays true if the build is killed. It is kept by the target's own
-//! folder, as two makefiles may share an object.
+//! A target without a record is made again, as its flags may have been any, unless its recipe, or one
+//! on the way to it, has other effects. A record stays true if the build is killed. It is kept by the
+//! target's own folder, as two makefiles may share an object.
 
 mod candidates;
-
 mod flag_sources;
 mod record;
 mod sub_makes;

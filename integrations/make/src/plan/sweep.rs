@@ -9,16 +9,17 @@ use crate::{
 };
 use fortmod_scanner::Result;
 
-/// If a source has been deleted, `survey` includes the default goal.
+/// With `has_orphans`, a source has been deleted, and `survey` includes the default goal.
 pub fn stale_modules(
     history: &History,
     state: &State,
     survey: &Survey,
     sources: &Sources,
+    has_orphans: bool,
 ) -> Result<()> {
     let (mut stale, mut orphaned) = (withdrawn(history, survey, sources), Vec::new());
-    let is_whole = survey.has_default_goal && survey.gap().is_none();
-    for (key, entry) in history.unlisted(survey).filter(|_| is_whole) {
+    let unlisted = (has_orphans && survey.gap().is_none()).then(|| history.unlisted(survey));
+    for (key, entry) in unlisted.into_iter().flatten() {
         for module in entry
             .written
             .iter()

@@ -224,6 +224,7 @@ mod tests {
         assert_eq!(object.order_only, [b"dir"]);
         assert!(sub.is_phony && sub.is_double_colon && !object.is_phony);
         assert_eq!(object.ignores_errors, [false, true]);
+        assert!(sub.ignores_errors.is_empty());
         assert_eq!(database.rules.len(), 2);
     }
 }

@@ -74,8 +74,9 @@ impl Memory {
         if survey.failure.is_some() {
             return files::remove(&self.path);
         }
-        let makefiles = (survey.with_sub_makes().into_iter()).flat_map(|make| &make.makefiles);
-        let mut read = BTreeSet::from_iter(makefiles.filter(|path| !is_depfile(path)).cloned());
+        let makefiles =
+            (survey.with_sub_makes().into_iter()).flat_map(Survey::makefiles_with_commands);
+        let mut read = BTreeSet::from_iter(makefiles.cloned());
         read.extend([self.make.clone()].into_iter().chain(env::current_exe()));
         let mut files = Snapshot::new(Vec::from_iter(read), started);
         files.complete(Vec::new());

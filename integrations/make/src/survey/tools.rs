@@ -25,7 +25,7 @@ use std::{
 const TOOLS: &str = "cc CC c++ gcc g++ clang clang++ amdclang icc icx icpc icpx nvcc nvc nvc++ hipcc \
     mpicc mpicxx mpic++ mpiicc mpiicx ld ar xiar cpp fpp fypp";
 const HARMLESS: &str = "echo printf cd mkdir touch ranlib strip chmod test [ true : exit set";
-pub const SCRIPT_ENDINGS: [&str; 7] = ["sh", "csh", "py", "pl", "awk", "sed", "m4"];
+const SCRIPT_ENDINGS: [&str; 7] = ["sh", "csh", "py", "pl", "awk", "sed", "m4"];
 /// Automake's silent rules add these, which change only what Libtool prints.
 const QUIET_OPTIONS: [&str; 2] = ["--silent", "--quiet"];
 
@@ -42,6 +42,11 @@ pub struct RuleOf<'a> {
 fn has_name(program: &OsStr, names: &str) -> bool {
     let mut parts = program_name(program).split('-');
     parts.any(|part| names.split(' ').any(|name| name == part))
+}
+
+pub fn has_script_ending(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default();
+    SCRIPT_ENDINGS.iter().any(|known| ending == *known)
 }
 
 pub fn is_archiver(program: &OsStr) -> bool {
@@ -62,14 +67,13 @@ fn substitutions(command: &SimpleCommand, line: &[u8]) -> Vec<Text> {
 /// The words of a command that name its program, or a script for that, by a path.
 fn scripts(words: &[Word]) -> impl Iterator<Item = &OsString> {
     let is_script = |(at, word): &(usize, &Word)| {
-        let ending = Path::new(&word.value).extension().unwrap_or_default();
         word.is_literal
             && match at {
                 0 => word.value.as_bytes().contains(&b'/'),
                 1 if INTERPRETERS.contains(&program_name(&words[0].value)) => {
                     !words::starts_with(&word.value, "-")
                 }
-                _ => SCRIPT_ENDINGS.iter().any(|known| ending == *known),
+                _ => has_script_ending(word.value.as_ref()),
             }
     };
     words

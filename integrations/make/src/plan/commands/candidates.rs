@@ -7,7 +7,7 @@ use super::{
 use crate::{
     plan::sources::Sources,
     recipe::{is_compiler_output, is_library, is_source_text},
-    survey::{CompilerCommand, Recipe, Survey, TargetId, expansion::words_for_calls, is_depfile},
+    survey::{CompilerCommand, Recipe, Survey, TargetId, expansion::words_for_calls},
 };
 use fortmod_graph::file_digests::FileDigests;
 use fortmod_scanner::{
@@ -22,7 +22,7 @@ use std::path::Path;
 
 /// The objects, libraries, programs and generated sources of one Make.
 pub fn of(survey: &Survey, sources: &Sources, digests: &FileDigests) -> Vec<Candidate> {
-    let makefiles = survey.makefiles.iter().filter(|path| !is_depfile(path));
+    let makefiles = survey.makefiles_with_commands();
     let makefile_date = makefiles.filter_map(|path| modified(path)).max();
     let mut flag_sources = FlagSources::new(survey);
     let deciding = survey.deciding_calls.iter();

@@ -6,7 +6,7 @@
 
 use crate::{
     recipe::{is_compiler_output, is_source_text},
-    survey::{Survey, Target, Text, tools::SCRIPT_ENDINGS},
+    survey::{Survey, Target, Text, tools::has_script_ending},
     text::pattern,
 };
 use fortmod_probe::{
@@ -286,11 +286,7 @@ fn variables_in<'a>(survey: &'a Survey, text: &[u8]) -> BTreeMap<&'a String, &'a
 }
 
 fn script_text(path: &Path) -> Option<Vec<u8>> {
-    (is_script(path)
-        || path
-            .extension()
-            .is_some_and(|end| SCRIPT_ENDINGS.iter().any(|it| end == *it)))
-    .then(|| small_contents(path))?
+    (is_script(path) || has_script_ending(path)).then(|| small_contents(path))?
 }
 
 fn small_contents(path: &Path) -> Option<Vec<u8>> {

@@ -105,6 +105,7 @@ impl Candidate {
     pub fn is_unknown(&self, old: Option<&Record>) -> bool {
         self.date.is_some() && self.can_be_remade && old.is_none_or(|old| old.made.is_none())
     }
+
     /// Why the target, whose record is `old`, is not what its recipe would give now.
     fn difference(&self, old: &Record) -> Option<String> {
         let (new, date) = (&self.record, self.date);
@@ -177,7 +178,8 @@ impl Candidate {
     }
 
     /// Brings the target's record up to date. With `may_stay`, what was built is to be left alone.
-    /// With `is_trusted`, an unknown command is taken to be today's. Returns why it is outdated, and its last command.
+    /// With `is_trusted`, an unknown command is taken to be today's.
+    /// Returns why it is outdated, and its last command.
     pub fn judge(
         &self,
         records: &mut Records,
